@@ -1,0 +1,5 @@
+"""`python -m surefoot`."""
+
+from surefoot.cli.main import main
+
+main(prog_name="surefoot")

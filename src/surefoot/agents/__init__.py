@@ -1,0 +1,1 @@
+"""Whatever supplies ideas and edits."""

@@ -1,0 +1,59 @@
+"""The `surefoot` command. A subcommand's module loads only when it is used, which keeps `--help` quick."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from surefoot.core.errors import SurefootError
+
+# Heading -> command -> (its module in this package, its line in `--help`).
+COMMANDS = {
+    "Start here": {
+        "demo": ("demo", "Copy an example task and run a study on it."),
+        "init": ("init", "Write surefoot.toml for this project, and try the baseline."),
+        "run": ("run", "Start or resume the study."),
+        "status": ("status", "Say what improved, whether it is real, and what it cost."),
+        "show": ("status", "Show one trial: its idea, diff, runs and log."),
+    },
+    "Around a study": {
+        "doctor": ("doctor", "Check the config, git, the agent, disk space and GPUs."),
+        "brief": ("status", "Print what the agent will be told next."),
+        "export": ("status", "Print every trial as JSON or as results.tsv."),
+        "clean": ("run", "Free the disk space that a study no longer needs."),
+    },
+    "On any log": {
+        "parse": ("parse", "Show the metrics, curves and failure in a run's output."),
+        "judge": ("judge", "Give a verdict on the last row of an experiment log."),
+        "audit": ("audit", "Say which keeps of an experiment log are likely real."),
+    },
+}
+_MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(import_module(f"surefoot.cli.{_MODULES[cmd_name]}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, group in COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name, summary) for name, (_, summary) in group.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SurefootError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="surefoot")
+def main() -> None:
+    """Improve a training script overnight, and keep only what holds up."""

@@ -1,0 +1,1 @@
+"""Records and the four seams: data, with no I/O."""

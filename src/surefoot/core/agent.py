@@ -1,0 +1,101 @@
+"""The `Agent` seam: whatever supplies ideas and edits."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event as Signal
+from typing import Generic, Literal, Protocol, TypeVar
+
+from surefoot.core.history import History
+from surefoot.core.launch import Launcher
+from surefoot.core.trial import Idea
+
+Role = Literal["proposer", "judge", "editor", "debugger", "strategist"]
+AgentKind = Literal["tuner", "command", "program", "model"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What one call used, retries included. None is unknown, which is not zero."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    usd: float | None = None
+
+
+FREE = Usage(0, 0, 0.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """Why a call gave nothing. It is never held against an idea.
+
+    `wait` passes by itself (a rate limit), in `retry_after` seconds if the service said. `stop` needs the user (a
+    rejected key). `failed` is this call alone (a hang, a malformed reply). `exhausted` has nothing left to try.
+    """
+
+    kind: Literal["wait", "stop", "failed", "exhausted"]
+    message: str
+    retry_after: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """One call. `folder` is the task's folder in a workspace, and `scratch` an empty folder for the call's own files.
+
+    `editable` holds the task's globs and `files` the paths that match them now, both relative to `folder`. Only an
+    agent that cannot read a brief uses `history`, `parent`, `seed` and `focus`, the categories to favour.
+    """
+
+    role: Role
+    brief: str
+    folder: Path
+    scratch: Path
+    launch: Launcher
+    timeout: float
+    editable: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    cancel: Signal = field(default_factory=Signal)
+    conversation: str | None = None
+    history: History | None = None
+    parent: int | None = None
+    seed: int = 1
+    focus: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reply(Generic[T]):
+    """`text` is what the agent said. `value` is None exactly when there is a `fault`."""
+
+    value: T | None = None
+    text: str = ""
+    usage: Usage = Usage()
+    fault: Fault | None = None
+    conversation: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Readiness:
+    """Who pays, in words that hold no secret, and whether calls come with a price."""
+
+    credential: str
+    priced: bool
+
+
+class Agent(Protocol):
+    """Safe to call from several threads. A failed call returns a `Fault` and does not raise."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def kind(self) -> AgentKind: ...
+
+    def check(self) -> Readiness:
+        """Spend nothing, and raise `SurefootError` if the agent cannot work."""
+
+    def edit(self, request: Request) -> Reply[Idea]:
+        """Change files in `request.folder`, and say what changed."""
+
+    def answer(self, request: Request, shape: type[T]) -> Reply[T]:
+        """Reply in `shape`, a type that pydantic can validate, and change nothing. Programs and models only."""

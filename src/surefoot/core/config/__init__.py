@@ -1,0 +1,24 @@
+"""The shape of surefoot.toml: one module for each section."""
+
+from pydantic import Field
+
+from surefoot.core.config.agent import Agents
+from surefoot.core.config.budget import Budget
+from surefoot.core.config.gate import GateSettings, Limit
+from surefoot.core.config.sandbox import SandboxSettings
+from surefoot.core.config.search import SearchSettings
+from surefoot.core.config.section import Section
+from surefoot.core.config.task import Task
+from surefoot.core.config.tuner import TunerSettings
+
+
+class Config(Section):
+    preset: str | None = None
+    task: Task
+    agent: Agents = Field(default_factory=Agents)
+    budget: Budget = Field(default_factory=Budget)
+    gate: GateSettings = Field(default_factory=GateSettings)
+    limits: dict[str, Limit] = Field(default_factory=dict)
+    search: SearchSettings = Field(default_factory=SearchSettings)
+    tuner: TunerSettings = Field(default_factory=TunerSettings)
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)

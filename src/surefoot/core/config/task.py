@@ -1,0 +1,66 @@
+"""`[task]`: what to run, what to measure and what may change."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Literal, Self
+
+from pydantic import ByteSize, Field, field_validator, model_validator
+
+from surefoot.core.config.section import Duration, Section, Strings, Text
+from surefoot.core.run import Direction
+
+
+class Task(Section):
+    """Paths and globs are relative to the folder of surefoot.toml."""
+
+    run: Text
+    metric: Text
+    direction: Direction
+    edit: Strings = Field(min_length=1)
+    timeout: Duration = 3600
+    goal: str = ""
+
+    metric_file: Text | None = None
+    metric_pattern: Text | None = None
+    pick: Literal["last", "best"] = "last"
+    curve: Text | None = None
+
+    build: Text | None = None
+    build_timeout: Duration = 600
+    checks: Strings = ()
+    score: Text | None = None
+    holdout: Text | None = None
+    holdout_all: bool = False
+
+    inputs: Strings | None = None  # None: the ignored or very large paths that look like data or an environment
+    cache: Strings = ()
+    hide: Strings = ()
+    protect: Strings = ()  # patterns for lines of editable files that must not change
+    fixed_seeds: Strings = ()  # patterns for lines whose seed stays as written
+    varied_seeds: Strings = ()  # patterns for lines whose seed is the training seed after all
+    pass_env: Strings = ()
+    keep_outputs: ByteSize = ByteSize(5 * 10**9)
+
+    @field_validator("metric_pattern", "protect", "fixed_seeds", "varied_seeds")
+    @classmethod
+    def _compiles(cls, value: str | tuple[str, ...] | None) -> str | tuple[str, ...] | None:
+        for pattern in (value,) if isinstance(value, str) else value or ():
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+        return value
+
+    @field_validator("edit")
+    @classmethod
+    def _inside(cls, globs: tuple[str, ...]) -> tuple[str, ...]:
+        for path in map(PurePosixPath, globs):
+            if path.is_absolute() or ".." in path.parts:
+                raise ValueError(f"{path} is outside the folder of surefoot.toml; move that file up to include it")
+        return globs
+
+    @model_validator(mode="after")
+    def _pattern_captures(self) -> Self:
+        if self.metric_pattern and not re.compile(self.metric_pattern).groups:
+            raise ValueError(r"metric_pattern needs a group around the number, as in 'loss is (\S+)'")
+        return self

@@ -1,0 +1,55 @@
+"""The facts and decisions about trials that a journal holds."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from surefoot.core.run import Run
+from surefoot.core.trial import Attempt, Judgement, Trial
+
+
+class Event:
+    """Base of every journal entry. A subclass's name and fields are part of the stored format."""
+
+    kinds: ClassVar[dict[str, type["Event"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        Event.kinds[cls.__name__] = cls
+
+
+@dataclass(frozen=True)
+class TrialAdded(Event):
+    trial: Trial
+
+
+@dataclass(frozen=True)
+class TrialRejected(Event):
+    """A trial failed its build or a check, so it spends no run."""
+
+    trial: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class RunRecorded(Event):
+    run: Run
+
+
+@dataclass(frozen=True)
+class Judged(Event):
+    trial: int
+    judgement: Judgement
+
+
+@dataclass(frozen=True)
+class Kept(Event):
+    """The study's overall incumbent changed."""
+
+    trial: int
+
+
+@dataclass(frozen=True)
+class Recalled(Event):
+    """Experiments from elsewhere, brought in as memory."""
+
+    source: str
+    attempts: tuple[Attempt, ...]

@@ -1,0 +1,75 @@
+"""The `Gate` seam: what to keep, and what to measure again."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from surefoot.core.event import Judged, Kept
+from surefoot.core.history import History
+from surefoot.core.run import Purpose
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    """Run a trial once."""
+
+    trial: int
+    purpose: Purpose = "search"
+    kind: Literal["measure"] = "measure"
+
+
+@dataclass(frozen=True, slots=True)
+class Combine:
+    """Apply each source's own change to `parent`, in order, as a new trial that then gets its first run.
+
+    A source that conflicts with the parent or with an earlier source is left out of the new trial's `sources`. If all
+    conflict, the trial lists them all and has a `rejection`.
+    """
+
+    parent: int
+    sources: tuple[int, ...]
+    kind: Literal["combine"] = "combine"
+
+
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    """What a gate cannot read from history.
+
+    `runs_left` is what the tightest budget still allows, after the work that is `pending`: runs under way, trials that
+    wait for their first run, and combinations being made. It is None with no limit in sight. `idle` says that no new
+    idea can be had for now, so a repeat displaces nothing.
+    """
+
+    runs_left: int | None = None
+    pending: tuple[Measure | Combine, ...] = ()
+    sitting: int = 0
+    idle: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """The honest estimates. `best` is `provisional` until it rests on runs that chose nothing."""
+
+    baseline: float | None = None
+    best: float | None = None
+    low: float | None = None  # 95% bounds on the gain, which is positive when better
+    high: float | None = None
+    provisional: bool = True
+    noise: float | None = None
+
+
+class Gate(Protocol):
+    """A pure function of history. It may cache, but a new gate given the same history answers the same."""
+
+    def decide(self, history: History, outlook: Outlook) -> list[Judged | Kept]:
+        """The verdicts and keeps that the runs so far call for and that history does not hold yet."""
+
+    def request(self, history: History, outlook: Outlook) -> Measure | Combine | None:
+        """The best use of the next run, or None to spend it on a new idea.
+
+        Once `runs_left` is down to `reserve`, no new idea starts; None with nothing pending then ends the study.
+        """
+
+    def reserve(self, history: History) -> int:
+        """How many runs to hold back from new ideas for closing the study."""
+
+    def outcome(self, history: History) -> Outcome: ...

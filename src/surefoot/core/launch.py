@@ -1,0 +1,41 @@
+"""A process to start, and how it ended."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Launch:
+    """A string `command` goes to the shell. `env` is the whole environment.
+
+    Standard error joins standard output in `log` unless `errors` names a file for it. Standard input holds `stdin` and
+    is then closed. `watch` sees each chunk of the log as it arrives, and ends the process by returning True.
+    `writable` names paths outside the workspace that the process needs even under strict containment.
+    """
+
+    command: str | tuple[str, ...]
+    cwd: Path
+    env: Mapping[str, str]
+    log: Path
+    timeout: float
+    stdin: str = ""
+    errors: Path | None = None
+    watch: Callable[[bytes], bool] | None = None
+    writable: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Exit:
+    """`code` is minus the signal's number for a killed process. `slept` says that the machine was suspended."""
+
+    ending: Literal["exited", "timeout", "halted", "cancelled"]
+    code: int
+    seconds: float
+    peak_memory_mb: float | None = None
+    slept: bool = False
+
+
+# Starts a process under the study's containment, and returns once its whole tree has ended.
+Launcher = Callable[[Launch], Exit]

@@ -1,0 +1,73 @@
+"""One measurement of a trial."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Direction = Literal["min", "max"]
+Purpose = Literal["search", "repeat", "final", "holdout"]
+Blame = Literal["code", "environment"]
+# `lost` is the machine's fault and says nothing of the trial. `tampered` changed a protected file as it ran.
+RunStatus = Literal["ok", "crash", "timeout", "no_metric", "diverged", "tampered", "lost"]
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why a run gave no score. Failures with one cause share a `signature`."""
+
+    signature: str
+    blame: Blame
+    message: str
+    traceback: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Curve:
+    """One printed quantity over a run: finite `values`, evenly thinned from `points` printed ones."""
+
+    name: str
+    values: tuple[float, ...]
+    points: int
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """How far training got, in the unit that the run counts."""
+
+    count: int
+    unit: Literal["epoch", "step"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Measurement:
+    """What an executor saw. Only the status `ok` has a score, and every number is finite.
+
+    `resolution` is the value of the score's last printed digit.
+    """
+
+    status: RunStatus
+    score: float | None = None
+    resolution: float = 0.0
+    metrics: dict[str, float] = field(default_factory=dict)
+    curves: tuple[Curve, ...] = ()
+    progress: Progress | None = None
+    seconds: float = 0.0
+    peak_memory_mb: float | None = None
+    hardware: str = ""
+    environment: str = ""
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Run(Measurement):
+    """A recorded measurement. Its id is its job's, and `sitting` counts the resumes before it."""
+
+    id: int
+    trial: int
+    purpose: Purpose = "search"
+    seed: int = 1
+    sitting: int = 0
+
+    def value(self, name: str) -> float | None:
+        """A printed metric, or else `seconds` or `peak_memory_mb` as Surefoot measured them."""
+        measured = {"seconds": self.seconds, "peak_memory_mb": self.peak_memory_mb}
+        return self.metrics.get(name, measured.get(name))

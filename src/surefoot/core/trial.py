@@ -1,0 +1,93 @@
+"""An idea made into code, and what became of it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+from surefoot.core.run import Run
+
+TrialKind = Literal["baseline", "draft", "improve", "repair", "bundle", "transplant", "canary"]
+MAIN_ISLAND = "main"
+
+
+class Verdict(StrEnum):
+    STRONG_KEEP = "STRONG_KEEP"
+    KEEP = "KEEP"
+    MARGINAL = "MARGINAL"
+    RETEST = "RETEST"
+    DISCARD = "DISCARD"
+    CRASH = "CRASH"
+
+
+@dataclass(frozen=True, slots=True)
+class Idea:
+    """A proposed change, in words."""
+
+    description: str
+    hypothesis: str = ""
+    plan: str = ""
+    category: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    """A gate's verdict on a trial.
+
+    `gain` is over the trial `against`, in the metric's units and positive when better. `low` and `high` bound it at
+    95%, and `probability` is the chance that the true gain is above zero. Each is None where it is not known.
+    """
+
+    verdict: Verdict
+    reason: str
+    probability: float | None = None
+    gain: float | None = None
+    low: float | None = None
+    high: float | None = None
+    against: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trial:
+    """An idea made into code on `parent`. A bundle or transplant applies the changes of its `sources`.
+
+    A trial with a `rejection` is never run. `settings` holds the numeric settings that differ from the parent's.
+    `runs` leaves out holdout runs, so that nothing which steers the search can see them.
+    """
+
+    id: int
+    parent: int | None
+    kind: TrialKind
+    idea: Idea
+    island: str = MAIN_ISLAND
+    commit: str = ""
+    sources: tuple[int, ...] = ()
+    files: tuple[str, ...] = ()
+    added: int = 0
+    removed: int = 0
+    settings: dict[str, float] = field(default_factory=dict)
+    rejection: str | None = None
+    runs: tuple[Run, ...] = ()
+    judgement: Judgement | None = None
+    kept: bool = False
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.judgement.verdict if self.judgement else None
+
+    @property
+    def scores(self) -> list[float]:
+        return [run.score for run in self.runs if run.score is not None]
+
+    @property
+    def measured(self) -> bool:
+        """Whether any run said something about this trial."""
+        return any(run.status != "lost" for run in self.runs)
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """An experiment from an earlier study or another tool's log, as a new study remembers it."""
+
+    description: str
+    outcome: Literal["worked", "failed", "crashed"]
+    score: float | None = None

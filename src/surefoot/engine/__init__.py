@@ -1,0 +1,1 @@
+"""Planning jobs, doing them and recording their results."""

@@ -1,0 +1,1 @@
+"""Pure statistics: noise, gates, curves and the Pareto front."""

@@ -1,0 +1,1 @@
+"""What a study remembers, computed from its history."""

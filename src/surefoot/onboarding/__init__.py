@@ -1,0 +1,1 @@
+"""Getting a project ready for its first study."""

@@ -1,0 +1,1 @@
+"""Starting, containing, watching and reading a run."""

@@ -1,0 +1,1 @@
+"""Which trial to build on, and which idea to run."""

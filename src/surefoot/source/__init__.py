@@ -1,0 +1,1 @@
+"""Finding settings, seeds and protected lines in the user's code."""

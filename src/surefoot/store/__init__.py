@@ -1,0 +1,1 @@
+"""The journal, the private git store and the workspaces."""
