@@ -1,20 +1,51 @@
 """`[agent]`: who supplies ideas and edits."""
 
-from typing import Self
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from surefoot.core.agent import Role
 from surefoot.core.config.section import Duration, Section, Strings, Text
 
 
+class Price(Section):
+    """Dollars for a million tokens. `cached` input costs as much as other input unless it is given."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached: NonNegativeFloat | None = None
+
+
 class AgentChoice(Section):
+    """The config is journalled, so it names the variable that holds a key and never holds one."""
+
     use: Text | None = None
     command: Text | None = None
     timeout: Duration = 900
     model: Text | None = None
     web_search: bool = False
     args: Strings = ()
+    price: Price | None = None
+    pay_with: Literal["login", "key"] = "login"
+
+    base_url: Text | None = None
+    key_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    edits: Literal["code", "settings"] = "code"
+    corrections: NonNegativeInt = 2
+    max_tokens: PositiveInt = 8192
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_address(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError('write the whole address, like "http://localhost:8080/v1"')
+        if "@" in parts.netloc or parts.query:
+            raise ValueError("leave passwords and keys out of the address; name their variable in `key_env`")
+        return url
 
     @model_validator(mode="after")
     def _one_agent(self) -> Self:
