@@ -1,12 +1,20 @@
 """`[gate]` and `[limits]`: what counts as a keep."""
 
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import NonNegativeFloat, model_validator
 
 from surefoot.core.config.section import Section
 
 
 class GateSettings(Section):
+    """`noise` and `min_gain` are in the metric's units. The greedy rule reads no other setting here."""
+
     rule: Literal["confident", "greedy"] = "confident"
+    stance: Literal["bold", "balanced", "cautious"] = "balanced"
+    noise: NonNegativeFloat | None = None  # the standard deviation of one run; None: measured
+    min_gain: NonNegativeFloat = 0.0
+    keep_simpler: bool = False  # an equal score from less code is a keep
 
 
 class Limit(Section):
@@ -14,3 +22,11 @@ class Limit(Section):
 
     min: float | None = None
     max: float | None = None
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("a limit needs min, max or both, as in { max = 40000 }")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"min ({self.min:g}) is above max ({self.max:g}), so nothing could be kept; swap them")
+        return self

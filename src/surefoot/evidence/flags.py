@@ -1,0 +1,65 @@
+"""Results that deserve a look at their diff: an implausible jump, or a run of a very different length."""
+
+from statistics import median
+
+from surefoot.core.history import History
+from surefoot.core.trial import Trial
+
+_TIMES_SHORTER_OR_LONGER = 4
+_LEAST_SECONDS = 5  # a smaller difference can be start-up time or a busy machine
+_TIMES_LARGEST_CHANGE = 5
+_SETTLED = 10  # before this many results, a large gain is what a weak start looks like
+_COLLAPSE = 0.02  # the share of the way to a perfect score that is left
+
+
+def suspicious(history: History) -> dict[int, str]:
+    """Trial id to reason. Each trial is held against what came before it, so later results do not lift a flag."""
+    flags = {}
+    changes: list[float] = []
+    largest_gain = 0.0
+    for trial in history.trials.values():
+        parent = None if trial.parent is None else history.trials[trial.parent]
+        if parent is None or not trial.scores or not parent.scores:
+            continue
+        before, after = median(parent.scores), median(trial.scores)
+        gain = history.sign * (after - before)
+        jump = _near_perfect(before, after, history.sign) or _jump(gain, largest_gain, changes)
+        if reasons := [reason for reason in (jump, _odd_length(trial, parent)) if reason]:
+            flags[trial.id] = "; ".join(reasons)
+        if not jump:
+            changes.append(abs(gain))
+            largest_gain = max(largest_gain, gain)
+    return flags
+
+
+def _near_perfect(before: float, after: float, sign: int) -> str | None:
+    """Losses end at 0, and shares at 1 or 100."""
+    perfect = 0 if sign < 0 else 1 if before <= 1 else 100
+    room, left = sign * (perfect - before), sign * (perfect - after)
+    if before > 0 and room > 0 and 0 <= left <= _COLLAPSE * room:
+        return f"the score jumped from {before:.6g} to {after:.6g}, which is all but perfect"
+    return None
+
+
+def _jump(gain: float, largest_gain: float, changes: list[float]) -> str | None:
+    if len(changes) < _SETTLED or gain <= _TIMES_LARGEST_CHANGE * largest_gain:
+        return None
+    # After a run of failures the largest gain is mere noise, so the size of the losses counts too.
+    usual = max(largest_gain, 2 * median(changes))
+    if usual > 0 and gain > _TIMES_LARGEST_CHANGE * usual:
+        return f"a gain of {gain:.3g} is over {_TIMES_LARGEST_CHANGE} times any before it"
+    return None
+
+
+def _odd_length(trial: Trial, parent: Trial) -> str | None:
+    hardware = next(run.hardware for run in trial.runs if run.score is not None)
+    own, usual = (
+        [run.seconds for run in each.runs if run.score is not None and run.hardware == hardware]
+        for each in (trial, parent)
+    )
+    if not usual:
+        return None
+    short, long = sorted((median(own), median(usual)))
+    if long - short < _LEAST_SECONDS or long < _TIMES_SHORTER_OR_LONGER * short:
+        return None
+    return f"it ran for {median(own):.3g} s, and its parent for {median(usual):.3g} s"
