@@ -1,0 +1,39 @@
+"""The fixed side of the task: the data, the allowance of work, and where predictions go."""
+
+import os
+from pathlib import Path
+
+# Matrices this small are quicker on one thread. NumPy reads this as it loads, so train.py imports this module first.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import numpy as np
+
+SEED = int(os.environ.get("SUREFOOT_SEED", "1"))
+SPLITS = ("val", "test")
+MAX_CONTEXT = 12
+MAX_WEIGHTS = 400_000
+WORK = 8e9  # about a second of one slow core; counted and not timed, so that a busy machine scores the same
+
+
+def training_text():
+    """One long array of bytes."""
+    return np.load("data/train.npy")
+
+
+def contexts(split):
+    """A row of MAX_CONTEXT bytes for each prediction to make."""
+    return np.load(f"data/{split}_contexts.npy")
+
+
+def affordable_steps(steps, batch_size, weights):
+    """As many of `steps` as the allowance of work covers."""
+    if weights > MAX_WEIGHTS:
+        raise ValueError(f"the model has {weights} weights, and the task allows {MAX_WEIGHTS}")
+    return min(steps, int(WORK / (batch_size * (weights + 20_000) + 40 * weights + 1e6)))
+
+
+def save_predictions(split, probabilities):
+    """Hand in a row of 256 probabilities for each row of `contexts(split)`."""
+    out = Path(os.environ.get("SUREFOOT_OUT", "out"))
+    out.mkdir(exist_ok=True)
+    np.save(out / f"{split}.npy", probabilities.astype(np.float32))
