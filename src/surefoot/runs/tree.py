@@ -1,0 +1,156 @@
+"""Find, weigh and end every process that a job started."""
+
+import hashlib
+import os
+import signal
+import sys
+import time
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+
+import psutil
+
+_GRACE = 2.0  # for a program such as srun or docker to end what it started elsewhere
+_STUCK = 30.0  # a process that waits on a dead device or network disk outlives even SIGKILL
+_GONE = (psutil.Error, OSError)
+_KERNEL_THREADS = 2  # the parent of all of them on Linux
+
+
+class Tree:
+    """The processes of one job: its session, their descendants, and whatever inherits `mark` in its environment.
+
+    Make it before the job starts. Only processes that are new since the last look are examined, which keeps a look cheap.
+    """
+
+    def __init__(self, tag: str) -> None:
+        self.mark = {_variable(tag): uuid.uuid4().hex}
+        self.leader = 0
+        self._seen = set(psutil.pids())
+        self._members: dict[int, psutil.Process] = {}
+
+    def memory(self) -> int:
+        """Bytes in use now, with shared pages counted once, or else the most that any one member has used."""
+        sizes = {process: _resident(process) for process in self._look()}
+        total = sum(now for now, _ in sizes.values())
+        highest = max((most for _, most in sizes.values()), default=0)
+        if total > 1.1 * highest and sys.platform == "linux":  # forked data loaders share most of their pages
+            total = sum(map(_proportional, sizes))
+        return max(total, highest)
+
+    def end(self) -> None:
+        """Ask every member to end, then kill those that stay. Returns once none is left."""
+        if not (members := self._look()):
+            return
+        _send(filter(_passes_no_kill_on, members), signal.SIGTERM)
+        started, pause = time.monotonic(), 0.001
+        while (members := self._look()) and (waited := time.monotonic() - started) < _STUCK:
+            if waited > _GRACE:
+                _send(members, signal.SIGKILL)
+            time.sleep(pause := min(2 * pause, 0.05))
+
+    def _look(self) -> list[psutil.Process]:
+        """The live members. It looks again after a death, as a daemon forks just before its parent exits."""
+        for _ in range(10):
+            pids = set(psutil.pids())
+            fresh, self._seen = sorted(pids - self._seen), pids
+            vanished = [pid for pid in fresh if not self._consider(pid)]
+            ended = [pid for pid, process in self._members.items() if not _alive(process)]
+            for pid in ended:
+                del self._members[pid]
+            if not vanished and not ended:
+                break
+        return list(self._members.values())
+
+    def _consider(self, pid: int) -> bool:
+        """Adopt the process if it is the job's. False if it ended before that could be told."""
+        try:
+            process = psutil.Process(pid)
+            if (
+                os.getsid(pid) == self.leader
+                or process.ppid() in self._members
+                or self.mark.items() <= _environment(process).items()
+            ):
+                self._members[pid] = process
+        except (psutil.NoSuchProcess, ProcessLookupError):
+            return False
+        except _GONE:
+            pass
+        return True
+
+
+def end_strays(tag: str) -> int:
+    """Kill what a dead coordinator of the study with this tag left running. Returns how many processes that was."""
+    me = psutil.Process()
+    spared, variable = {me, *me.parents()}, _variable(tag)
+    ended: set[psutil.Process] = set()
+    deadline = time.monotonic() + _STUCK
+    while (strays := _marked(variable, spared)) and time.monotonic() < deadline:
+        _send(strays, signal.SIGKILL)
+        ended |= strays
+        while any(map(_alive, strays)) and time.monotonic() < deadline:
+            time.sleep(0.01)
+    return len(ended)
+
+
+def _marked(variable: str, spared: set[psutil.Process]) -> set[psutil.Process]:
+    found = set()
+    for pid in psutil.pids():
+        with suppress(*_GONE):
+            process = psutil.Process(pid)
+            if process not in spared and variable in process.environ():
+                found |= {process, *process.children(recursive=True)}
+    return set(filter(_alive, found - spared))
+
+
+def _variable(tag: str) -> str:
+    """The tag is in the name, so that a study inside another study's job carries both marks."""
+    return "SUREFOOT_JOB_" + hashlib.sha256(os.fsencode(tag)).hexdigest()[:16].upper()
+
+
+def _environment(process: psutil.Process) -> dict[str, str]:
+    """In the middle of an exec a process shows neither an environment nor a command line."""
+    for _ in range(100):
+        if (env := process.environ()) or process.ppid() == _KERNEL_THREADS:
+            return env
+        if process.cmdline():
+            return process.environ()
+        time.sleep(0.001)
+    return {}
+
+
+def _alive(process: psutil.Process) -> bool:
+    with suppress(*_GONE):
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
+    return False
+
+
+def _passes_no_kill_on(process: psutil.Process) -> bool:
+    """When bubblewrap ends, the kernel kills all that it holds with no time to clean up."""
+    with suppress(*_GONE):
+        return process.name() != "bwrap"
+    return False
+
+
+def _send(processes: Iterable[psutil.Process], number: signal.Signals) -> None:
+    for process in processes:
+        with suppress(*_GONE):
+            process.send_signal(number)
+
+
+def _resident(process: psutil.Process) -> tuple[int, int]:
+    """Resident bytes now, and at their highest where the system remembers that."""
+    with suppress(*_GONE):
+        now = process.memory_info().rss
+        return now, max(now, _proc_bytes(process, "status", b"VmHWM:"))
+    return 0, 0
+
+
+def _proportional(process: psutil.Process) -> int:
+    return _proc_bytes(process, "smaps_rollup", b"Pss:")
+
+
+def _proc_bytes(process: psutil.Process, file: str, field: bytes) -> int:
+    with suppress(OSError), open(f"/proc/{process.pid}/{file}", "rb") as lines:  # noqa: PTH123
+        return next((int(line.split()[1]) * 1024 for line in lines if line.startswith(field)), 0)
+    return 0
