@@ -3,8 +3,10 @@
 from pydantic import Field
 
 from surefoot.core.config.agent import Agents
+from surefoot.core.config.briefs import BriefSettings
 from surefoot.core.config.budget import Budget
 from surefoot.core.config.gate import GateSettings, Limit
+from surefoot.core.config.parallel import ParallelSettings
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.config.search import SearchSettings
 from surefoot.core.config.section import Section
@@ -22,3 +24,5 @@ class Config(Section):
     search: SearchSettings = Field(default_factory=SearchSettings)
     tuner: TunerSettings = Field(default_factory=TunerSettings)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    parallel: ParallelSettings = Field(default_factory=ParallelSettings)
+    briefs: BriefSettings = Field(default_factory=BriefSettings)

@@ -1,0 +1,70 @@
+"""The units of work that the planner hands out."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from surefoot.core.gate import Combine, Measure
+from surefoot.core.trial import MAIN_ISLAND, Idea, TrialKind
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """Where the next trial goes. `guidance` is a line for its brief, and `focus` the categories to favour."""
+
+    kind: TrialKind
+    parent: int | None
+    island: str = MAIN_ISLAND
+    guidance: str = ""
+    focus: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Propose:
+    """Suggest ideas for a move. The job's id names the round that follows."""
+
+    move: Move
+    kind: Literal["propose"] = "propose"
+
+
+@dataclass(frozen=True, slots=True)
+class Predict:
+    """Say which idea of each pair will do better. A pair holds indices into the round's ideas, in the order shown."""
+
+    round: int
+    pairs: tuple[tuple[int, int], ...]
+    kind: Literal["predict"] = "predict"
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """Make a trial. With no `idea`, the editor chooses its own."""
+
+    move: Move
+    idea: Idea | None = None
+    round: int | None = None
+    kind: Literal["edit"] = "edit"
+
+
+@dataclass(frozen=True, slots=True)
+class Reflect:
+    """Reason across trials. The method that asked for it knows its `topic`."""
+
+    topic: str
+    island: str = MAIN_ISLAND
+    kind: Literal["reflect"] = "reflect"
+
+
+Work = Propose | Predict | Edit | Reflect | Measure | Combine
+AGENT_KINDS = frozenset({"propose", "predict", "edit", "reflect"})
+HARNESS_KINDS = frozenset({"measure", "combine"})
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """Leased work. Only an outside client's lease `expires`; the coordinator's lasts as long as it does."""
+
+    id: int
+    work: Work
+    seed: int
+    slot: int = 0
+    expires: float | None = None

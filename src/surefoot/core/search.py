@@ -1,0 +1,12 @@
+"""The `Search` seam: which trial to build on."""
+
+from random import Random
+from typing import Protocol
+
+from surefoot.core.job import Move
+from surefoot.core.study_history import StudyHistory
+
+
+class Search(Protocol):
+    def next(self, history: StudyHistory, rng: Random) -> Move | None:
+        """The next move, or None to wait for work under way. A pure function of its arguments."""

@@ -1,0 +1,122 @@
+"""The journal's entries about the study itself: its sittings, jobs and agent calls."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from surefoot.core.agent import Fault, Role, Usage
+from surefoot.core.code import Snapshot
+from surefoot.core.event import Event
+from surefoot.core.job import Job
+from surefoot.core.run import Direction
+
+# `waiting` is a study whose coordinator has run all that outside clients have given it.
+EndState = Literal["finished", "failed", "interrupted", "stopped", "waiting"]
+
+
+@dataclass(frozen=True)
+class StudyStarted(Event):
+    metric: str
+    direction: Direction
+    seed: int
+    snapshot: Snapshot
+
+
+@dataclass(frozen=True)
+class Configured(Event):
+    """`config` is what holds from here on: surefoot.toml as `written`, with its preset and the command's `flags`."""
+
+    config: dict[str, Any]
+    written: dict[str, Any]
+    flags: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SittingBegan(Event):
+    """A coordinator took the study. `credentials` says who pays for each agent."""
+
+    number: int
+    pid: int
+    slots: int = 1
+    ahead: int = 0
+    credentials: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SittingEnded(Event):
+    state: EndState
+    reason: str
+
+
+@dataclass(frozen=True)
+class Ticked(Event):
+    """More active time passed."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
+class JobLeased(Event):
+    job: Job
+
+
+@dataclass(frozen=True)
+class JobClosed(Event):
+    """`failed` is the doer's failure, and `abandoned` nobody's. `trial` is the trial that the job made."""
+
+    job: int
+    outcome: Literal["done", "failed", "abandoned"]
+    note: str = ""
+    trial: int | None = None
+
+
+@dataclass(frozen=True)
+class AgentCalled(Event):
+    job: int
+    role: Role
+    agent: str
+    usage: Usage
+    seconds: float
+    fault: Fault | None = None
+    conversation: str | None = None
+
+
+@dataclass(frozen=True)
+class AgentsWaiting(Event):
+    """No agent is called before `until`, a Unix time."""
+
+    until: float
+    reason: str
+
+
+@dataclass(frozen=True)
+class Faulted(Event):
+    """Something that only the user can fix. It ends the sitting."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Closing(Event):
+    """No more ideas: the study may reach `runs` in all. It holds until the config changes."""
+
+    reason: str
+    runs: int
+
+
+@dataclass(frozen=True)
+class Warned(Event):
+    message: str
+
+
+@dataclass(frozen=True)
+class Noted(Event):
+    """The user's note for the briefs that follow."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Steered(Event):
+    """The user asked the coordinator to finish what is under way and then pause or stop, or to go on."""
+
+    action: Literal["pause", "continue", "stop"]

@@ -1,0 +1,101 @@
+"""The history of a study that Surefoot runs: its trials, and also its jobs, sittings and spending."""
+
+from copy import copy
+from typing import Self
+
+from surefoot.core.event import Event, RunRecorded, TrialAdded, TrialRejected
+from surefoot.core.history import History
+from surefoot.core.job import Job
+from surefoot.core.study_event import (
+    AgentCalled,
+    AgentsWaiting,
+    Closing,
+    Configured,
+    Faulted,
+    JobClosed,
+    JobLeased,
+    SittingBegan,
+    SittingEnded,
+    Steered,
+    StudyStarted,
+    Ticked,
+)
+
+
+class StudyHistory(History):
+    def __init__(self, started: StudyStarted) -> None:
+        self.started = started
+        self.jobs: dict[int, Job] = {}
+        self.open_jobs: dict[int, Job] = {}
+        self.made_by: dict[int, int] = {}  # trial -> the job that made it
+        self.unmeasured: dict[int, None] = {}  # trials that still need their first run, oldest first
+        self.seconds = 0.0
+        self.usd = 0.0
+        self.unpriced_calls = 0
+        self.closing: Closing | None = None
+        self.ended: SittingEnded | None = None
+        # These three, like everything in `this_sitting`, are forgotten on a resume.
+        self.waiting: AgentsWaiting | None = None
+        self.fault: Faulted | None = None
+        self.steered = "continue"
+        self._sitting_starts_at = 0
+        super().__init__(started.metric, started.direction, [started])
+
+    @property
+    def sitting(self) -> SittingBegan:
+        return self.last(SittingBegan) or SittingBegan(number=0, pid=0)
+
+    def this_sitting(self, most: int) -> list[Event]:
+        """The latest events since the coordinator began, newest first."""
+        return self.events[max(self._sitting_starts_at, len(self.events) - most) :][::-1]
+
+    def frozen(self) -> Self:
+        """A copy that later events leave alone, for a job to read on another thread."""
+        twin = copy(self)
+        vars(twin).update({name: copy(value) for name, value in vars(self).items() if isinstance(value, list | dict)})
+        twin._by_kind.update({kind: list(events) for kind, events in self._by_kind.items()})
+        return twin
+
+    def _fold(self, event: Event) -> None:
+        super()._fold(event)
+        self._fold_work(event)
+        self._fold_sitting(event)
+
+    def _fold_work(self, event: Event) -> None:
+        match event:
+            case JobLeased(job):
+                self.jobs[job.id] = self.open_jobs[job.id] = job
+            case JobClosed(job=job_id, trial=made):
+                del self.open_jobs[job_id]
+                if made is not None:
+                    self.made_by[made] = job_id
+            case TrialAdded(trial) if not trial.rejection:
+                self.unmeasured[trial.id] = None
+            case TrialRejected(trial_id):
+                self.unmeasured.pop(trial_id, None)
+            case RunRecorded(run) if run.status != "lost":
+                self.unmeasured.pop(run.trial, None)
+            case AgentCalled(usage=usage):
+                self.usd += usage.usd or 0.0
+                self.unpriced_calls += usage.usd is None
+
+    def _fold_sitting(self, event: Event) -> None:
+        match event:
+            case Ticked(seconds):
+                self.seconds += seconds
+            case SittingBegan():
+                self.ended = self.waiting = self.fault = None
+                self.steered = "continue"
+                self._sitting_starts_at = len(self.events)
+            case SittingEnded():
+                self.ended = event
+            case Configured():
+                self.closing = None
+            case Closing():
+                self.closing = event
+            case AgentsWaiting():
+                self.waiting = event
+            case Faulted():
+                self.fault = self.fault or event
+            case Steered(action):
+                self.steered = action

@@ -1,0 +1,133 @@
+"""Reading surefoot.toml, with its preset and the command's flags."""
+
+import tomllib
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from surefoot.core.config import Config
+from surefoot.core.errors import SurefootError
+from surefoot.core.study_event import Configured
+from surefoot.core.text import one_line
+
+CONFIG_FILE = "surefoot.toml"
+PRESETS = Path(__file__).parent.parent / "presets"
+MAX_CONFIG_BYTES = 1_000_000
+MAX_CONFIG_DEPTH = 16
+
+Table = dict[str, Any]
+
+
+def find_project(start: Path) -> Path:
+    """The nearest folder, from `start` upward, that holds surefoot.toml."""
+    start = start.resolve()
+    for folder in (start, *start.parents):
+        if (folder / CONFIG_FILE).is_file():
+            return folder
+    raise SurefootError(f"There is no {CONFIG_FILE} in {start} or above it. Write one with `surefoot init`.")
+
+
+def load_config(project: Path, preset: str | None = None) -> Config:
+    return validate(configure(read_table(project / CONFIG_FILE), {"preset": preset} if preset else {}).config)
+
+
+def configure(written: Table, flags: Table) -> Configured:
+    """The file overrides the preset that it names. A preset given as a flag overrides the file."""
+    if "preset" in flags:
+        table = merged(merged(written, _preset(flags["preset"])), flags)
+    else:
+        table = merged(merged(_preset(written.get("preset")), written), flags)
+    validate(table)
+    return Configured(table, written, flags)
+
+
+def merged(base: Table, over: Mapping[str, Any]) -> Table:
+    return base | {
+        key: merged(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
+        for key, value in over.items()
+    }
+
+
+def read_table(path: Path) -> Table:
+    try:
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise SurefootError(f"{path} is over the limit of {MAX_CONFIG_BYTES:,} bytes. Is it the right file?")
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        _check_depth(table, MAX_CONFIG_DEPTH)
+    except OSError as error:
+        raise SurefootError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise SurefootError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise SurefootError(f"{path} is not valid TOML: {error}. Text needs straight quotes around it.") from error
+    except RecursionError as error:
+        raise SurefootError(f"{path} nests deeper than the limit of {MAX_CONFIG_DEPTH} levels.") from error
+    return table
+
+
+def validate(table: Table) -> Config:
+    try:
+        return Config.model_validate(table)
+    except ValidationError as error:
+        problems = error.errors()
+        # A misspelt key also shows up as a missing one, and the first message settles both.
+        unknown = [problem for problem in problems if problem["type"] == "extra_forbidden"]
+        lines = dict.fromkeys(one_line(_explain(problem), 400) for problem in unknown or problems)
+        raise SurefootError(f"{CONFIG_FILE}: " + "\n".join(lines)) from error
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def _preset(name: object) -> Table:
+    if name is None:
+        return {}
+    if name not in preset_names():
+        raise SurefootError(f"There is no preset named {name!r}. There are: {', '.join(preset_names())}.")
+    return read_table(PRESETS / f"{name}.toml")
+
+
+def _check_depth(value: object, left: int) -> None:
+    if left < 0:
+        raise RecursionError
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _check_depth(inner, left - 1)
+
+
+def _explain(problem: ErrorDetails) -> str:
+    path = [str(part) for part in problem["loc"] if not isinstance(part, int)]
+    name = ".".join(path)
+    if problem["type"] == "missing":
+        return f"`{name}` is missing. [task] needs `run`, `metric`, `direction` and `edit`."
+    if problem["type"] == "extra_forbidden":
+        return f"`{name}` is not a setting. {_suggestion(path)}"
+    message = problem["msg"].removeprefix("Value error, ")
+    found = "" if isinstance(problem["input"], dict) else f" (it is {problem['input']!r})"
+    return f"`{name}`: {message[0].lower()}{message[1:]}{found}."
+
+
+def _suggestion(path: list[str]) -> str:
+    section: type[BaseModel] = Config
+    for part in path[:-1]:
+        section = _sections(section).get(part, section)
+    key = path[-1].lower().replace("-", "_")
+    homes = [name for name, other in _sections(Config).items() if key in other.model_fields and other is not section]
+    if homes and key not in section.model_fields:
+        return f"It belongs under [{homes[0]}]."
+    if close := get_close_matches(key, section.model_fields, n=1):
+        return f"Did you mean `{close[0]}`?"
+    return f"These are: {', '.join(section.model_fields)}."
+
+
+def _sections(model: type[BaseModel]) -> dict[str, type[BaseModel]]:
+    return {
+        name: kind
+        for name, field in model.model_fields.items()
+        for kind in (field.annotation, *get_args(field.annotation))
+        if isinstance(kind, type) and issubclass(kind, BaseModel)
+    }

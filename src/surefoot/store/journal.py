@@ -1,0 +1,113 @@
+"""The append-only SQLite journal that is a study's one source of truth."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from surefoot.core.errors import SurefootError
+from surefoot.core.event import Event
+
+FORMAT = 1
+_SCHEMA = (
+    "CREATE TABLE events (seq INTEGER PRIMARY KEY, at REAL NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL)",
+    # Briefs and replies are large and rarely read, so opening a study does not load them.
+    "CREATE TABLE texts (job INTEGER NOT NULL, name TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (job, name))",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+
+@cache
+def _adapter(kind: type[Event]) -> TypeAdapter[Event]:
+    return TypeAdapter(kind)
+
+
+class Journal:
+    """Several processes may share one. Everything written passes through `scrub` first."""
+
+    def __init__(self, path: Path, scrub: Callable[[str], str] = str) -> None:
+        self.path = path
+        self._scrub = scrub
+        with self._explained():
+            self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+            # Not WAL: older SQLite releases can lose its commits, and it does not work on network file systems.
+            self._db.execute("PRAGMA journal_mode = TRUNCATE")
+            version = self._version()
+        if version > FORMAT:
+            raise self._too_new()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Be the only writer. What is appended inside is recorded whole or not at all."""
+        with self._explained(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            if not self._version():
+                for statement in _SCHEMA:
+                    self._db.execute(statement)
+            yield
+
+    def append(self, events: Iterable[Event]) -> None:
+        rows = [
+            (time.time(), type(event).__name__, self._scrub(_adapter(type(event)).dump_json(event).decode()))
+            for event in events
+        ]
+        self._db.executemany("INSERT INTO events (at, kind, body) VALUES (?, ?, ?)", rows)
+
+    def attach(self, job: int, texts: Mapping[str, str]) -> None:
+        rows = [(job, name, self._scrub(body)) for name, body in texts.items()]
+        self._db.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?, ?)", rows)
+
+    def read(self, after: int = 0) -> list[Event]:
+        """The events that follow the first `after`."""
+        rows = self._select("SELECT seq, kind, body FROM events WHERE seq > ? ORDER BY seq", after)
+        return [self._event(*row) for row in rows]
+
+    def texts(self, job: int) -> dict[str, str]:
+        return dict(self._select("SELECT name, body FROM texts WHERE job = ? ORDER BY rowid", job))
+
+    def started_at(self) -> float | None:
+        """None for a study that was killed before it began."""
+        return next((at for (at,) in self._select("SELECT at FROM events WHERE seq = ?", 1)), None)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _select(self, query: str, key: int) -> list:  # type: ignore[type-arg]
+        with self._explained():
+            return self._db.execute(query, (key,)).fetchall() if self._version() else []
+
+    def _version(self) -> int:
+        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
+
+    def _event(self, seq: int, kind: str, body: str) -> Event:
+        if kind not in Event.kinds:
+            raise self._too_new()
+        try:
+            return _adapter(Event.kinds[kind]).validate_json(body)
+        except ValidationError as error:
+            raise SurefootError(
+                f"Entry {seq} of {self.path} is damaged or comes from a newer Surefoot. Upgrade, or restore the file."
+            ) from error
+
+    def _too_new(self) -> SurefootError:
+        return SurefootError(f"{self.path} was written by a newer Surefoot. Upgrade Surefoot to open this study.")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise
+        except sqlite3.OperationalError as error:
+            raise SurefootError(
+                f"Cannot use {self.path}: {error}. Check that the disk has space and can be written, then run again. "
+                "Every recorded result is safe."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise SurefootError(
+                f"{self.path} is damaged: {error}. Restore it, or move its folder away to start another study."
+            ) from error

@@ -1,0 +1,39 @@
+"""The lock that makes one process a study's coordinator. The system frees it when that process dies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from surefoot.core.errors import SurefootError
+from surefoot.store.layout import Layout
+
+
+class StudyBusy(SurefootError):
+    """Another process coordinates the study."""
+
+
+@contextmanager
+def coordinating(layout: Layout) -> Iterator[None]:
+    lock = FileLock(layout.lock)
+    try:
+        # Long enough to outlast a `status` that is only looking.
+        lock.acquire(timeout=0.5)
+    except Timeout:
+        raise StudyBusy(
+            f"Study {layout.name} is already running. Watch it with `surefoot status`, or end it with `surefoot stop`."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def is_coordinated(layout: Layout) -> bool:
+    try:
+        with FileLock(layout.lock, timeout=0.05, poll_interval=0.01):
+            return False
+    except Timeout:
+        return True
+    except OSError:
+        return False  # a copy of a study on a disk that cannot be written
