@@ -1,7 +1,22 @@
 """`[tuner]`: which settings the tuner may change, and how far."""
 
-from surefoot.core.config.section import Section
+from pydantic import Field, field_validator
+
+from surefoot.core.config.section import Section, Strings
 
 
 class TunerSettings(Section):
-    pass
+    """Settings go by the names that `init` prints, in which `*` matches anything."""
+
+    settings: Strings = ()  # tune only these, even ones that would be left alone
+    exclude: Strings = ()
+    bounds: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    slowdown: float = Field(default=10, ge=1)  # how many times the baseline's run time a trial may take
+
+    @field_validator("bounds")
+    @classmethod
+    def _ordered(cls, bounds: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+        for name, (low, high) in bounds.items():
+            if low >= high:
+                raise ValueError(f"write the bounds of {name} as [lowest, highest], with the first below the second")
+        return bounds

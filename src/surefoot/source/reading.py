@@ -1,0 +1,44 @@
+"""Picks the reader for a file, and remembers what it read."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from surefoot.source.config_numbers import LOADERS, read_config
+from surefoot.source.number import Call, Place, Reading
+from surefoot.source.python_numbers import read_python
+
+LARGEST = 500_000  # characters; a longer file is data or generated code
+_TOOLING = {"pyproject.toml", "surefoot.toml", "package.json", "package-lock.json", "pnpm-lock.yaml", "Cargo.toml"}
+
+
+def readable(path: str) -> bool:
+    file = PurePosixPath(path)
+    return file.suffix.lower() in {".py", *LOADERS} and file.name not in _TOOLING
+
+
+def read(path: str, text: str) -> Reading:
+    """Empty for a file of another type, or one that does not parse."""
+    return _read(path, text) if readable(path) and len(text) <= LARGEST else Reading()
+
+
+@lru_cache(maxsize=256)
+def _read(path: str, text: str) -> Reading:
+    suffix = PurePosixPath(path).suffix.lower()
+    try:
+        return read_python(path, text) if suffix == ".py" else read_config(path, text, suffix)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # Python's parser says MemoryError when too deep
+        return Reading()
+
+
+def _mentioning(files: Mapping[str, str], name: str) -> Iterable[Reading]:
+    return (read(path, text) for path, text in files.items() if path.endswith(".py") and name in text)
+
+
+def uses_of(files: Mapping[str, str], name: str) -> list[Place]:
+    """Wherever a Python file reads `name`, as a variable, an attribute or a key."""
+    return [place for reading in _mentioning(files, name) for place in reading.uses.get(name, ())]
+
+
+def calls_of(files: Mapping[str, str], name: str) -> list[Call]:
+    return [call for reading in _mentioning(files, name) for call in reading.calls.get(name, ())]

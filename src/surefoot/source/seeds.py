@@ -1,0 +1,107 @@
+"""Finds the seeds written in source and config files, and varies the training seeds."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from wcmatch import glob
+
+from surefoot.core.config.task import Task
+from surefoot.source.number import Number, line_of, rewrite
+from surefoot.source.reading import read, readable
+from surefoot.source.seed_roles import holds_seed, judge_seed
+
+_MENTION = re.compile(r"seed|random|rng", re.IGNORECASE)
+_MODULUS = 2**31 - 1  # every library takes a seed below this
+_STRIDE = 1_000_003  # so that one run's second seed is not the next run's first
+
+
+@dataclass(frozen=True, slots=True)
+class Seed:
+    """`text` is the seed's line without its indentation, and `reason` says why it is `varied` or not."""
+
+    number: Number
+    text: str
+    varied: bool
+    reason: str
+
+    @property
+    def path(self) -> str:
+        return self.number.place.path
+
+    @property
+    def line(self) -> int:
+        return self.number.line
+
+
+def may_hold_seeds(path: str) -> bool:
+    return readable(path)
+
+
+def find_seeds(files: Mapping[str, str], task: Task) -> list[Seed]:
+    """Every seed, by path and then in order. `files` holds protected files as well as editable ones."""
+    related = {path: files[path] for path in sorted(files) if readable(path) and _MENTION.search(files[path])}
+    numbers = (number for path, text in related.items() for number in read(path, text).numbers)
+    return [_judged(number, related, task) for number in numbers if holds_seed(number, related)]
+
+
+def _judged(number: Number, files: Mapping[str, str], task: Task) -> Seed:
+    path = number.place.path
+    line = line_of(files[path], number)
+    if any(re.search(pattern, line) for pattern in task.fixed_seeds):
+        return Seed(number, line.strip(), False, "matches `fixed_seeds`")
+    if any(re.search(pattern, line) for pattern in task.varied_seeds):
+        return Seed(number, line.strip(), True, "matches `varied_seeds`")
+    globs = [form for edit in task.edit for form in (edit.removeprefix("./"), f"{edit.rstrip('/')}/**")]
+    editable = glob.globmatch(path, globs, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE)
+    return Seed(number, line.strip(), *judge_seed(number, files, editable))
+
+
+def vary_seeds(files: Mapping[str, str], task: Task, seed: int) -> dict[str, str]:
+    """The files that change when the first training seed becomes `seed`. Equal seeds stay equal, and others differ."""
+    varied = [found.number for found in find_seeds(files, task) if found.varied]
+    values = dict.fromkeys(number.value for number in varied)
+    fresh = {value: (seed + rank * _STRIDE) % _MODULUS for rank, value in enumerate(values)}
+    rewritten = _replaced(files, {number: str(fresh[number.value]) for number in varied})
+    return {path: text for path, text in rewritten.items() if text != files[path]}
+
+
+def _replaced(files: Mapping[str, str], texts: Mapping[Number, str]) -> dict[str, str]:
+    return {
+        path: rewrite(files[path], {number: text for number, text in texts.items() if number.place.path == path})
+        for path in dict.fromkeys(number.place.path for number in texts)
+    }
+
+
+def only_seeds_differ(before_files: Mapping[str, str], after_files: Mapping[str, str], task: Task) -> bool:
+    """Whether something changed, and nothing but the values of seeds."""
+
+    def masked(files: Mapping[str, str]) -> dict[str, str]:
+        return {**files, **_replaced(files, {seed.number: "0" for seed in find_seeds(files, task)})}
+
+    return before_files != after_files and masked(before_files) == masked(after_files)
+
+
+def fixed_seeds_changed(before_files: Mapping[str, str], after_files: Mapping[str, str], task: Task) -> list[str]:
+    """A line for each seed of the evaluation that an edit changed, removed or let vary. Moving one is no change."""
+    before, after = (
+        [seed for seed in find_seeds(files, task) if not seed.varied] for files in (before_files, after_files)
+    )
+    lost = _unmatched(before, after)
+    return [f"{seed.path}:{seed.line}: {seed.text}" for seed in lost]
+
+
+def _unmatched(before: list[Seed], after: list[Seed]) -> list[Seed]:
+    """Seeds pair up by value: first under the same name, then under any, which allows for renaming."""
+    before, after = list(before), list(after)
+    for by_name in (True, False):
+        for seed in list(before):
+            same = (other for other in after if other.number.value == seed.number.value)
+            if match := next((other for other in same if not by_name or _same_name(seed, other)), None):
+                before.remove(seed)
+                after.remove(match)
+    return before
+
+
+def _same_name(seed: Seed, other: Seed) -> bool:
+    return (seed.path, seed.number.name) == (other.path, other.number.name)

@@ -1,0 +1,139 @@
+"""Tells the numbers that a tuner should leave alone from a model's settings."""
+
+from collections.abc import Mapping
+
+from surefoot.source.number import Call, Number, Place
+from surefoot.source.reading import calls_of, read, uses_of
+from surefoot.source.vocabulary import Phrases, category, evaluation, is_seed, learning_rate, sets_seed, splitting
+
+_LONGEST_TUPLE = 4
+_EVALUATION = "sets the evaluation"
+_BY_NAME = {
+    "is a time budget": Phrases(
+        r"budget\w*, time ?out, deadline, sec(?:ond)?s?, min(?:ute)?s, hours?, duration, ms, "
+        r"(?:max|train\w*|run|wall|total) ?time, time (?:limit|s|cap)"
+    ),
+    _EVALUATION: Phrases(
+        r"horizon, pred(?:iction)? len\w*, forecast (?:len\w*|steps), tolerance, target (?:loss|acc\w*)"
+    ),
+    "only affects logging or saving": Phrases(
+        r"^log(?:ging)? (?:steps?|freq\w*|period), print\w*, verbos\w+, report\w*, save\w*, checkpoint\w*, ckpt, "
+        r"every, interval, display, plot\w*, dpi, figsize, wandb, tensorboard, progress, debug, version, log level"
+    ),
+    "describes the machine": Phrases(
+        r"\w*flops, workers?, threads, jobs, gpus?, cpus?, devices, device(?: id)?$, nodes$, port, world size, "
+        r"(?:local|global|ddp) rank, [gm]i?b, precision, prefetch\w*, bandwidth, retries, cuda"
+    ),
+    "describes the data": Phrases(
+        r"vocab\w*, n?classes, labels, (?:in|input|out|output|n|num) (?:channels?|chans|features?|dim|size), "
+        r"(?:n|num) (?:samples|rows|train|examples|points|inputs|outputs|columns|cols|targets), (?:image|img) size, "
+        r"^channels$, sampl(?:e|ing) rate, (?:pad|bos|eos|unk)\w*, mean, ^std$, (?:data|dataset) (?:size|std), shards?"
+    ),
+    "is not a setting": Phrases(
+        r"ax[ie]s, ^dims?$, index, idx, id, ^pi$, eps, epsilon, tol, [ar]tol, inf, tiny, ^best, "
+        r"start (?:epoch|step|iter), per (?:day|hour|week|year|byte), offset, digits, decimals"
+    ),
+}
+_BUILDS_MODEL = Phrases(r"\w*classifier, \w*regressor, sv[cr], regression, config, hparams, hyper\w*, params")
+_WHOLE_BATCH = Phrases(r"(?:total|global|effective) batch")
+_PART_BATCH = Phrases(r"(?:device|micro) batch")
+_LENGTH = Phrases(r"batch\w*, steps, iters?")
+_REPORTS = Phrases(r"print, log(?:ger|ging)?, tqdm, plt, wandb")
+
+
+def is_declared(number: Number) -> bool:
+    """Whether it stands where a project lists its settings, as opposed to in the middle of its code."""
+    return number.form in ("constant", "field", "option", "config") or (
+        number.form == "entry" and not number.place.scope
+    )
+
+
+def reason_to_spare(number: Number, files: Mapping[str, str]) -> str | None:
+    """The end of a sentence that starts with the number's name, or None for a setting."""
+    return _by_name(number) or _by_structure(number, files) or _by_use(number, files)
+
+
+def _by_name(number: Number) -> str | None:
+    key, tables = number.key, number.place.scope if number.form == "config" else ()
+    if is_seed(key):
+        return "is a seed"
+    if evaluation(key, *tables) or splitting(key, *tables):
+        return _EVALUATION
+    if learning_rate(key):
+        return None
+    reason = next((reason for reason, phrases in _BY_NAME.items() if phrases(key)), None)
+    if reason is None and _REPORTS(*tables):
+        return "only affects logging or saving"
+    # `init_std` and `DIM` are settings, where `std=` and `dim=` in a call are not.
+    return None if key.lower() == "dim" and is_declared(number) else reason
+
+
+def _by_structure(number: Number, files: Mapping[str, str]) -> str | None:
+    reading = read(number.place.path, files[number.place.path])
+    if number.siblings > _LONGEST_TUPLE or number.name.count("[") > 1:
+        return "is part of a table"
+    if number.form in ("constant", "local") and _is_counter(
+        number, (number.place.scope, number.key) in reading.changing
+    ):
+        return "changes as the script runs"
+    if number.form in ("field", "default") and _overridden(number, files):
+        return "is a default that every caller overrides"
+    if _PART_BATCH(number.key) and _WHOLE_BATCH(*(other.key for other in reading.numbers)):
+        return "only divides the total batch to fit memory"
+    if number.form != "config" and _evaluates(number.place, number):
+        return _EVALUATION
+    if not (is_declared(number) or _well_known(number)):
+        return "is not a well-known setting"
+    if number.value < 0 and number.integer and (category(number.key) or number.value == -1):
+        return "is a switch"
+    if number.value == 0 and number.integer and not category(number.key):
+        return "is a switch"
+    return None
+
+
+def _is_counter(number: Number, reassigned: bool) -> bool:
+    """A setting may be reassigned too, as by `lr *= 0.9`, but it has a well-known name and does not start at zero."""
+    return reassigned and not (number.value and category(number.key))
+
+
+def _well_known(number: Number) -> bool:
+    if number.place.in_loop and number.form == "local":
+        return False
+    if category(number.key):
+        return bool(number.value) or number.form != "local"
+    owners = number.place.targets if number.form == "entry" else (number.place.call,)
+    return number.form in ("keyword", "entry") and _BUILDS_MODEL(*owners)
+
+
+def _evaluates(place: Place, number: Number) -> bool:
+    """A model may well be built inside `evaluate()`, so there only a batch size or an unknown name is spared."""
+    if category(number.key) and not _LENGTH(number.key):
+        return False
+    loaders = place.targets if "load" in place.call.lower() else ()
+    built = _BUILDS_MODEL(place.call)
+    return not built and (evaluation(place.call, *place.scope, *loaders) or splitting(place.call, *place.scope))
+
+
+def _overridden(number: Number, files: Mapping[str, str]) -> bool:
+    owner = next((name for name in reversed(number.place.scope) if name != "__init__"), "")
+    calls = calls_of(files, owner)
+    return bool(calls) and all(_passes(call, number) for call in calls)
+
+
+def _passes(call: Call, number: Number) -> bool:
+    return number.key in call.keywords or (number.position is not None and number.position < len(call.arguments))
+
+
+def _by_use(number: Number, files: Mapping[str, str]) -> str | None:
+    if number.form not in ("constant", "field", "option"):
+        return None
+    uses = uses_of(files, number.key)
+    if not uses:
+        alone = number.form == "constant" and read(number.place.path, files[number.place.path]).script
+        return "is never used" if alone and not calls_of(files, "globals") else None
+    if any(is_seed(use.keyword) or (use.calls and sets_seed(use.calls[0]) and not use.keyword) for use in uses):
+        return "is a seed"
+    if any(splitting(use.call) and _evaluates(use, number) for use in uses):
+        return _EVALUATION
+    working = [use for use in uses if not _REPORTS(*use.calls[:1])]
+    return _EVALUATION if working and all(_evaluates(use, number) for use in working) else None
