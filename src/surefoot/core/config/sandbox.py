@@ -6,5 +6,7 @@ from surefoot.core.config.section import Section, Strings
 
 
 class SandboxSettings(Section):
+    """`writable` folders are relative to the folder of surefoot.toml, and may start with `~`."""
+
     mode: Literal["default", "strict", "off"] = "default"
     writable: Strings = ()

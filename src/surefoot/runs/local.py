@@ -1,0 +1,195 @@
+"""The executor for this machine: build, check, run and score."""
+
+import hashlib
+import os
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import Event as Signal
+from threading import Lock
+
+from surefoot.core.config.task import Task
+from surefoot.core.executor import Order, Refusal
+from surefoot.core.launch import Launch, Launcher
+from surefoot.core.run import Measurement
+from surefoot.core.text import one_line, printable
+from surefoot.runs.leftovers import MetricFile, defuse
+from surefoot.runs.logfile import log_tail
+from surefoot.runs.outcome import lost, outcome, sealed
+from surefoot.runs.output import OutputReader, Reading, read_metric_file
+from surefoot.runs.process import MachineFault
+from surefoot.runs.python import PythonSetup, libraries
+from surefoot.runs.sandbox import Job, Sandbox
+from surefoot.runs.secrets import without_secrets
+from surefoot.runs.slots import Slot, cpu_name
+
+_REFUSAL_TAIL = 3000
+
+
+@dataclass(frozen=True, slots=True)
+class _Place:
+    """A copy of the code, and the means to start commands in it."""
+
+    order: Order
+    root: Path
+    cwd: Path
+    python: PythonSetup
+    start: Launcher
+
+    def launch(self, command: str, log: Path, timeout: float) -> Launch:
+        command = command.replace("{seed}", str(self.order.seed))
+        return Launch(command=command, cwd=self.cwd, env=self.python.env, log=log, timeout=timeout)
+
+    def log(self, step: str) -> Path:
+        return self.order.log.with_suffix(f".{step}.log")
+
+
+class LocalExecutor:
+    """Makes runs here, one for each of `slots`.
+
+    `project` is the user's folder with surefoot.toml, and `repository` the root that workspaces mirror. `end_diverged`
+    ends a run once its loss has become NaN for good.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        project: Path,
+        repository: Path,
+        sandbox: Sandbox,
+        slots: Sequence[Slot],
+        *,
+        end_diverged: bool = True,
+    ) -> None:
+        self._task, self._repository, self._sandbox, self._slots = task, repository, sandbox, slots
+        self._depth = len(project.resolve().relative_to(repository.resolve()).parts)
+        self._end_diverged = end_diverged
+        # Slots may share the scorer's folder, and so the file that it writes there.
+        self._scoring = Lock() if task.metric_file else nullcontext()
+
+    def execute(self, order: Order, cancel: Signal) -> Measurement | Refusal:
+        task = self._task
+        try:
+            place = self._place("run", order, order.root, order.cwd, cancel, task.run, task.build, *task.checks)
+            seen = self._prepare(place) or self._measure(place, cancel)
+        except (MachineFault, OSError) as fault:
+            if not order.log.exists():
+                return Refusal(str(fault), machine=True)
+            return self._stamped(lost("machine fault", str(fault)), order, None)
+        return seen if isinstance(seen, Refusal) else self._stamped(seen, order, place.python.prefix)
+
+    def holdout(self, order: Order, cancel: Signal) -> Measurement:
+        if self._task.holdout is None:
+            raise ValueError("the task has no holdout command")
+        try:
+            seen = self._score("holdout", self._task.holdout, order, order.out.resolve(), cancel)
+        except (MachineFault, OSError) as fault:
+            seen = lost("machine fault", str(fault))
+        return self._stamped(seen, order, None)
+
+    def _place(self, job: Job, order: Order, root: Path, cwd: Path, cancel: Signal, *commands: str | None) -> _Place:
+        env = {"PYTHONUNBUFFERED": "1"} | without_secrets(os.environ, self._task.pass_env)
+        env |= {**self._slots[order.slot].env, "SUREFOOT_SEED": str(order.seed), "SUREFOOT_OUT": str(order.out)}
+        python = PythonSetup(self._repository, root, cwd, env, "\n".join(filter(None, commands)))
+        start = self._sandbox.launcher(job, (root, order.out, *python.writable), cancel)
+        return _Place(order, root, cwd, python, start)
+
+    def _prepare(self, place: _Place) -> Refusal | None:
+        self._install(place)
+        steps = [("build", "build", self._task.build)] if self._task.build else []
+        if place.order.check:
+            steps += [("check", f"check `{one_line(check)}`", check) for check in self._task.checks]
+        for step, what, command in steps:
+            reader = OutputReader(self._task)
+            launch = place.launch(command, place.log(step), self._task.build_timeout)
+            ended = place.start(replace(launch, watch=_feeding(reader, halt=False)))
+            # Unlike a run, a step that succeeds is none the worse for a suspension.
+            seen = outcome(what, replace(ended, slept=ended.slept and ended.code != 0), reader.finish(), scored=False)
+            if seen.failure:
+                reason = f"The {what} failed. {seen.failure.message}\n{log_tail(launch.log, _REFUSAL_TAIL)}"
+                return Refusal(printable(reason).strip(), machine=seen.status == "lost")
+        return None
+
+    def _install(self, place: _Place) -> None:
+        """If this fails, so does the command that needs it, and that one is reported."""
+        if command := place.python.install:
+            place.start(place.launch(command, place.log("install"), max(self._task.build_timeout, self._task.timeout)))
+
+    def _measure(self, place: _Place, cancel: Signal) -> Measurement:
+        task, order, out = self._task, place.order, place.order.out.resolve()
+        ran, _ = self._read("run", task.run, place, order.log)
+        if task.score is None:
+            return ran
+        metrics = {name: value for name, value in ran.metrics.items() if name != task.metric}
+        if ran.failure:
+            return replace(ran, metrics=metrics)
+        scored = self._score("score", task.score, order, out, cancel)
+        return replace(
+            scored,
+            metrics=metrics | scored.metrics,
+            curves=ran.curves,
+            progress=ran.progress,
+            seconds=ran.seconds,
+            peak_memory_mb=ran.peak_memory_mb,
+        )
+
+    def _score(self, step: str, command: str, order: Order, out: Path, cancel: Signal) -> Measurement:
+        if order.scorer is None:
+            raise ValueError(f"an order for a task with a {step} command needs a scorer's folder")
+        removed, what = defuse(out), f"{step} command"
+        root = (order.scorer, *order.scorer.parents)[self._depth]
+        with self._scoring:
+            place = self._place("score", order, root, order.scorer, cancel, command)
+            self._install(place)
+            seen, tail = self._read(what, command, place, place.log(step))
+        if step == "holdout" or self._task.hide or self._sandbox.hides:
+            seen = sealed(what, seen, tail)
+        if seen.failure and removed:
+            note = f" Links and special files were first removed from SUREFOOT_OUT: {one_line(', '.join(removed))}."
+            return replace(seen, failure=replace(seen.failure, message=seen.failure.message + note))
+        return seen
+
+    def _read(self, what: str, command: str, place: _Place, log: Path) -> tuple[Measurement, str]:
+        """Start a command that reports metrics. Returns what it amounts to, and the end of its output."""
+        task, is_run = self._task, what == "run"
+        reader = OutputReader(task)
+        file = task.metric_file and MetricFile(task.metric_file, place.root, place.cwd, place.order.out)
+        watch = _feeding(reader, halt=is_run and self._end_diverged)
+        ended = place.start(replace(place.launch(command, log, task.timeout), watch=watch))
+        reading = reader.finish()
+        if file and (path := file.written()):
+            reading = _merged(reading, read_metric_file(path, task))
+        elif file and is_run:
+            problem = f"The run did not write {task.metric_file}, in its own folder or in SUREFOOT_OUT."
+            reading = replace(reading, score=None, problem=problem)
+        return outcome(what, ended, reading, scored=not (is_run and task.score)), reading.tail
+
+    def _stamped(self, seen: Measurement, order: Order, prefix: Path | None) -> Measurement:
+        slot = self._slots[order.slot]
+        environment = _fingerprint(prefix, slot.driver)
+        return replace(seen, hardware=slot.hardware or cpu_name(), environment=environment)
+
+
+def _feeding(reader: OutputReader, *, halt: bool) -> Callable[[bytes], bool]:
+    def watch(chunk: bytes) -> bool:
+        reader.feed(chunk)
+        return halt and reader.diverged
+
+    return watch
+
+
+def _merged(printed: Reading, filed: Reading) -> Reading:
+    """The score is the file's. What was printed fills in the rest."""
+    curves = {curve.name: curve for curve in (*filed.curves, *printed.curves)}
+    return replace(
+        filed,
+        metrics={**printed.metrics, **filed.metrics},
+        curves=tuple(curves.values()),
+        progress=printed.progress or filed.progress,
+        tail=printed.tail,
+    )
+
+
+def _fingerprint(prefix: Path | None, driver: str) -> str:
+    return hashlib.sha256(repr((libraries(prefix) if prefix else [], driver)).encode()).hexdigest()[:10]

@@ -1,0 +1,63 @@
+"""Turn what a job may do with each path into bubblewrap's mounts."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Literal
+
+Access = Literal["write", "read", "none"]
+
+_ROOT = Path("/")
+_ACCELERATORS = ("nvidia*", "dri", "kfd", "dxg", "accel*", "vfio", "neuron*", "infiniband")
+
+
+def mounts(rules: Mapping[Path, Access], *, strict: bool) -> list[str]:
+    """The deepest rule above a path decides its access. Paths must exist and hold no links."""
+    changes = _changes(rules, "read" if strict else "write")
+    options = ["--ro-bind", "/", "/", *_own_devices()] if strict else ["--dev-bind", "/", "/"]
+    options += ["--proc", "/proc"]
+    for path, access in changes.items():
+        if path != _ROOT:
+            options += _mount(path, access)
+        if access == "write":
+            options += _pins(path, changes)
+    for path, access in changes.items():
+        if access == "none" and path.is_dir():  # last, as bubblewrap makes the mount points beneath it
+            options += ["--remount-ro", str(path)]
+    return options
+
+
+def _changes(rules: Mapping[Path, Access], base: Access) -> dict[Path, Access]:
+    """The rules that differ from what encloses them, outermost first."""
+    changes = {_ROOT: base}
+    for path in sorted(rules.keys() - {_ROOT}):
+        if rules[path] != changes[_enclosing(path, changes)]:
+            changes[path] = rules[path]
+    return changes
+
+
+def _enclosing(path: Path, changes: Mapping[Path, Access]) -> Path:
+    return next(parent for parent in path.parents if parent in changes)
+
+
+def _mount(path: Path, access: Access) -> list[str]:
+    if access == "none":  # a device bound without --dev-bind cannot be opened
+        return ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", "/dev/null", str(path)]
+    return ["--dev-bind" if access == "write" else "--ro-bind", str(path), str(path)]
+
+
+def _pins(top: Path, changes: Mapping[Path, Access]) -> Iterator[str]:
+    """Make a mount point of each folder between `top` and a guarded path, since those cannot be renamed.
+
+    Deepest first: each covers the last, which still holds. Renames and hard links stop at a visible mount's edge, and
+    this order leaves only the outermost.
+    """
+    guarded = (path for path in changes if path != _ROOT and _enclosing(path, changes) == top)
+    for folder in sorted({up for path in guarded for up in path.parents if top in up.parents}, reverse=True):
+        yield from _mount(folder, "write")
+
+
+def _own_devices() -> Iterator[str]:
+    yield from ("--dev", "/dev")
+    for pattern in _ACCELERATORS:
+        for device in Path("/dev").glob(pattern):
+            yield from ("--dev-bind-try", str(device), str(device))

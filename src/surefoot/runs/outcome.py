@@ -1,0 +1,82 @@
+"""Say what a finished command amounts to: a score, or the reason that there is none."""
+
+import builtins
+import math
+import re
+import signal
+from dataclasses import replace
+
+from surefoot.core.launch import Exit
+from surefoot.core.run import Failure, Measurement, RunStatus
+from surefoot.core.text import printable
+from surefoot.runs.output import Reading, diagnose
+from surefoot.runs.secrets import redact
+
+_SIGNALS = {-number.value: number.name for number in signal.Signals}
+_ERROR_TYPE = re.compile(r"^(\w+Error)\b", re.MULTILINE)
+
+
+def lost(signature: str, message: str) -> Measurement:
+    return Measurement(status="lost", failure=Failure(signature, "environment", message))
+
+
+def outcome(what: str, ended: Exit, reading: Reading, *, scored: bool) -> Measurement:
+    """`what` names the command, as in "run". Unless it is `scored`, it is `ok` without a score."""
+    seen = Measurement(
+        status="ok",
+        metrics=dict(reading.metrics),
+        curves=tuple(reading.curves),
+        progress=reading.progress,
+        seconds=ended.seconds,
+        peak_memory_mb=ended.peak_memory_mb,
+    )
+    trouble = _trouble(what, ended, reading.tail) or (_no_score(what, reading) if scored else None)
+    if trouble:
+        return replace(seen, status=trouble[0], failure=_clean(trouble[1]))
+    return replace(seen, score=reading.score, resolution=reading.resolution) if scored else seen
+
+
+def sealed(what: str, seen: Measurement, tail: str) -> Measurement:
+    """Without anything that a failed command printed, which may quote hidden data. Only Python's error name stays."""
+    if seen.failure is None:
+        return seen
+    names = [name for name in _ERROR_TYPE.findall(tail) if hasattr(builtins, name)]
+    how = {"timeout": "timed out", "no_metric": "gave no finite metric", "lost": "was stopped by the machine"}
+    cause = f"{what} {how.get(seen.status, 'failed')}" + (f" with {names[-1]}" if names else "")
+    message = f"The {cause}. Its output may quote hidden data, so it is only in a log beside the run's."
+    return Measurement(status=seen.status, seconds=seen.seconds, failure=Failure(cause, seen.failure.blame, message))
+
+
+def _trouble(what: str, ended: Exit, tail: str) -> tuple[RunStatus, Failure] | None:
+    if ended.ending == "cancelled":
+        return "lost", Failure("cancelled", "environment", f"The {what} was cancelled.")
+    if ended.slept:
+        return "lost", Failure("machine slept", "environment", f"The machine was suspended during the {what}.")
+    if ended.ending == "timeout":
+        return "timeout", Failure("timeout", "code", f"The {what} timed out after {ended.seconds:,.0f} s.", tail)
+    if ended.ending == "halted":
+        return "diverged", Failure(
+            "diverged", "code", f"The loss became NaN or infinite, so the {what} was ended.", tail
+        )
+    if ended.code == 0:
+        return None
+    how = f"signal {_SIGNALS[ended.code]}" if ended.code in _SIGNALS else f"exit code {ended.code}"
+    failure = diagnose(tail, ended.code) or Failure(how, "code", f"The {what} ended with {how}.")
+    return "lost" if failure.blame == "environment" else "crash", replace(failure, traceback=failure.traceback or tail)
+
+
+def _no_score(what: str, reading: Reading) -> tuple[RunStatus, Failure] | None:
+    if reading.score is not None and math.isfinite(reading.score):
+        return None
+    failure = diagnose(reading.tail, 0)  # a pipe or a wrapper script can swallow the exit code
+    if failure and failure.blame == "environment":
+        return "lost", failure
+    message = reading.problem or f"The {what} gave no finite value of the metric."
+    return "no_metric", failure or Failure("no metric", "code", message, reading.tail)
+
+
+def _clean(failure: Failure) -> Failure:
+    signature, message, traceback = (
+        redact(printable(text)) for text in (failure.signature, failure.message, failure.traceback)
+    )
+    return Failure(signature, failure.blame, message, traceback)

@@ -1,0 +1,94 @@
+"""Make a job's Python import the workspace's code wherever it would have imported the checkout's.
+
+This runs at start-up in the user's interpreter, whatever its version, so it uses nothing of Surefoot's. Working on the
+result of each import covers every kind of editable install: path files, finder hooks and trees of links.
+"""
+
+# mypy: ignore-errors
+# ruff: noqa: PTH
+# pathlib and typing would add their import time to every process.
+import os
+import sys
+from importlib import machinery
+
+CHECKOUT = os.environ.get("SUREFOOT_CHECKOUT", "")
+WORKSPACE = os.environ.get("SUREFOOT_WORKSPACE", "")
+# Installing a package leaves these in the checkout, where git ignores them, so no workspace has them.
+BUILT = (*machinery.EXTENSION_SUFFIXES, os.sep + "_version.py")
+
+
+def moved(path, old, new):
+    return new + path[len(old) :] if (path + os.sep).startswith(old + os.sep) else None
+
+
+def in_workspace(path):
+    """Where a path of the checkout is in the workspace. None for any other path, and for installed libraries."""
+    if "site-packages" in path or moved(path, WORKSPACE, WORKSPACE):
+        return None
+    real = os.path.realpath(path)
+    return None if moved(real, WORKSPACE, WORKSPACE) else moved(real, CHECKOUT, WORKSPACE)
+
+
+def redirected(folder):
+    twin = in_workspace(folder)
+    return twin if twin and os.path.exists(twin) else folder
+
+
+class FreshLoader(machinery.SourceFileLoader):
+    """Ignores bytecode, which goes by size and whole seconds and so can miss an edit."""
+
+    def path_stats(self, path):
+        raise OSError
+
+
+class WorkspaceFinder:
+    def find_spec(self, name, path=None, target=None):
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec:
+                return self.redirect(spec)
+        return self.built(name, path or ())
+
+    def redirect(self, spec):
+        if not spec.has_location:
+            folders = list(spec.submodule_search_locations or ())
+            if any(map(in_workspace, folders)):
+                spec.submodule_search_locations = list(map(redirected, folders))
+            return spec
+        twin = in_workspace(spec.origin)
+        if twin and os.path.exists(twin):
+            from importlib.util import spec_from_file_location
+
+            spec = spec_from_file_location(spec.name, twin)
+        elif twin and os.path.isdir(os.path.dirname(twin)) and not twin.endswith(BUILT):
+            raise ModuleNotFoundError("No module named " + repr(spec.name), name=spec.name)
+        if type(spec.loader) is machinery.SourceFileLoader and self.is_trial_code(spec.origin):
+            spec.loader = FreshLoader(spec.name, spec.origin)
+        return spec
+
+    def is_trial_code(self, path):
+        return moved(path, WORKSPACE, WORKSPACE) and "site-packages" not in path
+
+    def built(self, name, folders):
+        originals = [moved(folder, WORKSPACE, CHECKOUT) for folder in folders if self.is_trial_code(folder)]
+        spec = machinery.PathFinder.find_spec(name, originals)
+        return spec if spec and spec.has_location and spec.origin.endswith(BUILT) else None
+
+
+def run_the_shadowed_module():
+    """The interpreter may have a sitecustomize of its own."""
+    here = os.path.dirname(__file__)
+    sys.path[:] = [folder for folder in sys.path if folder != here]
+    spec = machinery.PathFinder.find_spec("sitecustomize")
+    if spec and spec.has_location:
+        from importlib.util import module_from_spec
+
+        sys.modules["sitecustomize"] = module_from_spec(spec)
+        spec.loader.exec_module(sys.modules["sitecustomize"])
+
+
+if __name__ == "sitecustomize":
+    if CHECKOUT and WORKSPACE:
+        sys.path[:] = map(redirected, sys.path)
+        sys.meta_path.insert(0, WorkspaceFinder())
+    run_the_shadowed_module()
