@@ -1,0 +1,8 @@
+"""Reading a run's output: its metrics, its curves and why it failed."""
+
+from surefoot.runs.output.failures import diagnose
+from surefoot.runs.output.files import read_metric_file
+from surefoot.runs.output.reader import OutputReader
+from surefoot.runs.output.reading import Reading
+
+__all__ = ["OutputReader", "Reading", "diagnose", "read_metric_file"]

@@ -1,0 +1,35 @@
+"""Numbers as programs print them."""
+
+import math
+import re
+
+# Digits inside a name (top5, Acc@1, top-1, layer/3) are not numbers. The look-behinds follow the first character
+# because the regex engine skips ahead quickly only to a pattern that starts with a character class.
+NUMBER = re.compile(
+    r"([-+.0-9](?<![\w@.].)(?<!\w-.)(?<![A-Za-z]/.)"
+    r"(?:(?<=\.)[0-9]++|(?<!\.)(?:(?<=[0-9])|(?=\.?[0-9]))[0-9]*+(?:,[0-9]{3}(?![0-9]))*+(?:\.[0-9]++|\.(?=[eE]))?+)"
+    r"(?:[eE][-+]?[0-9]++)?+)"
+)
+NOT_FINITE = r"(?<![\w/.])[-+]?(?i:nan|inf(?:inity)?)(?![\w/])"
+_DIGITS = re.compile(r"[^.eE]*(?:\.(\d*))?(?:[eE]([-+]?\d{1,4}))?")
+
+
+def value_of(text: str) -> float:
+    """NaN for what is not a number."""
+    try:
+        return float(text)
+    except ValueError:
+        return value_of(_without_commas(text)) if "," in text else math.nan
+
+
+def resolution_of(text: str) -> float:
+    """The value of the last printed digit."""
+    digits = _DIGITS.fullmatch(_without_commas(text))
+    if digits is None:
+        return 0.0
+    return float(f"1e{min(int(digits[2] or 0) - len(digits[1] or ''), 308)}")
+
+
+def _without_commas(text: str) -> str:
+    # No one groups thousands after a zero, so that comma is a decimal mark.
+    return text.replace(",", "." if text.lstrip("+-").startswith("0,") else "")

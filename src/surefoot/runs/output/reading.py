@@ -1,0 +1,181 @@
+"""From named values to what a run measured: its score, its most useful curves and its progress."""
+
+import math
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Self
+
+from surefoot.core.config.task import Task
+from surefoot.core.run import Curve, Direction, Progress
+from surefoot.core.text import one_line
+from surefoot.evidence.quantities import Unit, plain, quantity
+from surefoot.runs.output.numbers import resolution_of, value_of
+from surefoot.runs.output.series import Series
+
+_MOST_NAMES = 512
+# Mixed precision skips a few steps while its loss scale settles. A progress bar redraws each value many times.
+_NAN_PRINTS = 10
+_NAN_REDRAWS = 100
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reading:
+    """What an output holds. Every number is finite, and `problem` says why a wanted score is missing.
+
+    `metrics` has each name's last value. `resolution` is the value of the score's last printed digit.
+    """
+
+    metrics: dict[str, float] = field(default_factory=dict)
+    score: float | None = None
+    resolution: float = 0.0
+    curves: tuple[Curve, ...] = ()
+    progress: Progress | None = None
+    tail: str = ""
+    problem: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """What to look for and how much to keep. `best` is the direction in which to pick, or None for the last value."""
+
+    metric: str = ""
+    pattern: str | None = None
+    best: Direction | None = None
+    curve: str = ""
+    most_metrics: int = 100
+    most_curves: int = 8
+    most_values: int = 48
+
+    @classmethod
+    def of(cls, task: Task | None) -> Self:
+        if task is None:
+            return cls()
+        best = task.direction if task.pick == "best" else None
+        return cls(metric=task.metric, pattern=task.metric_pattern, best=best, curve=task.curve or "")
+
+
+class Tally:
+    """The series of one output. `scores` has the values that were printed under the metric's own name."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._capacity = max(1024, request.most_values)
+        self._series: dict[str, Series] = {}
+        self.scores = Series(self._capacity, request.best)
+
+    def series(self, name: str) -> Series:
+        if name not in self._series:
+            self._series[name] = Series(self._capacity, self._request.best if self._may_score(name) else None)
+        return self._series[name]
+
+    def fold(self) -> bool:
+        """Take in what is pending. True if rare names were dropped to make room, which ends their series."""
+        for series in (self.scores, *self._series.values()):
+            series.fold()
+        if len(self._series) <= _MOST_NAMES:
+            return False
+        names, share = list(self._series), _MOST_NAMES // 4
+        often = sorted(names, key=lambda name: -self._series[name].printed)
+        kept = {*often[:share], *names[-share:], self._request.metric, self._request.curve}
+        self._series = {name: series for name, series in self._series.items() if name in kept}
+        return True
+
+    def diverged(self) -> bool:
+        """Whether the loss that is printed most often has been NaN or infinite for a while."""
+        if not any(series.not_finite_for >= _NAN_PRINTS for series in self._series.values()):
+            return False
+        losses = {name: series for name, series in self._series.items() if quantity(name).is_loss}
+        # A progress bar repeats a stale validation loss, and an empty validation batch does not stop training.
+        watched = [series for name, series in losses.items() if not quantity(name).held_out] or list(losses.values())
+        most = max((series.printed for series in watched), default=0)
+        main = [series for series in watched if series.printed > most // 2]
+        return bool(main) and all(s.not_finite_for >= (_NAN_REDRAWS if s.redrawn else _NAN_PRINTS) for s in main)
+
+    def reading(self, tail: str = "", source: str = "the output") -> Reading:
+        self.fold()
+        request = self._request
+        found = self.scores if self.scores.printed or request.pattern else self._only_longer_name()
+        text = (found.best or found.last if request.best else found.last) if found else ""
+        score = value_of(text)
+        scored = math.isfinite(score)
+        curves = self._curves()
+        return Reading(
+            metrics=self._metrics(found, curves),
+            score=score if scored else None,
+            resolution=resolution_of(text) if scored else 0.0,
+            curves=curves,
+            progress=self._progress(),
+            tail=tail,
+            problem=None if scored or not request.metric else self._problem(text, source),
+        )
+
+    def _may_score(self, name: str) -> bool:
+        """Whether `name` is the metric after other words (`Test accuracy`) or inside an object (`results.f1`)."""
+        metric = self._request.metric
+        if not metric or name[-1:].lower() != metric[-1:].lower():
+            return False
+        ends = (name[at + 1 :] for at, mark in enumerate(name) if mark in " .")
+        return plain(metric) in map(plain, ends) and quantity(name).split != "train" and "best" not in plain(name)
+
+    def _only_longer_name(self) -> Series | None:
+        candidates = [series for name, series in self._series.items() if self._may_score(name)]
+        return candidates[0] if len(candidates) == 1 else None
+
+    def _problem(self, text: str, source: str) -> str:
+        metric = self._request.metric
+        if text:
+            return f"{metric} was {one_line(text, 40)}"
+        if self._request.pattern:
+            return f"no value for {metric}; nothing in {source} matches the pattern {self._request.pattern}"
+        close = get_close_matches(metric, self._series, n=4)
+        names = list(dict.fromkeys([*close, *sorted(self._series, key=self._usefulness)]))
+        seen = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+        return f"no value for {metric}; {source} has {seen or 'no named numbers'}"
+
+    def _metrics(self, found: Series | None, curves: tuple[Curve, ...]) -> dict[str, float]:
+        # A run ends with its summary, so later names outrank earlier ones.
+        ranked = sorted(reversed(self._series), key=lambda name: quantity(name).better is None)
+        kept = {*ranked[: self._request.most_metrics], *(curve.name for curve in curves)}
+        last = {name: value_of(series.last) for name, series in self._series.items() if name in kept}
+        if found:
+            last[self._request.metric] = value_of(found.last)
+        return {name: value for name, value in last.items() if math.isfinite(value)}
+
+    def _curves(self) -> tuple[Curve, ...]:
+        request = self._request
+        names = [name for name, series in self._series.items() if series.printed > 1 and not quantity(name).counts]
+        curves = [self._series[name].curve(name, request.most_values) for name in names]
+        curves = [curve for curve in curves if len(curve.values) > (not self._series[curve.name].not_finite_for)]
+        return tuple(sorted(curves, key=self._curve_usefulness)[: request.most_curves])
+
+    def _curve_usefulness(self, curve: Curve) -> tuple[bool, ...]:
+        named = bool(self._request.curve) and plain(curve.name) == plain(self._request.curve)
+        incidental = quantity(curve.name).bookkeeping and curve.name != self._request.metric
+        return not named, incidental, len(curve.values) < 3, *self._usefulness(curve.name)
+
+    def _usefulness(self, name: str) -> tuple[bool, ...]:
+        it, metric = quantity(name), self._request.metric
+        akin = bool(metric) and it.stem == quantity(metric).stem
+        telling = akin or it.better is not None or (it.split is not None and not it.bookkeeping)
+        return name != metric, not telling, not akin, not it.is_loss, it.split != "validation", not it.held_out
+
+    def _progress(self) -> Progress | None:
+        """Epochs, unless the run made so few that steps say more."""
+        epochs, steps = self._count("epoch"), self._count("step")
+        if epochs and (epochs > 2 or not steps):
+            return Progress(epochs, "epoch")
+        return Progress(steps, "step") if steps else None
+
+    def _count(self, unit: Unit) -> int:
+        counters = (
+            s.curve(name, self._capacity).values for name, s in self._series.items() if quantity(name).counts == unit
+        )
+        return max((_counted(values) for values in counters if values), default=0)
+
+
+def _counted(values: tuple[float, ...]) -> int:
+    """A counter that goes 0, 1, ... has counted one more than it shows. One that goes 0, 100, ... has not."""
+    second = min((value for value in values if value > 0), default=1)
+    thinned = len(values) > 256
+    from_zero = values[0] == 0 and (second == 1 or (thinned and max(values) % 10 != 0))
+    return min(max(0, round(max(values))), 2**53) + from_zero
