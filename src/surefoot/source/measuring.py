@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
 
 from surefoot.source.statements import FUNCTIONS, bound_names, parse_python
 
@@ -74,10 +75,10 @@ def _printed(code: ast.Module, name: str) -> Iterator[ast.expr]:
             case ast.BinOp(left=ast.Constant(str(text))) if template.search(text) or label.search(text):
                 yield node.right
             case ast.Call(func=func) if re.search(f"{_OUTPUT}|scalar", ast.unparse(func)):
-                yield from (value for key, value in zip(node.args, node.args[1:], strict=False) if _says(key, label))
+                yield from (value for key, value in pairwise(node.args) if _says(key, label))
                 yield from (value for value in node.args[1:] if _says(node.args[0], template))
             case ast.JoinedStr(values=parts):
-                yield from (value for key, value in zip(parts, parts[1:], strict=False) if _says(key, label))
+                yield from (value for key, value in pairwise(parts) if _says(key, label))
             case ast.Dict(keys=keys, values=values):
                 yield from (value for key, value in zip(keys, values, strict=True) if _says(key, label))
             case ast.Assign(targets=[ast.Subscript(slice=key)]) if _says(key, label):

@@ -1,0 +1,170 @@
+import hashlib
+import subprocess
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from surefoot.core.errors import SurefootError
+from surefoot.engine.configuration import load_config
+from surefoot.onboarding import datasets
+from surefoot.onboarding.datasets import DataFile, obtain
+from surefoot.onboarding.examples import set_up_example
+
+HEADER = "date,HUFL,HULL,MUFL,MULL,LUFL,LULL,OT\n"
+
+
+def hourly_file(path):
+    hours = np.arange(14400)[:, None]
+    values = np.sin(hours * 2 * np.pi / 24 + np.arange(7)) + np.random.default_rng(0).normal(0, 0.3, (14400, 7))
+    path.write_text(HEADER + "".join(f"day,{','.join(f'{value:.3f}' for value in row)}\n" for row in values))
+    return path
+
+
+def example(name, tmp_path, data=None):
+    data = data or (hourly_file(tmp_path / "hours.csv") if name == "ett" else None)
+    set_up_example(name, tmp_path / "my example", data, print)
+    return tmp_path / "my example"
+
+
+def call(project, step, seed=1):
+    """With no PATH, so that the command cannot lean on a `python` that happens to have NumPy."""
+    command = getattr(load_config(project).task, step)
+    env = {"PATH": "/nowhere", "SUREFOOT_SEED": str(seed)}
+    return subprocess.run(command, shell=True, cwd=project, env=env, capture_output=True, text=True)
+
+
+def score(project, step="score"):
+    return float(call(project, step).stdout.split(":")[1])
+
+
+def train(project, seed=1, **settings):
+    script = project / "train.py"
+    for name, value in settings.items():
+        script.write_text(script.read_text().replace(f"\n{name} = ", f"\n{name} = {value}  # ", 1))
+    (project / "hidden").rename(project / "away")
+    done = call(project, "run", seed)
+    (project / "away").rename(project / "hidden")
+    assert done.stdout.count("train_loss") >= 10, done.stderr
+    return score(project)
+
+
+@pytest.mark.parametrize("name", ["bytelm", "ett"])
+def test_an_example_learns_without_its_answers_and_follows_the_seed(name, tmp_path):
+    project = example(name, tmp_path)
+    start = train(project)
+    assert train(project) == start != train(project, seed=2)
+    tuned = train(project, LEARNING_RATE=0.01, STEPS=10**9)
+    assert tuned < 0.75 * start
+    assert tuned != score(project, "holdout") == pytest.approx(tuned, rel=0.1)
+
+
+def test_the_real_series_leave_room_for_a_large_gain(corpus, tmp_path):
+    project = example("ett", tmp_path, corpus / "datasets")
+    start = train(project)
+    assert train(project, LEARNING_RATE=0.01, STEPS=400) < 0.7 * start
+
+
+def test_a_uniform_guess_costs_eight_bits_and_nothing_but_probabilities_is_scored(tmp_path):
+    project = example("bytelm", tmp_path)
+    assert "not a saved array" in call(project, "score").stderr
+    (project / "out").mkdir()
+    uniform = np.full((len(np.load(project / "data/val_contexts.npy")), 256), 1 / 256)
+    np.save(project / "out/val.npy", uniform * 1.0009)
+    assert score(project) == 8
+    negative = uniform + np.eye(1, 256, 32) - np.eye(1, 256, 0)
+    for wrong in (uniform * 256, uniform * np.nan, negative, uniform[:5], uniform.astype(object)):
+        np.save(project / "out/val.npy", wrong)
+        done = call(project, "score")
+        assert (done.returncode, done.stdout, done.stderr[:6]) == (1, "", "Error:")
+
+
+def test_the_forecast_scorer_applies_the_weights_and_refuses_malformed_ones(tmp_path):
+    project = example("ett", tmp_path)
+    (project / "out").mkdir()
+    repeat_last = {"level": np.eye(2)[:, 1:], "skip": np.zeros((2, 96)), "w0": np.zeros((2, 96)), "b0": np.zeros(96)}
+
+    def hand_in(**changes):
+        for name, array in (repeat_last | changes).items():
+            np.save(project / f"out/{name}.npy", array)
+
+    hand_in()
+    series = np.load(project / "hidden/val.npy")
+    errors = [(series[:, hour : hour + 96] - series[:, hour - 1 : hour]) ** 2 for hour in range(336, 336 + 2785)]
+    assert score(project) == pytest.approx(np.mean(errors), abs=1e-4)
+    for wrong in ({"b0": np.zeros(1)}, {"b0": np.full(96, np.inf)}, {"level": np.zeros((337, 1))}, {"w0": [[None]]}):
+        hand_in(**wrong)
+        done = call(project, "score")
+        assert (done.returncode, done.stdout, done.stderr[:6]) == (1, "", "Error:")
+
+
+def test_the_copy_is_a_clean_repository_whatever_the_users_git_settings(tmp_path):
+    (Path.home() / ".gitconfig").write_text("[commit]\ngpgsign = true\n[user]\nuseConfigOnly = true\n")
+    project = example("bytelm", tmp_path)
+    git = partial(subprocess.check_output, cwd=project, text=True)
+    assert git(["git", "status", "--porcelain"]) == ""
+    tracked = git(["git", "ls-tree", "-r", "--name-only", "HEAD"]).split()
+    assert [name for name in tracked if name.endswith((".py", ".npy"))] == ["score.py", "task.py", "train.py"]
+
+
+def test_nobodys_files_are_overwritten(tmp_path):
+    project = example("bytelm", tmp_path)
+    (project / "train.py").write_text("mine")
+    set_up_example(None, project, None, print)
+    for name, folder, said in [("ett", project, "holds the bytelm"), (None, tmp_path, "not an empty folder")]:
+        with pytest.raises(SurefootError, match=said):
+            set_up_example(name, folder, None, print)
+    assert (project / "train.py").read_text() == "mine"
+    assert list(tmp_path.iterdir()) == [project]
+
+
+@pytest.mark.parametrize(
+    ("damage", "said"),
+    [
+        (lambda text: text.replace(",", ";"), "first line must be"),
+        (lambda text: text[:5000], "twenty months"),
+        (lambda text: text.replace("\nday,", "\nday,x", 1), "line 2 must be"),
+    ],
+)
+def test_a_damaged_data_file_is_named_and_leaves_nothing_behind(damage, said, tmp_path):
+    data = hourly_file(tmp_path / "hours.csv")
+    data.write_text(damage(data.read_text()))
+    with pytest.raises(SurefootError, match=said):
+        example("ett", tmp_path, data)
+    assert list(tmp_path.iterdir()) == [data]
+
+
+@pytest.fixture
+def published(tmp_path, monkeypatch):
+    """A file on a server of the test's own."""
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.delenv("SUREFOOT_DATA", raising=False)
+    monkeypatch.setattr(datasets, "DEBIAN_DATA", tmp_path / "debian")
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/a.csv").write_text("1,2")
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield DataFile("a.csv", f"http://127.0.0.1:{server.server_port}/a.csv", hashlib.sha256(b"1,2").hexdigest(), "")
+        server.shutdown()
+
+
+def test_a_copy_on_the_machine_comes_before_a_download(published, tmp_path, monkeypatch):
+    assert obtain(published, None, tmp_path, print).read_text() == "1,2"
+    monkeypatch.setenv("SUREFOOT_DATA", str(tmp_path / "mine"))
+    for copy in (tmp_path / "debian/package/a.csv", tmp_path / "mine/a.csv"):
+        copy.parent.mkdir(parents=True)
+        copy.touch()
+        assert obtain(published, None, tmp_path, print) == copy
+    assert obtain(published, tmp_path / "site", tmp_path, print) == tmp_path / "site/a.csv"
+
+
+def test_a_failed_download_says_how_to_get_the_file(published, tmp_path):
+    (tmp_path / "site/a.csv").write_text("<html>Sign in</html>")
+    with pytest.raises(SurefootError, match="not the published file"):
+        obtain(published, None, tmp_path, print)
+    (tmp_path / "site/a.csv").unlink()
+    with pytest.raises(SurefootError, match=f"(?s)not found.*{published.url}.*--data PATH.*SUREFOOT_DATA"):
+        obtain(published, None, tmp_path, print)
