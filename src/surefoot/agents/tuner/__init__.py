@@ -1,0 +1,7 @@
+"""The agent that needs no model: it searches the numeric settings of the editable files."""
+
+from surefoot.agents.tuner.agent import Tuner
+from surefoot.agents.tuner.axis import Axis
+from surefoot.agents.tuner.choice import survey, tunable
+
+__all__ = ["Axis", "Tuner", "survey", "tunable"]

@@ -1,0 +1,79 @@
+"""What a study's history says about each combination of settings."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from surefoot.core.config.gate import Limit
+from surefoot.core.history import History
+from surefoot.core.run import Run
+from surefoot.core.trial import Trial
+
+Point = tuple[float, ...]
+
+
+def canonical(values: Sequence[float]) -> Point:
+    """Without the rounding error that would make equal settings look different."""
+    return tuple(float(f"{value:.12g}") for value in values)
+
+
+@dataclass(slots=True)
+class Tried:
+    """All the runs at one point. `losses` are scores turned so that lower is better."""
+
+    point: Point
+    losses: list[float] = field(default_factory=list)
+    seconds: float = 0.0
+    failed: bool = False  # it crashed, timed out, was rejected or broke a limit
+    timed_out: bool = False
+    diverged: bool = False
+
+    @property
+    def pending(self) -> bool:
+        return not self.losses and not self.failed
+
+
+def tried_points(
+    history: History, start: Mapping[str, float], parent: int | None, limits: Mapping[str, Limit]
+) -> dict[Point, Tried]:
+    """Oldest first. A trial that changes no setting changes the code, and only trials on the parent's code count."""
+    index = {name: column for column, name in enumerate(start)}
+    origin = tuple(start.values())
+    placed: dict[int | None, tuple[int | None, Point]] = {}
+    trials = list(history.trials.values())
+    for trial in trials:
+        code, point = placed.get(trial.parent, (trial.id, origin))
+        values = list(point)
+        for name, value in trial.settings.items():
+            if name in index:
+                values[index[name]] = value
+        placed[trial.id] = (code if trial.settings or not trial.files else trial.id, tuple(values))
+    wanted = placed[parent][0] if parent in placed else None
+    tried: dict[Point, Tried] = {}
+    for trial in trials:
+        code, point = placed[trial.id]
+        if code == wanted or wanted is None:
+            _add(tried.get(point) or tried.setdefault(point, Tried(point)), trial, history.sign, limits)
+    return tried
+
+
+def _add(tried: Tried, trial: Trial, sign: int, limits: Mapping[str, Limit]) -> None:
+    broke = trial.rejection is not None
+    for run in trial.runs:
+        if run.score is not None:
+            tried.losses.append(-sign * run.score)
+            tried.seconds = run.seconds
+            tried.failed |= bool(limits) and not trial.kept and _over(run, limits)
+        elif run.status != "lost":
+            broke = True
+            tried.timed_out |= run.status == "timeout"
+            tried.diverged |= run.status == "diverged"
+    tried.failed |= broke and not trial.kept
+
+
+def _over(run: Run, limits: Mapping[str, Limit]) -> bool:
+    return any(
+        not (-math.inf if limit.min is None else limit.min) <= value <= (math.inf if limit.max is None else limit.max)
+        for name, limit in limits.items()
+        if (value := run.value(name)) is not None
+    )
