@@ -1,0 +1,77 @@
+"""Logs with a JSON object for each experiment: one to a line, or all in one array."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from surefoot.core.errors import SurefootError
+from surefoot.core.text import printable
+from surefoot.logs import words
+from surefoot.logs.sheet import MAX_COLUMNS, MAX_ROWS, Record, Sheet, check_size
+
+_SIGNS_OF_A_RUN = frozenset(words.STATUS + words.PRIMARY + words.DESCRIPTION)
+
+
+def read_json_lines(lines: list[str]) -> Sheet:
+    return _sheet([(line, _load(text.rstrip(", "), line)) for line, text in enumerate(lines, 1) if _has_data(text)])
+
+
+def read_json_array(text: str) -> Sheet:
+    """An item's place in the array stands for its line."""
+    return _sheet(list(enumerate(_load(text, 1), 1)))
+
+
+def _has_data(text: str) -> bool:
+    return bool(text.strip()) and not text.lstrip().startswith(("#", "//"))
+
+
+def _load(text: str, line: int) -> Any:
+    try:
+        # Numbers stay text, so that their printed digits are known.
+        return json.loads(text, parse_float=str, parse_int=str, parse_constant=str, strict=False)
+    except json.JSONDecodeError as error:
+        raise SurefootError(
+            f"line {line + error.lineno - 1} is not valid JSON ({error.msg}). Each experiment needs one whole object"
+        ) from error
+    except RecursionError as error:
+        raise SurefootError(f"line {line} is nested too deeply to be an experiment") from error
+
+
+def _sheet(items: list[tuple[int, Any]]) -> Sheet:
+    records = tuple(_runs([Record(line, _cells(item, line)) for line, item in items]))
+    columns = tuple(dict.fromkeys(column for record in records for column in record.cells))
+    check_size(len(records), MAX_ROWS, "rows")
+    check_size(len(columns), MAX_COLUMNS, "columns")
+    return Sheet(columns=columns, records=records)
+
+
+def _runs(records: list[Record]) -> Iterator[Record]:
+    """Without hooks and other events. Each `config` record opens a segment, and its settings go to that one's runs."""
+    mixed = any(_is_run(record) for record in records)
+    settings: dict[str, str] = {}
+    segment = 0
+    for record in records:
+        if words.key(record["type"]) == "config":
+            segment += 1
+            stated = words.METRIC_NAME + words.DIRECTION
+            settings = {name: cell for name, cell in record.cells.items() if words.key(name) in stated}
+            settings["segment"] = str(segment)
+        elif record.cells and (_is_run(record) or not mixed or not record["type"]):
+            yield Record(record.line, record.cells | settings)
+
+
+def _is_run(record: Record) -> bool:
+    return words.key(record["type"]) != "hook" and any(words.key(name) in _SIGNS_OF_A_RUN for name in record.cells)
+
+
+def _cells(item: Any, line: int) -> dict[str, str]:
+    """An object's plain values, and those one level down, which is where most tools put further metrics."""
+    if not isinstance(item, dict):
+        raise SurefootError(f"line {line} is not a JSON object. Each experiment needs one")
+    values = dict(item)
+    for outer, inner in item.items():
+        if isinstance(inner, dict):
+            for name, value in inner.items():
+                bare = outer == "metrics" and name not in item
+                values[name if bare else f"{outer}.{name}"] = value
+    return {printable(name): printable(str(v)).strip() for name, v in values.items() if isinstance(v, str | bool)}

@@ -1,0 +1,159 @@
+"""Which column a log's keeps follow, and in which direction."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from surefoot.core.errors import SurefootError
+from surefoot.core.run import Direction
+from surefoot.logs import words
+from surefoot.logs.log import Row
+
+Groups = Sequence[Sequence[Row]]
+_COMPARED = 100  # rows, since every pair of them is compared
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """A column, how it was chosen, and the others that the log does not rule out."""
+
+    column: str
+    basis: str
+    rivals: tuple[str, ...] = ()
+
+
+def votes(groups: Groups, column: str) -> dict[int, Direction | None]:
+    """The direction that explains each decision, by row number: a lower keep or a higher discard says `min`.
+
+    A tie says None. Zeros do not vote, since many stand for a missing score.
+    """
+    found: dict[int, Direction | None] = {}
+    for rows in groups:
+        level = None
+        for row in rows:
+            if not (value := row.values.get(column)) or row.status not in ("keep", "discard"):
+                continue
+            if level is not None and not row.baseline:
+                lower_wins = (value < level) == (row.status == "keep")
+                found[row.number] = None if value == level else "min" if lower_wins else "max"
+            if row.status == "keep":
+                level = value
+    return found
+
+
+def choose_metric(groups: Groups, candidates: Sequence[str], positional: str | None) -> Choice:
+    """The likeliest name, unless the decisions clearly follow another column.
+
+    `positional` is the column that the table's layout makes the metric, whatever its name.
+    """
+    if len(candidates) == 1:
+        return Choice(candidates[0], "the only column of scores")
+    if positional:
+        return Choice(positional, "its place in the results.tsv layout")
+    ranked = sorted(candidates, key=_rank, reverse=True)
+    fits = {column: _explained(groups, column) for column in ranked}
+    kept = {row.number for rows in groups for row in rows if row.status == "keep"}
+    best = ranked[0]
+    for column in ranked[1:]:
+        if _rank(best) < 4 and _convincing(fits[column], kept) and _beats(fits[column], fits[best]):
+            best = column
+    peers = [column for column in ranked if column != best and _rank(column) >= _rank(best)]
+    rivals = tuple(column for column in peers if not _beats(fits[best], fits[column]))
+    followed = _convincing(fits[best], kept)
+    if rivals and _rank(best) < 2 and not followed:
+        raise SurefootError(f"the metric could be any of {', '.join((best, *rivals))}. Name it with --metric")
+    agreed = f"it explains {sum(fits[best].values())} of {len(fits[best])} decisions"
+    return Choice(best, agreed if followed else "its name", rivals)
+
+
+def _rank(column: str) -> int:
+    """How much a name sounds like the thing being improved."""
+    name = words.key(column)
+    if name in words.PRIMARY:
+        return 4
+    if words.SIDE.search(name) or (words.SETTING.search(name) and not words.HIGHER.search(name)):
+        return 0
+    if words.QUALITY.search(name):
+        return 3 if name.endswith("_score") else 2
+    return 0 if words.COST.search(name) else 1
+
+
+def _explained(groups: Groups, column: str) -> dict[int, bool]:
+    """Whether the column, in its better-fitting direction, explains each decision. A tie explains a discard."""
+    cast = votes(groups, column)
+    discards = {row.number for rows in groups for row in rows if row.status == "discard"}
+    direction = max(("min", "max"), key=list(cast.values()).count)
+    return {number: vote == direction if vote else number in discards for number, vote in cast.items()}
+
+
+def _convincing(fit: Mapping[int, bool], kept: set[int]) -> bool:
+    """Keeps and discards must both be explained: a column that only ever rises explains every keep."""
+    sides = [[agrees for number, agrees in fit.items() if (number in kept) == side] for side in (True, False)]
+    return len(fit) >= 4 and all(side and sum(side) >= 0.85 * len(side) for side in sides)
+
+
+def _beats(fit: Mapping[int, bool], other: Mapping[int, bool]) -> bool:
+    """Whether one column makes clearly fewer mistakes than another, on the rows where both have a value."""
+    shared = fit.keys() & other.keys()
+    own, others = sum(not fit[number] for number in shared), sum(not other[number] for number in shared)
+    return others > 2 * own if shared else bool(fit)
+
+
+def infer_direction(groups: Groups, column: str, name: str) -> tuple[Direction, str]:
+    """The direction and its basis. Only overwhelming decisions overrule a name."""
+    cast = [vote for _, vote in sorted(votes(groups, column).items()) if vote]
+    # The last row's status may be a placeholder that waits for a verdict.
+    shown = _majority(cast) or _majority(cast[:-1])
+    usual = words.usual_direction(name)
+    support = cast.count(shown) if shown else 0
+    agreed = f"{support} of {len(cast)} decisions agree"
+    if shown and (usual in (None, shown) or (support >= 8 and support >= 0.9 * len(cast))):
+        return shown, agreed + {None: "", shown: ", as does the name"}.get(
+            usual, ", though the name suggests otherwise"
+        )
+    if usual and shown and 2 * support - len(cast) >= 3:
+        raise SurefootError(
+            f"the name {name} suggests --direction {usual}, but the keeps suggest --direction {shown}. Pass one of them"
+        )
+    if usual:
+        return usual, "its name"
+    if (companion := _companion(groups, column)) and 2 * cast.count(companion[1]) > len(cast):
+        return companion[
+            1
+        ], f"it moves with {companion[0]}, and {cast.count(companion[1])} of {len(cast)} decisions agree"
+    if final := _final_direction(groups, column):
+        return final, "the row marked final has that extreme"
+    raise SurefootError(
+        f"neither its name nor the keeps show whether {name} should fall or rise. Pass --direction min or --direction max"
+    )
+
+
+def _majority(cast: Sequence[Direction]) -> Direction | None:
+    lead = abs(cast.count("min") - cast.count("max"))
+    if lead >= 2 and (2 * lead > len(cast) or lead >= 2.5 * math.sqrt(len(cast))):
+        return "min" if 2 * cast.count("min") > len(cast) else "max"
+    return None
+
+
+def _companion(groups: Groups, column: str) -> tuple[str, Direction] | None:
+    """A metric of known direction that this column rises or falls with, and the direction that follows from it."""
+    rows = [row for row in groups[-1] if row.status != "crash" and column in row.values][:_COMPARED]
+    for other in rows[0].values if rows else ():
+        usual = words.usual_direction(other) if words.QUALITY.search(words.key(other)) else None
+        points = [(row.values[column], row.values[other]) for row in rows if other in row.values]
+        signs = [(a > c) == (b > d) for (a, b), (c, d) in combinations(points, 2) if a != c and b != d]
+        if usual and len(signs) >= 10 and not 0.25 < sum(signs) / len(signs) < 0.75:
+            return other, "max" if (usual == "max") == (2 * sum(signs) > len(signs)) else "min"
+    return None
+
+
+def _final_direction(groups: Groups, column: str) -> Direction | None:
+    """A closing row that repeats the best result shows which end is best."""
+    values = [row.values[column] for row in groups[-1] if row.values.get(column) and row.status != "crash"]
+    last = groups[-1][-1]
+    if len(set(values)) < 2 or not words.key(last.description).startswith(("final_best", "best_", "final_result")):
+        return None
+    return (
+        "min" if last.values.get(column) == min(values) else "max" if last.values.get(column) == max(values) else None
+    )

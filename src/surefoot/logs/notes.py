@@ -1,0 +1,42 @@
+"""What a user should know about how a log was read, each with the flag that changes it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from surefoot.core.text import one_line
+from surefoot.logs.columns import Columns
+from surefoot.logs.log import Row, Segment
+from surefoot.logs.metric import Choice
+
+
+def remarks(segments: Sequence[Segment], columns: Columns, choice: Choice) -> Iterator[str]:
+    rows = [row for segment in segments for row in segment.rows]
+    if choice.rivals:
+        yield f"The keeps do not rule out {', '.join(choice.rivals[:4])} as the metric. --metric settles it."
+    if len(segments) > 1:
+        yield f"The log has {len(segments)} segments, told apart by {columns.task}. Scores are compared only within one."
+    if any(row.kept and row.status != "keep" for row in rows):
+        yield "Where the log records no keeps, each new best score counts as one."
+    if undecided := Counter(one_line(row.word, 20) for row in rows if row.status == "other" and row.word):
+        listed = ", ".join(f"{word} ({count})" for word, count in undecided.most_common(6))
+        yield f"Neither keep, discard nor crash: {listed}. --status WORD=keep gives a word a meaning."
+    if lost := [
+        row for row in rows if row.score is None and row.values.get(choice.column) == 0 and row.status != "crash"
+    ]:
+        yield f"A score of 0 is taken as missing on {_lines(lost)}. --zero score counts it."
+    if perfect := [row for segment in segments for row in _perfect(segment)]:
+        yield f"A perfect score of 0 on {_lines(perfect)} may be a failed run or a leak. --zero crash drops it."
+    if blank := [row for row in rows if row.kept and row.score is None and choice.column not in row.values]:
+        yield f"A keep has no score on {_lines(blank)}."
+    if worse := [row for segment in segments for row, gain in segment.gains() if row.kept and gain and gain < 0]:
+        yield f"A keep is worse than the one before on {_lines(worse)}. If the task changed there, split the file."
+
+
+def _perfect(segment: Segment) -> list[Row]:
+    others = [segment.sign * row.score for row in segment.rows if row.score]
+    return [row for row in segment.rows if row.score == 0] if others and max(others) < 0 else []
+
+
+def _lines(rows: Sequence[Row]) -> str:
+    more = f" and {len(rows) - 3} more" if len(rows) > 3 else ""
+    return f"line{'s' * (len(rows) > 1)} {', '.join(str(row.line) for row in rows[:3])}{more}"

@@ -1,0 +1,123 @@
+"""The words that logs use for their columns and their decisions."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from surefoot.core.run import Direction
+from surefoot.logs.log import Status
+
+
+def _any(words: str) -> re.Pattern[str]:
+    """Matches any of these patterns as whole words of a key."""
+    return re.compile(rf"(?:^|_)(?:{'|'.join(words.split())})(?=_|$)")
+
+
+def _each(words: str) -> tuple[str, ...]:
+    return tuple(words.split())
+
+
+# Column names for each role, the likeliest first.
+STATUS = _each("status decision outcome result verdict action kept keep accepted improved state")
+DESCRIPTION = _each(
+    "description desc title idea_title change changes idea hypothesis summary notes note comment message reasoning"
+)
+COMMIT = _each("commit commit_hash commit_sha commit_id git_commit git_sha git_hash sha hash revision rev")
+LABEL = _each("tag name experiment exp experiment_id exp_id run_id idea_id id run trial iteration iter")
+TASK = _each("segment task problem benchmark track kernel kernel_type")
+PRIMARY = _each("metric primary primary_metric metric_value objective fitness score")
+METRIC_NAME = _each("metric_name")
+DIRECTION = _each("best_direction metric_direction direction")
+KNOWN = frozenset(STATUS + DESCRIPTION + COMMIT + LABEL + TASK + PRIMARY + METRIC_NAME + DIRECTION)
+
+COUNTER = re.compile(
+    r"(?:(?:exp|experiment|run|trial|iter|iteration|row|cycle|round)(?:_(?:no|num|number))?|n|no|idx|index|segment"
+    r"|(?:.*_)?(?:id|seed|timestamp|date|parent|commit|exit_code)|ts(?:_.*)?|)"
+)
+_LOWER = (
+    r"loss(?:es)? bp[bcd] bits ppl perplexity nll ce [nr]{0,2}m[as]p?e rmsle smape logloss err errors? [wc]er fid"
+    r" regret brier crps latency"
+)
+_HIGHER = (
+    r"acc accuracy top_?\d f1 auc auroc auprc m?ap\d* precision recall bleu rouge\w? m?iou dice psnr ssim r2 ndcg mrr"
+    r" reward return sharpe success win coverage throughput speedup [tg]?flops fps qps performance pass_(?:at|rate)"
+    r" (?:tok|toks|tokens|ops|samples|images|req|requests)_(?:per_)?(?:s|sec|second)"
+)
+_TIME = "time runtime duration elapsed wallclock seconds secs? s ms us μs ns min minutes"
+_SPACE = "memory mem vram ram rss bytes size [kmg]i?b"
+LOWER, HIGHER = _any(_LOWER), _any(_HIGHER)
+COST = _any(f"{_TIME} {_SPACE} cost usd params parameters")
+QUALITY = _any(f"{_LOWER} {_HIGHER} score metric")
+SETTING = _any("steps? epochs? lr batch depth layers dim tokens mfu delta gain diff change improvement confidence std")
+SIDE = _any("train training baseline prev previous gap worst")
+MEMORY = _any("memory mem vram rss")
+NEVER_ZERO = _any(f"bp[bcd] bits ppl perplexity loss nll latency throughput [tg]?flops {_TIME} {_SPACE}")
+_NEGATED = _any("neg negative minus")
+_UNSIGNED = _any("delta gain diff change improvement reduction saved free")
+
+BASELINE = _any("baseline base initial")
+_NOT_KEPT = _any("(?:not|no|dont|don_t)_(?:keep|kept|accepted|better|improved|improvement|gain)")
+_STATUSES: tuple[tuple[Status, re.Pattern[str]], ...] = (
+    ("invalid", _any("(?:checks?|tests?|guard)_fail(?:ed)? invalid violation")),
+    ("keep", _any("keep kept baseline accept(?:ed)? adopt(?:ed)? promoted? merged improved better new_best")),
+    (
+        "discard",
+        _any("discard(?:ed)? revert(?:ed)? reject(?:ed)? drop(?:ped)? worse regress(?:ed|ion) roll(?:ed)?_?back"),
+    ),
+    ("crash", _any("crash(?:ed)? oom timeout timed_out fail(?:ed|ure)? error diverged nan killed")),
+)
+_UNDECIDED = _any(
+    "success ok pass(?:ed)? done completed? finished run running pending todo tbd wip final marginal retest"
+)
+_MARKS: dict[str, Status] = {
+    **dict.fromkeys(_each("true yes y ✅ ✓ ✔"), "keep"),
+    **dict.fromkeys(_each("false no n ❌ ✗ ✘"), "discard"),
+    "💥": "crash",
+}
+_DIRECTIONS: dict[Direction, re.Pattern[str]] = {
+    "min": _any("min lower minimi[sz]e ↓"),
+    "max": _any("max higher maximi[sz]e ↑"),
+}
+
+
+@lru_cache(maxsize=4096)
+def key(text: str) -> str:
+    """A name or a word without its spelling: `Val BPB`, `valBpb` and `val-bpb` are all `val_bpb`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", text))
+    return "_".join(re.findall(r"[^\W_]+|[↓↑]", spaced.casefold()))
+
+
+@lru_cache(maxsize=4096)
+def status_of(word: str) -> Status | None:
+    """What a status word means, or None if it is unknown. The first known word leads: `reverted_oom` is a discard."""
+    text = key(word)
+    if text.count("_") > 4:  # prose
+        return None
+    if _NOT_KEPT.search(text):
+        return "discard"
+    found = [(match.start(), status) for status, words in _STATUSES if (match := words.search(text))]
+    if found:
+        return min(found, key=lambda pair: pair[0])[1]
+    return "other" if _UNDECIDED.search(text) else None
+
+
+def mark_of(word: str) -> Status | None:
+    """What a tick or a yes means in a column that records decisions."""
+    return _MARKS.get(key(word) or word[:1])
+
+
+def stated_direction(text: str) -> Direction | None:
+    """The direction that words such as `lower_is_better` state."""
+    stated = [direction for direction, words in _DIRECTIONS.items() if words.search(key(text))]
+    return stated[0] if len(stated) == 1 else None
+
+
+def usual_direction(name: str) -> Direction | None:
+    """The direction that a metric's name implies. `score` implies none."""
+    text = key(name)
+    if "↓" in text or "↑" in text or text.endswith("is_better"):
+        return stated_direction(text.split("_is_better")[0].rsplit("_", 1)[-1])
+    higher, lower = bool(HIGHER.search(text)), bool(LOWER.search(text))
+    if _UNSIGNED.search(text) or _NEGATED.search(text) or (higher and lower):
+        return None
+    return "max" if higher else "min" if lower or (COST.search(text) and not re.search("per_s|score", text)) else None
