@@ -1,0 +1,79 @@
+"""Which paths a run needs that git does not hold."""
+
+import re
+import stat
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from posixpath import basename, dirname
+
+from surefoot.store import kinds
+from surefoot.store.paths import escapes, local, outermost, parents, rooted, within
+from surefoot.store.survey import LARGE_FILE, Survey, is_environment, survey, walk
+
+_PLACEHOLDERS = (".gitkeep", ".keep", ".gitignore", "readme", "readme.md", "readme.txt")
+_SAMPLE = 50  # files that say what a folder with an unfamiliar name holds
+_MANY_LINKS = 200
+
+
+def default_inputs(project: Path) -> tuple[str, ...]:
+    """The ignored or very large paths that look like data or an environment."""
+    found = survey(project)
+    return tuple(local(found.subfolder, path) for path in likely_inputs(found))
+
+
+def likely_inputs(found: Survey) -> list[str]:
+    large = {path for path, about in found.files.items() if about.st_size > LARGE_FILE and not kinds.is_source(path)}
+    unheld = _whole_folders(found, found.ignored | found.bulky)
+    likely = [path for path in unheld | large if _looks_needed(found, path, large | found.bulky)]
+    written = _written_by_the_code(found, [path for path in likely if (found.root / path).is_file()])
+    return outermost({*likely, *_outward_links(found)} - written)
+
+
+def _whole_folders(found: Survey, paths: set[str]) -> set[str]:
+    """Names `data` in place of its contents, if git holds only a placeholder there or there are too many to link."""
+    held = {parent for path in found.files if basename(path).lower() not in _PLACEHOLDERS for parent in parents(path)}
+    code = {parent for path in found.files if kinds.is_source(path) for parent in parents(path)}
+    crowded = {folder for folder, count in Counter(map(dirname, paths)).items() if count > _MANY_LINKS} - code
+    whole = {folder for path in paths for folder in parents(path) if folder not in held or folder in crowded}
+    data = {f for f in whole if f in crowded or kinds.named_as_data(basename(f))} - {found.subfolder}
+    return set(outermost(paths | (data - set(parents(found.subfolder)))))
+
+
+def _looks_needed(found: Survey, path: str, large: set[str]) -> bool:
+    place, name = found.root / path, local(found.subfolder, path)
+    if is_environment(place):
+        return place.exists()
+    if kinds.named_as_output(basename(name)) or basename(name).startswith(".") or not place.exists():
+        return False
+    if kinds.named_as_output(name) and not kinds.named_as_data(name):
+        return False
+    if not place.is_dir():
+        return kinds.is_data_format(path) or kinds.named_as_data(dirname(name)) or (path in large and _is_data(place))
+    if kinds.named_as_data(name) or path in large or place.is_symlink():
+        return True
+    sample = [file.name for file in islice(walk(place), _SAMPLE)]
+    return name != "target" and any(map(kinds.is_data_format, sample)) and not any(map(kinds.named_as_output, sample))
+
+
+def _is_data(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return not kinds.is_artifact(file.name) and not kinds.is_program(stream.read(4))
+
+
+def _outward_links(found: Survey) -> list[str]:
+    """Relative links that leave the repository, which would dangle in a copy of it."""
+    links = [path for path, about in found.files.items() if stat.S_ISLNK(about.st_mode)]
+    targets = {path: rooted(dirname(path), str((found.root / path).readlink())) for path in links}
+    return [path for path, to in targets.items() if escapes(to) and to[0] != "/" and (found.root / path).exists()]
+
+
+def _written_by_the_code(found: Survey, files: list[str]) -> set[str]:
+    """A run that saves `model.pt` must not find a link there: it would write through to the user's file."""
+    files = [path for path in files if not kinds.named_as_data(dirname(local(found.subfolder, path)))]
+    if not files:
+        return set()
+    ours = [path for path in found.files if not found.subfolder or within(path, {found.subfolder})]
+    sources = [found.root / path for path in ours if kinds.is_source(path) and not re.search("prep|download", path)]
+    texts = [source.read_text(errors="replace") for source in sources if source.is_file()]
+    return {path for path in files if any(kinds.saves(text, basename(path)) for text in texts)}

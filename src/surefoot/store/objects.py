@@ -1,0 +1,169 @@
+"""Reading and writing commits in the private store, with as few git processes as possible."""
+
+import hashlib
+import os
+import stat
+import tempfile
+import threading
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+from surefoot.core.code import Change
+from surefoot.core.text import printable
+from surefoot.store.git import AUTHOR, EMAIL, Git, writing_to
+
+PLAIN, EXECUTABLE, SYMLINK = "100644", "100755", "120000"
+_BATCH = 256  # blobs in memory at once
+_SMALL = 256 * 1024  # blobs worth remembering
+
+_Value = TypeVar("_Value")
+
+
+class Entry(NamedTuple):
+    mode: str
+    oid: str
+
+
+class Blob(NamedTuple):
+    mode: str
+    data: bytes
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(self.mode, hashlib.sha1(b"blob %d\0%b" % (len(self.data), self.data)).hexdigest())
+
+
+def read_blob(path: Path) -> Blob | None:
+    """A file or a link as git would hold it. None for anything else, or for what cannot be read."""
+    try:
+        mode = path.lstat().st_mode
+        if stat.S_ISLNK(mode):
+            return Blob(SYMLINK, os.readlink(os.fsencode(path)))  # noqa: PTH115 (pathlib would tidy the target)
+        return Blob(EXECUTABLE if mode & stat.S_IXUSR else PLAIN, path.read_bytes()) if stat.S_ISREG(mode) else None
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return None
+
+
+def as_text(data: bytes) -> str | None:
+    """Line endings stay as they are. None unless it is UTF-8 text."""
+    try:
+        return None if b"\0" in data else data.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def write_commit(git: Git, parent: str | None, edits: Iterable[tuple[str, Blob | None]], message: str) -> str:
+    """Commits under a new ref. The date is fixed, so that a job done twice gives the same commit."""
+    text = printable(message).encode()
+    with writing_to(git.cwd), tempfile.TemporaryFile(dir=git.cwd) as stream:
+        stream.write(f"commit refs/code/{uuid.uuid4().hex}\nmark :1\ncommitter {AUTHOR} <{EMAIL}> 0 +0000\n".encode())
+        stream.write(b"data %d\n%b\n%b" % (len(text), text, f"from {parent}\n".encode() if parent else b""))
+        for path, blob in edits:
+            name = b'"%b"' % os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+            if blob is None:
+                stream.write(b"D %b\n" % name)
+            else:
+                stream.write(b"M %b inline %b\ndata %d\n%b\n" % (blob.mode.encode(), name, len(blob.data), blob.data))
+        stream.write(b"\nget-mark :1\ndone\n")
+        stream.seek(0)
+        return git.run("fast-import", "--quiet", "--done", stdin=stream).decode().strip()
+
+
+class _Recent(Generic[_Value]):
+    """The latest values, up to a fixed number."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._values: dict[str, _Value] = {}
+        self._lock = threading.Lock()
+
+    def get(self, key: str) -> _Value | None:
+        value = self._values.get(key)
+        return None if value is None else self.put(key, value)
+
+    def put(self, key: str, value: _Value) -> _Value:
+        with self._lock:
+            self._values.pop(key, None)
+            self._values[key] = value
+            if len(self._values) > self._size:
+                del self._values[next(iter(self._values))]
+        return value
+
+
+class Objects:
+    """Sees each commit as the snapshot's tree plus a delta, so that git never lists a large tree twice."""
+
+    def __init__(self, git_dir: Path, snapshot: str) -> None:
+        self.git = Git.sealed(git_dir)
+        self._snapshot = snapshot
+        self._deltas = _Recent[Mapping[str, Entry | None]](256)
+        self._blobs = _Recent[bytes](256)
+
+    @cached_property
+    def base(self) -> Mapping[str, Entry]:
+        rows = (record.split("\t", 1) for record in self.git.records("ls-tree", "-r", "-z", self._snapshot))
+        return {path: Entry(about[:6], about[-40:]) for about, path in rows}
+
+    def delta(self, commit: str) -> Mapping[str, Entry | None]:
+        """What differs from the snapshot, or once did. None is a deleted file."""
+        if commit == self._snapshot:
+            return {}
+        if (known := self._deltas.get(commit)) is not None:
+            return known
+        fields = self.git.records("diff-tree", "-r", "-z", "--end-of-options", self._snapshot, commit, "--")
+        rows = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
+        return self._deltas.put(commit, {path: None if row[4] == "D" else Entry(row[1], row[3]) for row, path in rows})
+
+    def tree(self, commit: str) -> dict[str, Entry]:
+        return overlay(self.base, self.delta(commit))
+
+    def differences(self, before: str, after: str) -> dict[str, tuple[Entry | None, Entry | None]]:
+        old, new = self.tree(before), self.tree(after)
+        paths = sorted({*self.delta(before), *self.delta(after)})
+        return {path: (old.get(path), new.get(path)) for path in paths if old.get(path) != new.get(path)}
+
+    def read(self, entries: Mapping[str, Entry]) -> Iterator[tuple[str, Blob]]:
+        paths = list(entries)
+        for start in range(0, len(paths), _BATCH):
+            batch = paths[start : start + _BATCH]
+            data = self._contents({entries[path].oid for path in batch})
+            yield from ((path, Blob(entries[path].mode, data[entries[path].oid])) for path in batch)
+
+    def commit(self, parent: str, edits: Mapping[str, Blob | None], message: str) -> Change:
+        if not edits:
+            return Change(commit=parent)
+        deletions_first = sorted(edits.items(), key=lambda edit: edit[1] is not None)
+        commit = write_commit(self.git, parent, deletions_first, message)
+        entries = {path: blob.entry if blob else None for path, blob in edits.items()}
+        self._deltas.put(commit, {**self.delta(parent), **entries})
+        for blob in filter(None, edits.values()):
+            self._remember(blob.entry.oid, blob.data)
+        rows = [row.split("\t") for row in self.git.records("diff-tree", "-r", "-z", "--numstat", parent, commit)]
+        added, removed = (sum(int(row[column]) for row in rows if row[column] != "-") for column in (0, 1))
+        return Change(commit=commit, files=tuple(sorted(edits)), added=added, removed=removed)
+
+    def _contents(self, oids: set[str]) -> dict[str, bytes]:
+        found = {oid: data for oid in oids if (data := self._blobs.get(oid)) is not None}
+        if missing := [oid for oid in oids if oid not in found]:
+            output, end = self.git.run("cat-file", "--batch", "--buffer", stdin="\n".join(missing).encode()), -1
+            for oid in missing:
+                start = output.index(b"\n", end + 1) + 1
+                end = start + int(output[end + 1 : start].split()[2])
+                found[oid] = self._remember(oid, output[start:end])
+        return found
+
+    def _remember(self, oid: str, data: bytes) -> bytes:
+        return self._blobs.put(oid, data) if len(data) <= _SMALL else data
+
+
+def overlay(base: Mapping[str, Entry], delta: Mapping[str, Entry | None]) -> dict[str, Entry]:
+    tree = dict(base)
+    for path, entry in delta.items():
+        if entry:
+            tree[path] = entry
+        else:
+            tree.pop(path, None)
+    return tree

@@ -1,0 +1,71 @@
+"""Relative POSIX paths as plain strings, and the globs that select them."""
+
+import posixpath
+import re
+from collections.abc import Callable, Container, Iterable, Iterator
+from pathlib import Path
+
+from wcmatch import glob
+
+_FLAGS = glob.GLOBSTAR | glob.BRACE | glob.CASE | glob.FORCEUNIX
+
+
+def rooted(subfolder: str, path: str) -> str:
+    """A path in the task's folder, as seen from the repository's root."""
+    return posixpath.normpath(posixpath.join(subfolder, path))
+
+
+def local(subfolder: str, path: str) -> str:
+    """The inverse of `rooted`."""
+    if not subfolder or posixpath.isabs(path):
+        return path
+    if path.startswith(f"{subfolder}/"):
+        return path[len(subfolder) + 1 :]
+    return posixpath.normpath("../" * (subfolder.count("/") + 1) + path) if escapes(path) else _across(subfolder, path)
+
+
+def _across(subfolder: str, path: str) -> str:
+    return posixpath.relpath(f"/{path}", f"/{subfolder}")
+
+
+def escapes(path: str) -> bool:
+    return path == ".." or path.startswith(("../", "/"))
+
+
+def parents(path: str) -> Iterator[str]:
+    """Innermost first."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def within(path: str, places: Container[str]) -> bool:
+    return path in places or any(parent in places for parent in parents(path))
+
+
+def outermost(paths: Iterable[str]) -> list[str]:
+    every = set(paths)
+    return sorted(path for path in every if not any(parent in every for parent in parents(path)))
+
+
+def matcher(subfolder: str, globs: Iterable[str]) -> Callable[[str], bool]:
+    """Tests paths from the repository's root. A pattern also stands for itself, and a folder for its contents."""
+    patterns = []
+    for text in map(posixpath.normpath, globs):
+        itself = glob.escape(rooted(subfolder, text), unix=True)
+        patterns += [itself, "**" if itself == "." else f"{itself}/**", rooted(glob.escape(subfolder, unix=True), text)]
+    regex = re.compile("|".join(glob.translate(patterns, flags=_FLAGS, limit=0)[0]) or "(?!)")
+    return lambda path: regex.match(path) is not None
+
+
+def fixed_part(pattern: str) -> str:
+    """The leading folders of a glob that hold no wildcard."""
+    parts = posixpath.normpath(pattern).split("/")
+    wild = next((index for index, part in enumerate(parts) if glob.is_magic(part, flags=_FLAGS)), len(parts))
+    return "/".join(parts[:wild])
+
+
+def on_disk(project: Path, pattern: str) -> list[str]:
+    """What a path or a glob names, relative to the project if it lies inside."""
+    pattern = str(Path(pattern).expanduser())
+    found = [pattern] if (project / pattern).exists() else glob.glob(pattern, flags=_FLAGS, root_dir=project)
+    return sorted(posixpath.normpath(path).removeprefix(f"{project}/") for path in found)
