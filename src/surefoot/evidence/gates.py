@@ -2,8 +2,12 @@
 
 from surefoot.core.config import Config
 from surefoot.core.gate import Gate
+from surefoot.evidence.confident import ConfidentGate
 from surefoot.evidence.greedy import GreedyGate
+from surefoot.evidence.verdicts import Judge
 
 
 def make_gate(config: Config) -> Gate:
-    return GreedyGate(config.limits)
+    if config.gate.rule == "greedy":
+        return GreedyGate(config.limits)
+    return ConfidentGate(Judge(config.gate, config.limits, linear=config.search.method == "linear"))

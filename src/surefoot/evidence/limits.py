@@ -24,9 +24,10 @@ def breaches(trial: Trial, limits: Mapping[str, Limit]) -> list[str]:
     return [phrase for phrase in found if phrase]
 
 
-def over_limit(phrases: list[str]) -> str:
-    """The reason given to a trial that only its breaches keep out."""
-    return f"It scores better, but {' and '.join(phrases)}; it is worth making cheaper."
+def over_limit(phrases: list[str], better: bool = True) -> str:
+    """The reason given to a trial with breaches. `better` says that nothing else stands against it."""
+    broken = " and ".join(phrases)
+    return f"It looks better, but {broken}; it is worth making cheaper." if better else f"It cannot be kept: {broken}."
 
 
 def _breach(name: str, value: float | None, limit: Limit) -> str | None:

@@ -1,0 +1,117 @@
+"""The final runs of the baseline and the final code, and the gain that they show."""
+
+import math
+from collections import defaultdict
+from itertools import groupby
+from statistics import NormalDist, fmean
+
+from surefoot.core.gate import Measure, Outcome
+from surefoot.core.history import History
+from surefoot.core.run import Run
+from surefoot.core.trial import Trial
+from surefoot.evidence.appraisal import Appraisal
+from surefoot.evidence.noise import Noise
+
+# Runs so far, and the final runs that so long a study deserves. This suits budgets in hours and dollars too.
+_FINALS = ((300, 8), (20, 4), (7, 2), (4, 1))
+
+Scores = tuple[list[float], list[float]]  # the baseline's and the final code's
+
+
+def final_runs(appraisal: Appraisal) -> int:
+    """A deterministic task needs one, to show that its score still stands."""
+    count = next((finals for runs, finals in _FINALS if appraisal.window.now >= runs), 0)
+    return min(count, 1) if appraisal.noise and appraisal.noise.deterministic else count
+
+
+def next_final(appraisal: Appraisal, pending: list[int], most: int) -> Measure | None:
+    """Final code, baseline, baseline, final code: in that order a steady drift cancels."""
+    history = appraisal.window.history
+    best, baseline = history.incumbent, history.baseline
+    started = [run.trial for run in history.runs[appraisal.window.now :] if run.status != "lost"] + pending
+    if best is None or not best.scores or len(started) >= most:
+        return None
+    if baseline is None or not baseline.scores:
+        return Measure(best.id, "final")
+    lead = started.count(best.id) - started.count(baseline.id)
+    behind = lead > 0 or (lead == 0 and len(started) % 4 == 2)
+    return Measure(baseline.id if behind else best.id, "final")
+
+
+def outcome(appraisal: Appraisal) -> Outcome:
+    history, noise = appraisal.window.history, appraisal.noise
+    best, baseline = history.incumbent, history.baseline
+    typical = noise.typical if noise else None
+    if best is None or not best.scores:
+        return Outcome(noise=typical)
+    fresh = [run for run in best.runs if run.purpose == "final" and run.score is not None]
+    if baseline is None or not baseline.scores:
+        level = fmean(_on_latest_hardware(fresh or list(best.runs)))
+        return Outcome(best=level, provisional=not fresh, noise=typical)
+    if best is baseline:
+        level = fmean(_on_latest_hardware(list(best.runs)))
+        return Outcome(level, level, 0.0, 0.0, provisional=not fresh, noise=typical)
+    honest = _interleaved(history, baseline, best) or _by_hardware(list(baseline.runs), fresh)
+    groups = honest or _by_hardware(list(baseline.runs), list(best.runs))
+    if not groups:
+        return Outcome(best=fmean(_on_latest_hardware(fresh or list(best.runs))), noise=typical)
+    return _compared(groups, noise, history.sign, provisional=not honest)
+
+
+def _on_latest_hardware(runs: list[Run]) -> list[float]:
+    hardware = next(run.hardware for run in reversed(runs) if run.score is not None)
+    return [run.score for run in runs if run.score is not None and run.hardware == hardware]
+
+
+def _interleaved(history: History, baseline: Trial, best: Trial) -> list[Scores]:
+    """The final runs of each closing that measured both."""
+    if not any(run.purpose == "final" for run in best.runs):
+        return []
+    closings = (list(runs) for final, runs in groupby(history.runs, lambda run: run.purpose == "final") if final)
+    return [
+        scores
+        for runs in closings
+        for scores in _by_hardware(*([run for run in runs if run.trial == trial.id] for trial in (baseline, best)))
+    ]
+
+
+def _by_hardware(baseline: list[Run], best: list[Run]) -> list[Scores]:
+    groups: dict[str, Scores] = defaultdict(lambda: ([], []))
+    for side, runs in enumerate((baseline, best)):
+        for run in runs:
+            if run.score is not None:
+                groups[run.hardware][side].append(run.score)
+    return [scores for scores in groups.values() if all(scores)]
+
+
+def _compared(groups: list[Scores], noise: Noise | None, sign: int, provisional: bool) -> Outcome:
+    weights = [1 / (1 / len(before) + 1 / len(after)) for before, after in groups]
+    baseline, best = (fmean([fmean(group[side]) for group in groups], weights) for side in (0, 1))
+    if noise is None:
+        return Outcome(baseline, best, provisional=provisional)
+    gain, margin = sign * (best - baseline), _margin(groups, noise) / math.sqrt(sum(weights))
+    return Outcome(baseline, best, gain - margin, gain + margin, provisional, noise.typical)
+
+
+def _margin(groups: list[Scores], noise: Noise) -> float:
+    """The 95% margin of one run. The search's noise is pooled with these runs' own, which may be the larger."""
+    sides = [scores for group in groups for scores in group]
+    squares = sum((score - fmean(scores)) ** 2 for scores in sides for score in scores)
+    own, earlier = sum(len(scores) - 1 for scores in sides), min(noise.freedom, 30)
+    pooled = (squares + earlier * noise.typical**2) / (own + earlier)
+    return student_quantile(own + earlier) * math.sqrt(max(pooled, squares / max(own, 1) / 2))
+
+
+def student_quantile(freedom: float) -> float:
+    """The 97.5% point of Student's t, by Fisher's series (Abramowitz and Stegun 26.7.5), which is short below 2."""
+    if freedom < 2:
+        return float(student_quantile(2) * 2.98 ** (2 / max(freedom, 1) - 1))
+    z = NormalDist().inv_cdf(0.975)
+    terms = (
+        z,
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return sum(term / freedom**power for power, term in enumerate(terms))

@@ -1,0 +1,89 @@
+"""Where each recent trial stands: its verdict as of now, and what it waits for."""
+
+from dataclasses import dataclass, field
+
+from surefoot.core.trial import Judgement, Trial, Verdict
+from surefoot.evidence.appraisal import Appraisal
+from surefoot.evidence.plain_verdicts import NO_REFERENCE, failure
+from surefoot.evidence.shelf import Combinations
+from surefoot.evidence.verdicts import KEEPS, NO_NOISE, Judge, restated
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """Each list is in order of expected gain, best first.
+
+    `wins` can be kept as they are. `overtaken` trials won, or nearly did, on a parent that is no longer the incumbent.
+    `retests` need another run, and `unmatched` a run of their reference on their hardware.
+    """
+
+    combinations: Combinations
+    judgements: dict[int, Judgement] = field(default_factory=dict)
+    wins: list[Trial] = field(default_factory=list)
+    overtaken: list[Trial] = field(default_factory=list)
+    retests: list[Trial] = field(default_factory=list)
+    shelf: list[Trial] = field(default_factory=list)
+    unmatched: list[Trial] = field(default_factory=list)
+
+
+def take_stock(appraisal: Appraisal, judge: Judge) -> Standing:
+    history, trials = appraisal.window.history, appraisal.window.trials()
+    standing = Standing(
+        Combinations.of(history, trials, judge.limits) if judge.linear else Combinations({}, set(), set())
+    )
+    held = standing.combinations.held
+    for trial in trials:
+        if trial.measured and trial.id not in held and not (trial.kept and trial.judgement):
+            standing.judgements[trial.id] = _place(trial, judge.judge(trial, appraisal), appraisal, standing)
+    for source in held:
+        trial = history.trials[source]
+        if trial.scores and not trial.kept and (judgement := _as_source(trial, appraisal, standing, judge)):
+            standing.judgements[source] = judgement
+    for waiting in (standing.wins, standing.overtaken, standing.retests, standing.shelf):
+        waiting.sort(key=lambda trial: -_promise(trial, standing, appraisal))
+    return standing
+
+
+def _promise(trial: Trial, standing: Standing, appraisal: Appraisal) -> float:
+    gain = standing.judgements[trial.id].gain
+    return appraisal.window.samples(trial.id)[-1].score if gain is None else gain
+
+
+def _place(trial: Trial, judgement: Judgement, appraisal: Appraisal, standing: Standing) -> Judgement:
+    """Put a trial on the list that its own verdict calls for, and return the verdict that it has there."""
+    if trial.kept or judgement.verdict in (Verdict.DISCARD, Verdict.CRASH) or judgement == NO_NOISE:
+        return judgement
+    incumbent = appraisal.window.history.incumbent
+    if judgement == NO_REFERENCE:
+        standing.unmatched.append(trial)
+    elif trial.id in standing.combinations.stuck:
+        return restated(judgement, Verdict.MARGINAL, "It may help, but its change no longer applies to the incumbent.")
+    elif judgement.verdict is Verdict.MARGINAL:
+        standing.shelf.append(trial)
+    elif incumbent and judgement.against not in (None, incumbent.id):
+        standing.overtaken.append(trial)
+        reason = f"It looks better than trial {judgement.against}, and has yet to be measured on the incumbent."
+        return restated(judgement, Verdict.RETEST, reason)
+    else:
+        (standing.wins if judgement.verdict in KEEPS else standing.retests).append(trial)
+    return judgement
+
+
+def _as_source(trial: Trial, appraisal: Appraisal, standing: Standing, judge: Judge) -> Judgement | None:
+    """A source shares its combination's fate, and keeps its own figures. None while that fate is open."""
+    holder = appraisal.window.history.trials[standing.combinations.holder(trial.id)]
+    fate = standing.judgements.get(holder.id, holder.judgement)
+    if holder.kept:
+        verdict, reason = Verdict.KEEP, f"Kept as part of trial {holder.id}."
+    elif fate and fate.verdict in (Verdict.DISCARD, Verdict.CRASH):
+        verdict, reason = Verdict.DISCARD, f"Measured again in trial {holder.id}, which was not kept. {fate.reason}"
+    elif fate and fate.verdict is Verdict.MARGINAL:
+        verdict, reason = Verdict.MARGINAL, f"Measured again in trial {holder.id}, which is shelved."
+    else:
+        verdict, reason = Verdict.RETEST, f"It is being measured again in trial {holder.id}."
+        if trial.judgement:
+            return None
+    if trial.verdict is verdict:
+        return None
+    own = judge.judge(trial, appraisal) if trial.id in appraisal.estimates else trial.judgement
+    return failure(trial) or (restated(own, verdict, reason) if own else Judgement(verdict, reason))

@@ -1,0 +1,73 @@
+"""The recent part of a study, which is all that the confident gate reads. It bounds the cost of a call."""
+
+from statistics import median_low
+from typing import NamedTuple
+
+from surefoot.core.history import History
+from surefoot.core.trial import Trial
+
+_TRIALS = 64
+_RUNS = 256
+_LATE_RUNS = 16  # a slow trial can end long after those that started with it
+_SAMPLES = 12
+_LARGEST = 1e100  # its square is still finite
+
+
+class Sample(NamedTuple):
+    """One score, signed so that higher is better. `when` counts the runs that ended before it."""
+
+    score: float
+    when: int
+    sitting: int
+    hardware: str
+
+
+class Window:
+    """The latest trials and runs. Final runs at the end of history are left out, so that they choose nothing."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.now = searched(history)
+        self._start = max(0, self.now - _RUNS)
+        self.runs = history.runs[self._start : self.now]
+        self._when = {run.id: when for when, run in enumerate(history.runs[self._start :], self._start)}
+        self._samples: dict[int, list[Sample]] = {}
+
+    def trials(self) -> list[Trial]:
+        """The trials as they stand now, oldest first, with those that wait or were rejected."""
+        ids, measured = {run.trial for run in self.runs[-_LATE_RUNS:]}, 0
+        for trial in reversed(self.history.trials.values()):
+            ids.add(trial.id)
+            measured += bool(trial.runs)
+            if measured == _TRIALS or len(ids) >= _RUNS:
+                break
+        return [self.history.trials[trial_id] for trial_id in sorted(ids)]
+
+    def samples(self, trial: int) -> list[Sample]:
+        if trial not in self._samples:
+            sign = self.history.sign
+            self._samples[trial] = [
+                Sample(max(-_LARGEST, min(sign * run.score, _LARGEST)), when, run.sitting, run.hardware)
+                for run in self.history.trials[trial].runs
+                if run.score is not None and (when := self._when.get(run.id, self._start - 1)) < self.now
+            ][-_SAMPLES:]
+        return self._samples[trial]
+
+    def attempts(self, trial: int) -> list[int]:
+        """When each of a trial's runs ended, whether it gave a score or not. Lost runs are left out."""
+        runs = self.history.trials[trial].runs
+        ends = (self._when.get(run.id, self._start - 1) for run in runs if run.status != "lost")
+        return [when for when in ends if when < self.now]
+
+    def resolution(self) -> float:
+        """The usual last printed digit. One score can seem coarse because its trailing zeros were dropped."""
+        digits = [run.resolution for run in self.runs[-_LATE_RUNS:] if run.score is not None]
+        return median_low(digits) if digits else 0.0
+
+
+def searched(history: History) -> int:
+    """How many runs came before the final runs that history ends with."""
+    count = len(history.runs)
+    while count and history.runs[count - 1].purpose == "final":
+        count -= 1
+    return count
