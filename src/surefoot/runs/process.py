@@ -23,6 +23,7 @@ __all__ = ["MachineFault", "end_strays", "supervise"]
 _Ending = Literal["exited", "timeout", "halted", "cancelled"]
 _CHUNK = 2**16
 _TICK = 0.1  # how soon a cancel is noticed; output and the exit wake the loop at once
+_FLUSH = 0.2  # for a `tee` in the background to pass on the last lines
 _NAP = 2.0  # a shorter suspension is not told from a gap between reading two clocks
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -67,7 +68,7 @@ class _Supervision:
             if path
         )
         self._errors = errors[0] if errors else self._log
-        self._selector = stack.enter_context(selectors.PollSelector())
+        self._selector = stack.enter_context(selectors.DefaultSelector())
         self._tree = Tree(tag)
         self._input = memoryview(launch.stdin.encode(errors="replace"))
         self._halted = False
@@ -84,10 +85,12 @@ class _Supervision:
             waiter = self._listen(child)
             ending = self._follow(child, cancel)
             seconds = (self._ended if ending == "exited" else time.monotonic()) - self._started
+            if ending == "exited":
+                self._drain(patience=_FLUSH)
         finally:
             self._tree.end()
         waiter.join(1)
-        self._drain()
+        self._drain(patience=0)
         peak = max(self._peak, self._exited_peak) / 2**20 or None
         code = -9 if child.returncode is None else child.returncode
         return Exit(ending, code, seconds, peak, _time_asleep() - asleep > _NAP)
@@ -104,7 +107,7 @@ class _Supervision:
             stderr=subprocess.PIPE if launch.errors else subprocess.STDOUT,
             start_new_session=True,
         )
-        self._tree.leader = child.pid
+        self._tree.start(child.pid, [pipe.fileno() for pipe in (child.stdout, child.stderr) if pipe])
         return child
 
     def _not_started(self, error: OSError) -> Exit:
@@ -156,7 +159,7 @@ class _Supervision:
         return "halted"
 
     def _sample(self, now: float) -> None:
-        """Often at first, so that short runs have a figure; later once a second, or less to stay under 0.3% of a core."""
+        """Often at first, so that short runs have a figure. Later once a second, and never over 0.3% of a core."""
         before = time.thread_time()
         self._peak = max(self._peak, self._tree.memory())
         age, cost = now - self._started, time.thread_time() - before
@@ -168,10 +171,11 @@ class _Supervision:
             key.data(key.fileobj)
         return bool(events)
 
-    def _drain(self) -> None:
-        """Read what is left in the pipes. The bound is for a writer that got away."""
+    def _drain(self, patience: float) -> None:
+        """Read until the pipes close or fall silent. The bound is for a writer that goes on."""
+        until = time.monotonic() + patience
         for _ in range(64):
-            if not self._pump(0):
+            if not self._selector.get_map() or not self._pump(until - time.monotonic()):
                 return
 
     def _read(self, pipe: IO[bytes], sink: Callable[[bytes], None]) -> None:

@@ -8,6 +8,7 @@ import time
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -18,16 +19,20 @@ _KERNEL_THREADS = 2  # the parent of all of them on Linux
 
 
 class Tree:
-    """The processes of one job: its session, their descendants, and whatever inherits `mark` in its environment.
+    """The processes of one job: its session, their descendants, and whatever inherits `mark` or writes to its pipes.
 
-    Make it before the job starts. Only processes that are new since the last look are examined, which keeps a look cheap.
+    Make it before the job starts. A look examines only the processes that are new since the last, which keeps it cheap.
     """
 
     def __init__(self, tag: str) -> None:
         self.mark = {_variable(tag): uuid.uuid4().hex}
-        self.leader = 0
+        self._leader = 0
+        self._pipes: set[str] = set()
         self._seen = set(psutil.pids())
         self._members: dict[int, psutil.Process] = {}
+
+    def start(self, leader: int, pipes: Iterable[int]) -> None:
+        self._leader, self._pipes = leader, {f"pipe:[{os.fstat(pipe).st_ino}]" for pipe in pipes}
 
     def memory(self) -> int:
         """Bytes in use now, with shared pages counted once, or else the most that any one member has used."""
@@ -67,9 +72,10 @@ class Tree:
         try:
             process = psutil.Process(pid)
             if (
-                os.getsid(pid) == self.leader
+                os.getsid(pid) == self._leader
                 or process.ppid() in self._members
                 or self.mark.items() <= _environment(process).items()
+                or self._pipes & _outputs(pid)
             ):
                 self._members[pid] = process
         except (psutil.NoSuchProcess, ProcessLookupError):
@@ -119,6 +125,14 @@ def _environment(process: psutil.Process) -> dict[str, str]:
     return {}
 
 
+def _outputs(pid: int) -> set[str]:
+    found = set()
+    for number in (1, 2):
+        with suppress(OSError):
+            found.add(str(Path(f"/proc/{pid}/fd/{number}").readlink()))
+    return found
+
+
 def _alive(process: psutil.Process) -> bool:
     with suppress(*_GONE):
         return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
@@ -151,6 +165,6 @@ def _proportional(process: psutil.Process) -> int:
 
 
 def _proc_bytes(process: psutil.Process, file: str, field: bytes) -> int:
-    with suppress(OSError), open(f"/proc/{process.pid}/{file}", "rb") as lines:  # noqa: PTH123
+    with suppress(OSError), Path(f"/proc/{process.pid}/{file}").open("rb") as lines:
         return next((int(line.split()[1]) * 1024 for line in lines if line.startswith(field)), 0)
     return 0

@@ -5,7 +5,7 @@ result of each import covers every kind of editable install: path files, finder 
 """
 
 # mypy: ignore-errors
-# ruff: noqa: PTH
+# ruff: noqa: PTH110, PTH112, PTH120
 # pathlib and typing would add their import time to every process.
 import os
 import sys
