@@ -5,13 +5,12 @@ marker, the format's own parser reads the result, and each marker that comes bac
 """
 
 import json
-import math
 import re
 import tomllib
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 
-from surefoot.source.number import Number, Place, Reading, line_starts
+from surefoot.source.number import Number, Place, Reading, line_starts, plain_number, suffix_of
 
 _NUMBER = re.compile(
     r"(?:(?<=[\s\[,=])|(?<=[\"']:))[-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?=[ \t]*(?:[,\]}#\r\n]|\Z))"
@@ -22,8 +21,8 @@ _FIRST_MARKER = 8_317_000_000_000_000
 def _load_yaml(text: str) -> object:
     import yaml
 
-    try:  # BaseLoader builds only strings, lists and dicts, whatever the tags say
-        documents = list(yaml.load_all(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
+    try:  # BaseLoader builds only strings, lists and dicts, whatever the tags say. Its C twin overflows the stack.
+        documents = list(yaml.load_all(text, yaml.BaseLoader))
     except yaml.YAMLError as error:
         raise ValueError(error) from error
     return documents[0] if len(documents) == 1 else documents
@@ -37,7 +36,7 @@ LOADERS: dict[str, Callable[[str], object]] = {
 }
 
 
-def read_config(path: str, text: str, suffix: str) -> Reading:
+def read_config(path: str, text: str) -> Reading:
     """Raises `ValueError` or `RecursionError` on a file that does not parse."""
     marked: dict[str, re.Match[str]] = {}
 
@@ -46,14 +45,14 @@ def read_config(path: str, text: str, suffix: str) -> Reading:
         marked[marker] = match
         return marker
 
-    tree = LOADERS[suffix](_NUMBER.sub(mark, text).removeprefix("\ufeff"))
+    tree = LOADERS[suffix_of(path)](_NUMBER.sub(mark, text).removeprefix("\ufeff"))
     starts = line_starts(text)
     numbers = [
         _number(path, keys, siblings, match, bisect_right(starts, match.start()))
         for keys, siblings, leaf in _leaves(tree, (), 1, set())
-        if (match := marked.pop(leaf, None)) and math.isfinite(float(match[0]))
+        if (match := marked.pop(leaf, None))
     ]
-    return Reading(tuple(sorted(numbers, key=lambda number: number.start)))
+    return Reading(tuple(sorted(filter(None, numbers), key=lambda number: number.start)))
 
 
 def _leaves(
@@ -68,19 +67,7 @@ def _leaves(
             yield from _leaves(child, (*keys, key), 1 if isinstance(node, dict) else len(node), seen)
 
 
-def _number(path: str, keys: tuple[str, ...], siblings: int, match: re.Match[str], line: int) -> Number:
+def _number(path: str, keys: tuple[str, ...], siblings: int, match: re.Match[str], line: int) -> Number | None:
     *tables, key = [key for key in keys if not key.startswith("[")] or [""]
-    integer = not re.search(r"[.eE]", match[0])
-    return Number(
-        name=".".join(keys).replace(".[", "["),
-        key=key,
-        form="config",
-        place=Place(path, tuple(tables)),
-        line=line,
-        start=match.start(),
-        end=match.end(),
-        text=match[0],
-        value=int(match[0]) if integer else float(match[0]),
-        integer=integer,
-        siblings=siblings,
-    )
+    name = ".".join(keys).replace(".[", "[")
+    return plain_number(name, key, Place(path, tuple(tables)), match[0], match.start(), line, siblings)

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Literal
 
 Form = Literal["constant", "field", "option", "config", "local", "default", "keyword", "entry", "argument"]
+LARGEST_VALUE = 1e100
 LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -24,6 +26,7 @@ class Place:
     calls: tuple[str, ...] = ()
     keyword: str = ""
     in_loop: bool = False
+    owner: str = ""  # for a use such as `config.data.seed`, the name just before it
 
     @property
     def call(self) -> str:
@@ -72,7 +75,30 @@ class Reading:
     uses: Mapping[str, list[Place]] = field(default_factory=dict)
     calls: Mapping[str, list[Call]] = field(default_factory=dict)
     changing: frozenset[tuple[tuple[str, ...], str]] = frozenset()
+    broken: bool = False  # whether it does not parse
     script: bool = False  # whether it does something when run, as opposed to only defining things
+
+
+def plain_number(
+    name: str, key: str, place: Place, text: str, start: int, line: int, siblings: int = 1
+) -> Number | None:
+    """A value in a config file, unless it is absurdly large."""
+    if not abs(float(text)) < LARGEST_VALUE or len(text) > 100:
+        return None
+    integer = not re.search(r"[.eE]", text)
+    return Number(
+        name=name,
+        key=key,
+        form="config",
+        place=place,
+        line=line,
+        start=start,
+        end=start + len(text),
+        text=text,
+        value=int(text) if integer else float(text),
+        integer=integer,
+        siblings=siblings,
+    )
 
 
 def rewrite(text: str, replacements: Mapping[Number, str]) -> str:
@@ -80,6 +106,10 @@ def rewrite(text: str, replacements: Mapping[Number, str]) -> str:
     for number in sorted(replacements, key=lambda number: -number.start):
         text = text[: number.start] + replacements[number] + text[number.end :]
     return text
+
+
+def suffix_of(path: str) -> str:
+    return PurePosixPath(path).suffix.lower()
 
 
 def line_starts(text: str) -> list[int]:

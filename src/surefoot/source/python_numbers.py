@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from surefoot.source.number import Call, Form, Number, Place, Reading, line_starts
+from surefoot.source.number import LARGEST_VALUE, Call, Form, Number, Place, Reading, line_starts
 from surefoot.source.vocabulary import is_seed, sets_seed
 
 _CASTS = {"int", "float", "field", "Field"}
@@ -71,7 +71,7 @@ def _value(node: ast.expr) -> float | None:
     """The value of a literal, or of literals joined as in `2**19`, `32 * 1024` or `1 / 3`."""
     match node:
         case ast.Constant(value) if isinstance(value, int | float) and not isinstance(value, bool):
-            return value if abs(value) < 1e100 else None
+            return value if abs(value) < LARGEST_VALUE else None
         case ast.UnaryOp(ast.USub(), operand) if (inner := _value(operand)) is not None:
             return -inner
         case ast.BinOp(left, operator, right) if (a := _value(left)) and (b := _value(right)):
@@ -81,7 +81,7 @@ def _value(node: ast.expr) -> float | None:
 
 def _arithmetic(a: float, operator: ast.operator, b: float) -> float | None:
     match operator:
-        case ast.Mult() if abs(a * b) < 1e100:
+        case ast.Mult() if abs(a * b) < LARGEST_VALUE:
             return a * b
         case ast.Div():
             return a / b
@@ -244,8 +244,13 @@ class _Reader(ast.NodeVisitor):
 
     def visit_Attribute(self, node: ast.Attribute) -> None:
         if isinstance(node.ctx, ast.Load):
-            self.uses[node.attr].append(self.place)
+            self.uses[node.attr].append(replace(self.place, owner=_bare(node.value)))
         self.visit(node.value)
+
+    def visit_Subscript(self, node: ast.Subscript) -> None:
+        self.visit(node.value)
+        with self._within(owner=_bare(node.value) if isinstance(node.slice, ast.Constant) else ""):
+            self.visit(node.slice)
 
     def visit_Constant(self, node: ast.Constant) -> None:
         if isinstance(node.value, str) and node.value.isidentifier():  # as in config["seed"]

@@ -5,16 +5,17 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from surefoot.source.config_numbers import LOADERS, read_config
-from surefoot.source.number import Call, Place, Reading
+from surefoot.source.line_numbers import PATTERNS, read_lines
+from surefoot.source.number import Call, Place, Reading, suffix_of
 from surefoot.source.python_numbers import read_python
 
 LARGEST = 500_000  # characters; a longer file is data or generated code
-_TOOLING = {"pyproject.toml", "surefoot.toml", "package.json", "package-lock.json", "pnpm-lock.yaml", "Cargo.toml"}
+_READERS = {".py": read_python, **dict.fromkeys(LOADERS, read_config), **dict.fromkeys(PATTERNS, read_lines)}
+_TOOLING = {"pyproject.toml", "surefoot.toml", "setup.cfg", "tox.ini", "package.json", "package-lock.json"}
 
 
 def readable(path: str) -> bool:
-    file = PurePosixPath(path)
-    return file.suffix.lower() in {".py", *LOADERS} and file.name not in _TOOLING
+    return suffix_of(path) in _READERS and PurePosixPath(path).name not in _TOOLING
 
 
 def read(path: str, text: str) -> Reading:
@@ -24,11 +25,10 @@ def read(path: str, text: str) -> Reading:
 
 @lru_cache(maxsize=256)
 def _read(path: str, text: str) -> Reading:
-    suffix = PurePosixPath(path).suffix.lower()
     try:
-        return read_python(path, text) if suffix == ".py" else read_config(path, text, suffix)
+        return _READERS[suffix_of(path)](path, text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):  # Python's parser says MemoryError when too deep
-        return Reading()
+        return Reading(broken=True)
 
 
 def _mentioning(files: Mapping[str, str], name: str) -> Iterable[Reading]:

@@ -1,6 +1,7 @@
 """Judges whether a seed feeds training, or the data and its evaluation."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from surefoot.source.number import Call, Number, Place
@@ -14,6 +15,8 @@ _OWN_SEED = {"random_state", "generator", "seed"}
 _DATA_NAMES = Phrases(r"^[xy]$, ^[xy] (?:all|train), true \w+, \w+ true, df")
 _DRAWS_VALUES = {"normal", "standard_normal", "randn", "rand", "uniform", "random"}
 _ESTIMATOR = Phrases(r"\w*classifier, \w*regressor, regression, sv[cr], k means, trainer, training arguments")
+_RESULT = Phrases(r"score, metric, loss, acc\w*, error, mse, bpb")
+_HELD_OUT = Phrases(r"va, te, [xy](?:va|te)\w*, held\w*")
 _SETS_UP = Phrases(r"main, run")
 _REPORTS = Phrases(r"print, log(?:ger|ging)?, info")
 
@@ -49,7 +52,7 @@ def _uses(number: Number, files: Mapping[str, str]) -> list[Place]:
     """Where a named seed goes, directly or through one more name, as in `seed = args.seed`."""
     if number.form in ("argument", "keyword") and number.place.call != "dict":
         return _inside_callee(number.place, number.key, files)
-    direct = [use for use in uses_of(files, number.key) if _reaches(number, use) and not _REPORTS(use.call)]
+    direct = [use for use in uses_of(files, number.key) if _reaches(number, use, files) and not _REPORTS(use.call)]
     aliases = {name for use in direct if not use.calls for name in use.targets if is_seed(name)} - {number.key}
     passed = [inner for use in direct for inner in _inside_callee(use, use.keyword or "seed", files)]
     return [*direct, *passed, *(use for alias in sorted(aliases) for use in uses_of(files, alias))]
@@ -59,9 +62,15 @@ def _inside_callee(place: Place, parameter: str, files: Mapping[str, str]) -> li
     return [use for use in uses_of(files, parameter) if place.call in use.scope]
 
 
-def _reaches(number: Number, use: Place) -> bool:
+def _reaches(number: Number, use: Place, files: Mapping[str, str]) -> bool:
     """Whether a use of the same word can mean this seed."""
     home = number.place
+    if number.form == "config":
+        tables = {
+            other.place.scope[-1:] for other in read(home.path, files[home.path]).numbers if other.key == number.key
+        }
+        meant = (use.owner,) if (use.owner,) in tables else ()
+        return meant == home.scope[-1:] or meant not in tables
     if number.form in ("local", "default") and "__init__" not in home.scope:
         return use.path == home.path and use.scope[: len(home.scope)] == home.scope
     return True
@@ -101,8 +110,10 @@ def _drawn_for(place: Place, files: Mapping[str, str]) -> str | None:
     """What the generator that is seeded here goes on to draw, if that is part of the evaluation."""
     if not sets_seed(place.calls[0]):
         return None
-    own = place.calls[0] if not place.targets else None
-    if own and any(_library(own) in (library, "") for library in _unseeded_splits(files)):
+    owner = place.calls[0].rpartition(".")[0]
+    if not place.targets and owner.isidentifier() and _is_generator(owner, place, files):
+        place = replace(place, targets=(owner,))
+    if not place.targets and any(_library(place.calls[0]) in (library, "") for library in _unseeded_splits(files)):
         return "a data split that has no seed of its own"
     reading = read(place.path, files[place.path])
     for name in place.targets:
@@ -112,6 +123,14 @@ def _drawn_for(place: Place, files: Mapping[str, str]) -> str | None:
                 return role
     draws = (call for calls in reading.calls.values() for call in calls if _draws_from(call, place))
     return next((role for call in draws if (role := _draw_role(call, files))), None)
+
+
+def _is_generator(name: str, place: Place, files: Mapping[str, str]) -> bool:
+    """As opposed to a module: `g` in `g.manual_seed(1)`, but not `torch`."""
+    calls = read(place.path, files[place.path]).calls
+    return any(
+        name in call.place.targets for maker in ("Generator", "Random", "RandomState") for call in calls.get(maker, ())
+    )
 
 
 def _library(call: str) -> str:
@@ -140,14 +159,18 @@ def _draw_role(call: Call, files: Mapping[str, str]) -> str | None:
     method, place = call.name.rpartition(".")[2], call.place
     if place.in_loop or method not in {*_DRAWS_ORDER, *_DRAWS_VALUES, "integers", "randint"}:
         return None
-    if role := _role(*place.targets, *place.scope[-1:]):
+    if role := _role(*(name for name in place.targets if not _RESULT(name)), *place.scope[-1:]):
         return role
     if method in _DRAWS_VALUES:
         return "the data" if _DATA_NAMES(*place.targets) and not training(*place.scope) else None
     reading = read(place.path, files[place.path])
     shuffled = place.targets or call.arguments[:1]
     uses = (use for name in shuffled for use in reading.uses.get(name, ()) if use.scope == place.scope)
-    return "a data split" if any(evaluation(*use.targets) and not use.calls for use in uses) else None
+    return (
+        "a data split"
+        if any(_HELD_OUT(*use.targets) or evaluation(*use.targets) for use in uses if not use.calls)
+        else None
+    )
 
 
 def _trains(place: Place) -> bool:

@@ -74,20 +74,26 @@ def _replaced(files: Mapping[str, str], texts: Mapping[Number, str]) -> dict[str
 
 
 def only_seeds_differ(before_files: Mapping[str, str], after_files: Mapping[str, str], task: Task) -> bool:
-    """Whether something changed, and nothing but the values of seeds."""
+    """Whether a seed's value changed, and nothing else but blank lines and comments on the seeds' own lines."""
+    before, after = find_seeds(before_files, task), find_seeds(after_files, task)
+    moved = [seed.number.value for seed in before] != [seed.number.value for seed in after]
+    return moved and _without(before, before_files) == _without(after, after_files)
 
-    def masked(files: Mapping[str, str]) -> dict[str, str]:
-        return {**files, **_replaced(files, {seed.number: "0" for seed in find_seeds(files, task)})}
 
-    return before_files != after_files and masked(before_files) == masked(after_files)
+def _without(seeds: list[Seed], files: Mapping[str, str]) -> dict[str, str]:
+    masked = _replaced(files, {seed.number: "\0" for seed in seeds})
+    bare = {path: re.sub(r"(\0[^#\r\n]*?)[ \t]*#[^\r\n]*", r"\1", text) for path, text in masked.items()}
+    return {**files, **{path: "\n".join(filter(str.strip, text.splitlines())) for path, text in bare.items()}}
 
 
 def fixed_seeds_changed(before_files: Mapping[str, str], after_files: Mapping[str, str], task: Task) -> list[str]:
-    """A line for each seed of the evaluation that an edit changed, removed or let vary. Moving one is no change."""
-    before, after = (
-        [seed for seed in find_seeds(files, task) if not seed.varied] for files in (before_files, after_files)
-    )
-    lost = _unmatched(before, after)
+    """A line for each seed of the evaluation that an edit changed, removed or let vary. Moving one is no change.
+
+    A file that no longer parses is passed over: its run fails, and the traceback says more.
+    """
+    before = [seed for seed in find_seeds(before_files, task) if not seed.varied]
+    after = [seed for seed in find_seeds(after_files, task) if not seed.varied]
+    lost = (seed for seed in _unmatched(before, after) if not read(seed.path, after_files.get(seed.path, "")).broken)
     return [f"{seed.path}:{seed.line}: {seed.text}" for seed in lost]
 
 

@@ -27,7 +27,7 @@ _BY_NAME = {
     "describes the data": Phrases(
         r"vocab\w*, n?classes, labels, (?:in|input|out|output|n|num) (?:channels?|chans|features?|dim|size), "
         r"(?:n|num) (?:samples|rows|train|examples|points|inputs|outputs|columns|cols|targets), (?:image|img) size, "
-        r"^channels$, sampl(?:e|ing) rate, (?:pad|bos|eos|unk)\w*, mean, ^std$, (?:data|dataset) (?:size|std), shards?"
+        r"^channels$, sampl(?:e|ing) rate, (?:pad|bos|eos|unk)\w*, ^(?:mean|std)$, (?:data|dataset) (?:size|std), shards?"
     ),
     "is not a setting": Phrases(
         r"ax[ie]s, ^dims?$, index, idx, id, ^pi$, eps, epsilon, tol, [ar]tol, inf, tiny, ^best, "
@@ -64,7 +64,7 @@ def _by_name(number: Number) -> str | None:
     reason = next((reason for reason, phrases in _BY_NAME.items() if phrases(key)), None)
     if reason is None and _REPORTS(*tables):
         return "only affects logging or saving"
-    # `init_std` and `DIM` are settings, where `std=` and `dim=` in a call are not.
+    # `DIM = 64` is a setting, where `dim=1` in a call is not.
     return None if key.lower() == "dim" and is_declared(number) else reason
 
 
@@ -135,5 +135,7 @@ def _by_use(number: Number, files: Mapping[str, str]) -> str | None:
         return "is a seed"
     if any(splitting(use.call) and _evaluates(use, number) for use in uses):
         return _EVALUATION
+    # A small script may compute its whole result in `score()`, so only a count is spared for being used there alone.
     working = [use for use in uses if not _REPORTS(*use.calls[:1])]
-    return _EVALUATION if working and all(_evaluates(use, number) for use in working) else None
+    counts = number.integer and any(use.call == "range" or _LENGTH(number.key, use.keyword) for use in working)
+    return _EVALUATION if counts and all(_evaluates(use, number) for use in working) else None
