@@ -49,7 +49,7 @@ _SIGNAL_WORDS = {
     "Terminated": "SIGTERM",
 }
 _SIGNAL_LINE = re.compile(
-    rf"(?:^|: |\d )({'|'.join(_SIGNAL_WORDS)})(?:$|: \d+$| +\(core dumped\)|  )"
+    rf"(?:^|[:\d\]] )({'|'.join(_SIGNAL_WORDS)})(?:$|: \d+$| +\(core dumped\)|  )"
     r"|(?:terminated with signal|died with <Signals\.|exit ?code *: -\d+ \(pid: \d+\) +\(|Signal \d+ \() ?(SIG[A-Z]+)"
     r"|(?:killed by|got) signal: (\d+|[A-Z][a-z]+(?: [a-z]+)?)"
 )
@@ -82,16 +82,18 @@ _INCIDENTAL = (
 _SENTENCE_END = re.compile(r"(?<=[^.\s])[.!] +(?=[A-Z])")
 # These messages are the same wherever the bug is, so the place tells causes apart.
 _SAYS_LITTLE = re.compile(r"\w+ index out of range|.*division by zero|math domain error|N?")
+_TRAINING = re.compile(r"(?i)(?:epoch|step|iter|loss)\W{1,4}\d")
 _RECENT = 20
 _LONGEST_TRACEBACK = 6000
 
 
 def diagnose(tail: str, code: int | None) -> Failure | None:
-    """`code` is the exit status, or None if it is unknown. Every status but 0 gives a failure, and 0 never does."""
-    if code == 0:
-        return None
+    """Every exit status but 0 gives a failure. With 0, or None for unknown, only a sign of one in `tail` does."""
+    code = code or None
     lines = [without_prefix(line[:2000]).rstrip() for line in printable(tail).split("\n")]
     raised = root_cause(lines)
+    if raised and code is None and sum(bool(_TRAINING.search(line)) for line in lines[raised.line + 1 :]) >= 3:
+        raised = None  # it was handled, and training went on
     ended_by = _signal_of(code)
     recent = [line for line in lines if line][-_RECENT:]
     context = "\n".join(recent)[-_LONGEST_TRACEBACK:]

@@ -5,6 +5,7 @@ each is worked out once.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -24,11 +25,16 @@ _NOT_A_VALUE = re.compile(rf"[:,]{SLOT}|[-._]\d|[A-Za-z]{{1,8}}\d+[A-Za-z]|x[\da
 _ENDS_A_PAIR = re.compile(rf"%?\s*(?:$|[,;|()\[\]]|\.(?:\s|$)|[-+±]|(?:[\w/@.-]+ ?){{1,2}}[ :=]\s*{SLOT})")
 _ROUND = re.compile(rf"\s*(?:\[{SLOT}\]\s|{SLOT}:\t)")  # XGBoost and LightGBM; CatBoost
 _TABLE_ROW = re.compile(r"\s*[|│┃]([^|│┃]+)[|│┃]([^|│┃]+)[|│┃]\s*")
-_BAR = re.compile(rf"%\||━|it/s|s/it|s/step|{SLOT}/{SLOT} \[[=>.]")
-_HEADING = re.compile(r"(?<![\w/.-])([A-Za-z]+)(?: set| results?| metrics| epoch)?\s*(?:[:\]|>]|- )", re.IGNORECASE)
+_TQDM_BAR = re.compile(rf"%\||\[{SLOT}:{SLOT}[^\]]*(?:it/s|s/it)")
+_KERAS_BAR = re.compile(rf"━|{SLOT}/{SLOT} \[[=>.]")
+_REST_OF_LIST = re.compile(rf"(?:, ?{SLOT}){{1,7}}\]")
+_SOURCE_FILE = re.compile(r"\.(?:py|pyx|c|cc|cpp|cu|h|hpp|rs|go|js|sh)$")  # a warning's file:line
+_HEADING = re.compile(
+    r"(?<![\w/.-])([A-Za-z]+)(?:(?: set| results?| metrics)?\s*(?:[:\]|>]|- )| epoch\b)", re.IGNORECASE
+)
 _NESTING = re.compile(r"""(?:["']([^"']{1,60})["']\s*:\s*)?\{|\}""")
 _LEAD_IN = re.compile(
-    r"^(?:.*\b(?:METRIC|INFO|DEBUG|WARNING) +)?(?:(?:[mnu]?s|secs?|min|it/s|s/it|[KMG]i?B|done|and|with|[Tt]he) +)*"
+    r"^(?:.*\b(?:METRIC|RESULT|INFO|DEBUG|WARNING|(?i:done|finished|completed?)) +)?(?:(?:[mnu]?s|secs?|min|it/s|s/it|[KMG]i?B|and|with|[Tt]he) +)*"
 )
 _PROSE = re.compile(r"(?:^| )(?:of|to|from|by|at|in|on|for|is|was|than|and|or|with|after|the|a|over|about)$")
 
@@ -48,33 +54,54 @@ class Field:
 
 
 def is_progress_bar(shape: str) -> bool:
-    return _BAR.search(shape) is not None
+    return repeats_values(shape) or _KERAS_BAR.search(shape) is not None
+
+
+def repeats_values(shape: str) -> bool:
+    """tqdm redraws a value until there is a new one."""
+    return _TQDM_BAR.search(shape) is not None
 
 
 def fields_of(shape: str, wanted: tuple[str, ...] = ()) -> list[Field]:
     """`name: 1` and `name=1` always count. `name 1` counts where the name or the line shows it to be no sentence."""
     if row := _TABLE_ROW.fullmatch(shape):
         shape = f"{row[1].strip()}: {row[2].strip()}"
-    parts = _VALUE.split(shape)
     found = [Field("iteration", 0)] if _ROUND.match(shape) else []
-    counted, slot, heading = bool(found), -1, ""
+    counted, heading = bool(found), ""
     parents: list[str] = []
-    for at in range(1, len(parts), 2):
-        before, value = parts[at - 1], parts[at]
-        slot += value == SLOT
+    for before, value, after in _values(shape):
         heading = _heading(before) or heading
         _nest(parents, before)
-        label = _label(_end_of(before, wanted), at > 1)
-        after = "".join(parts[at + 1 : at + 3])[:60]
-        if label is None or _NOT_A_VALUE.match(after) or (before.endswith("[") and after.startswith(",")):
+        label = _label(_end_of(before, wanted), value != 0)
+        if label is None or _NOT_A_VALUE.match(after):
             continue
         name, phrase, explicit = label
         if explicit or _stands_alone(name, after, counted, wanted):
-            counted = counted or bool(quantity(name).counts)
+            it = quantity(name)
+            counted = counted or bool(it.counts)
             name = ".".join([*filter(None, parents[-3:]), name])
-            headed = heading and not quantity(name).split and not quantity(name).bookkeeping
-            found.append(Field(name, slot if value == SLOT else value, phrase, heading if headed else ""))
+            if not found and " " in name and split_named(name.split()[0]):
+                heading = name.split()[0]  # `Val Loss: 0.3 Acc: 0.9`
+            field = Field(name, value, phrase, "" if it.split or it.bookkeeping else heading)
+            found += _elements(field, after) if before.endswith("[") and after.startswith(",") else [field]
     return found
+
+
+def _values(shape: str) -> Iterator[tuple[str, int | str, str]]:
+    """Each value, with the text since the one before and the start of what follows."""
+    slot = end = 0
+    for match in _VALUE.finditer(shape):
+        before, end = shape[end : match.start()], match.end()
+        yield before, slot if match[0] == SLOT else match[0], shape[end : end + 60]
+        slot += match[0] == SLOT
+
+
+def _elements(first: Field, after: str) -> list[Field]:
+    """A short list of results, such as a loss for each domain. Other lists are sizes and settings."""
+    rest = _REST_OF_LIST.match(after)
+    if not rest or isinstance(first.value, str) or not quantity(first.name).better:
+        return []
+    return [Field(f"{first.name}[{n}]", first.value + n, "", first.heading) for n in range(rest[0].count(SLOT) + 1)]
 
 
 def _end_of(before: str, wanted: tuple[str, ...]) -> str:
@@ -99,7 +126,7 @@ def _label(before: str, follows_number: bool) -> tuple[str, str, bool] | None:
         del words[0]  # the unit of the number before
     phrase = _LEAD_IN.sub("", " ".join(words)).removesuffix(" is" if separator["sign"] else "")
     name = _name_in(phrase.split()) if phrase else ""
-    if len(name) > _LONGEST_NAME or not any(map(str.isalpha, name)):
+    if len(name) > _LONGEST_NAME or not any(map(str.isalpha, name)) or _SOURCE_FILE.search(name):
         return None
     if not separator["sign"] and separator[0].strip() and not quantity(name).counts:
         return None  # `loss (0.3)` is an aside, and `Epoch [3/10]` is not

@@ -11,6 +11,7 @@ NUMBER = re.compile(
     r"(?:[eE][-+]?[0-9]++)?+)"
 )
 NOT_FINITE = r"(?<![\w/.])[-+]?(?i:nan|inf(?:inity)?)(?![\w/])"
+VALUE = re.compile(f"{NUMBER.pattern}|{NOT_FINITE}")
 _DIGITS = re.compile(r"[^.eE]*(?:\.(\d*))?(?:[eE]([-+]?\d{1,4}))?")
 
 

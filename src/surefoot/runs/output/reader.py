@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from surefoot.core.config.task import Task
 from surefoot.evidence.quantities import plain
-from surefoot.runs.output.layout import SLOT, Field, fields_of, is_progress_bar
+from surefoot.runs.output.layout import SLOT, Field, fields_of, is_progress_bar, repeats_values
 from surefoot.runs.output.lines import Lines
 from surefoot.runs.output.numbers import NOT_FINITE, NUMBER
 from surefoot.runs.output.reading import Reading, Request, Tally
@@ -14,7 +14,7 @@ from surefoot.runs.output.series import Series
 
 _REMEMBERED = 1 << 21  # characters of shapes
 _PATTERN_REACH = 1000
-_CAPTURED = re.compile(rf"{NUMBER.pattern}(?![,.]?\d)|{NOT_FINITE}")
+_CAPTURED = re.compile(rf"{NUMBER.pattern}(?![,._]?\d)|{NOT_FINITE}")
 
 
 class _Route(NamedTuple):
@@ -76,12 +76,14 @@ class OutputReader:
         self._remembered += len(shape) + 100
         fields = fields_of(shape, self._wanted)
         redrawn = bool(fields) and is_progress_bar(shape)
+        repeated = redrawn and repeats_values(shape)
         for field in fields:
             if isinstance(field.value, str):
                 route.fixed.append(field.value)
             index = field.value if isinstance(field.value, int) else route.slots + len(route.fixed) - 1
             for series in self._destinations(field):
                 series.redrawn |= redrawn
+                series.repeated |= repeated
                 route.sinks.append((series.pending.append, index))
         return route
 
@@ -91,10 +93,10 @@ class OutputReader:
         spellings |= {spelling.removeprefix("final ") for spelling in spellings}
         metric = self._request.metric
         if not metric or plain(metric) not in spellings:
-            return [self._tally.series(headed)]
+            return [self._tally.series(field.name, field.heading)]
         if self._pattern:
             return []
-        return [self._tally.scores, self._tally.series(headed if field.heading else metric)]
+        return [self._tally.scores, self._tally.series(metric, field.heading)]
 
     def _search(self, pattern: re.Pattern[str], text: str) -> None:
         """The lines before `text` are searched again, since a pattern may span several."""

@@ -63,7 +63,12 @@ class Tally:
         self._series: dict[str, Series] = {}
         self.scores = Series(self._capacity, request.best)
 
-    def series(self, name: str) -> Series:
+    def series(self, name: str, heading: str = "") -> Series:
+        """A heading keeps `Train: loss` and `Val: loss` apart as curves. The metrics have the printed name too."""
+        if heading:
+            series = self.series(f"{heading} {name}")
+            series.printed_as = name
+            return series
         if name not in self._series:
             self._series[name] = Series(self._capacity, self._request.best if self._may_score(name) else None)
         return self._series[name]
@@ -115,11 +120,12 @@ class Tally:
         if not metric or name[-1:].lower() != metric[-1:].lower():
             return False
         ends = (name[at + 1 :] for at, mark in enumerate(name) if mark in " .")
-        return plain(metric) in map(plain, ends) and quantity(name).split != "train" and "best" not in plain(name)
+        return plain(metric) in map(plain, ends) and quantity(name).split != "train"
 
     def _only_longer_name(self) -> Series | None:
-        candidates = [series for name, series in self._series.items() if self._may_score(name)]
-        return candidates[0] if len(candidates) == 1 else None
+        names = list(filter(self._may_score, self._series))
+        names = [name for name in names if "best" not in plain(name).split()] or names
+        return self._series[names[0]] if len(names) == 1 else None
 
     def _problem(self, text: str, source: str) -> str:
         metric = self._request.metric
@@ -134,9 +140,10 @@ class Tally:
 
     def _metrics(self, found: Series | None, curves: tuple[Curve, ...]) -> dict[str, float]:
         # A run ends with its summary, so later names outrank earlier ones.
-        ranked = sorted(reversed(self._series), key=lambda name: quantity(name).better is None)
+        ranked = sorted(list(self._series)[::-1], key=lambda name: quantity(name).better is None)
         kept = {*ranked[: self._request.most_metrics], *(curve.name for curve in curves)}
         last = {name: value_of(series.last) for name, series in self._series.items() if name in kept}
+        last = {self._series[name].printed_as or name: value for name, value in last.items()} | last
         if found:
             last[self._request.metric] = value_of(found.last)
         return {name: value for name, value in last.items() if math.isfinite(value)}
@@ -157,7 +164,8 @@ class Tally:
         it, metric = quantity(name), self._request.metric
         akin = bool(metric) and it.stem == quantity(metric).stem
         telling = akin or it.better is not None or (it.split is not None and not it.bookkeeping)
-        return name != metric, not telling, not akin, not it.is_loss, it.split != "validation", not it.held_out
+        listed = name.endswith("]")
+        return name != metric, not telling, listed, not akin, not it.is_loss, it.split != "validation", not it.held_out
 
     def _progress(self) -> Progress | None:
         """Epochs, unless the run made so few that steps say more."""

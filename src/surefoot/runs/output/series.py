@@ -17,7 +17,9 @@ class Series:
 
     def __init__(self, capacity: int, direction: Direction | None = None) -> None:
         self.pending: list[str] = []
-        self.redrawn = False  # by a progress bar, which repeats a value until there is a new one
+        self.redrawn = False  # by a progress bar
+        self.repeated = False  # until there is a new value
+        self.printed_as = ""  # if not under its whole name
         self.printed = 0
         self.last = ""
         self.best: str | None = None
@@ -37,7 +39,7 @@ class Series:
         if self._direction:
             finite = [text for text in (self.best or "", *texts) if math.isfinite(value_of(text))]
             self.best = (min if self._direction == "min" else max)(finite, key=value_of, default=None)
-        self._sample([text for text, _ in groupby([self.last, *texts])][1:] if self.redrawn else texts)
+        self._sample([text for text, _ in groupby([self.last, *texts])][1:] if self.repeated else texts)
         self.printed += len(texts)
         self.last = texts[-1]
         texts.clear()

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from surefoot.runs.output.numbers import NUMBER
+
 # What launchers, loggers and exception groups put before each line.
 _PREFIX = re.compile(
     r"^(?:\[(?:rank|default)? ?\d+\]: ?|\[\d+,\d+\]<std\w+>: ?|\([\w.]* ?pid=\d+[^)]*\) ?| *\d+: | +\| "
@@ -87,14 +89,17 @@ def _exceptions(lines: list[str]) -> list[Raised]:
                 found.append(Raised(match[1], message, at if start is None else start, at, function, source, chained))
             start, function, source, chained, ignored = None, "", "", False, False
     # A line that only looks like an exception, such as a logged and handled one, yields to a real traceback.
-    traced = [at for at, raised in enumerate(found) if raised.start < raised.line and not raised.is_wrapper]
-    return [r for r in found if r.start < r.line or r.chained or not traced]
+    # One of the same kind does not: workers that fail together interleave their lines.
+    traced = {raised.kind for raised in found if raised.start < raised.line and not raised.is_wrapper}
+    return [r for r in found if r.kind in traced or r.is_wrapper or r.chained or not traced]
 
 
 def _raised_on(line: str, after_frame: bool) -> re.Match[str] | None:
     match = _RAISED.fullmatch(line)
     if not match:
         return None
+    if not after_frame and NUMBER.fullmatch(match[2] or ""):
+        return None  # a metric, such as MeanSquaredError
     named_like_a_class = match[1][0].isupper() or "." in line.partition(":")[0]
     return match if _ERROR_NAME.fullmatch(match[1]) or (after_frame and named_like_a_class) else None
 
