@@ -19,6 +19,10 @@ COMMANDS = {
     "Around a study": {
         "doctor": ("doctor", "Check the config, git, the agent, disk space and GPUs."),
         "brief": ("status", "Print what the agent will be told next."),
+        "rules": ("rules", "List the failure ledger's rules, or change one."),
+        "note": ("steering", "Put a note in the agent's next briefs."),
+        "pause": ("steering", "Pause the running study once its current run is done."),
+        "stop": ("steering", "Stop the running study once its current run is done."),
         "export": ("status", "Print every trial as JSON or as results.tsv."),
         "clean": ("run", "Free the disk space that a study no longer needs."),
     },
@@ -26,6 +30,8 @@ COMMANDS = {
         "parse": ("parse", "Show the metrics, curves and failure in a run's output."),
         "judge": ("judge", "Give a verdict on the last row of an experiment log."),
         "audit": ("audit", "Say which keeps of an experiment log are likely real."),
+        "steer": ("steer", "Say what to try next, from a study or an experiment log."),
+        "cliff": ("cliff", "Score a judge on pairs of past experiments."),
     },
 }
 _MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}

@@ -96,6 +96,13 @@ class Faulted(Event):
 
 
 @dataclass(frozen=True)
+class Exhausted(Event):
+    """The agent has nothing left to try. It holds until the config changes."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
 class Closing(Event):
     """No more ideas: the study may reach `runs` in all. It holds until the config changes."""
 

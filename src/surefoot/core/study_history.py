@@ -11,6 +11,7 @@ from surefoot.core.study_event import (
     AgentsWaiting,
     Closing,
     Configured,
+    Exhausted,
     Faulted,
     JobClosed,
     JobLeased,
@@ -33,6 +34,7 @@ class StudyHistory(History):
         self.usd = 0.0
         self.unpriced_calls = 0
         self.closing: Closing | None = None
+        self.exhausted: Exhausted | None = None
         self.ended: SittingEnded | None = None
         # These three, like everything in `this_sitting`, are forgotten on a resume.
         self.waiting: AgentsWaiting | None = None
@@ -90,7 +92,9 @@ class StudyHistory(History):
             case SittingEnded():
                 self.ended = event
             case Configured():
-                self.closing = None
+                self.closing = self.exhausted = None
+            case Exhausted():
+                self.exhausted = event
             case Closing():
                 self.closing = event
             case AgentsWaiting():

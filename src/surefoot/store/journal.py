@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -22,8 +23,8 @@ _SCHEMA = (
 
 
 @cache
-def _adapter(kind: type[Event]) -> TypeAdapter[Event]:
-    return TypeAdapter(kind)
+def _adapter(kind: str) -> TypeAdapter[Event]:
+    return TypeAdapter(Event.kinds[kind])
 
 
 class Journal:
@@ -52,7 +53,7 @@ class Journal:
 
     def append(self, events: Iterable[Event]) -> None:
         rows = [
-            (time.time(), type(event).__name__, self._scrub(_adapter(type(event)).dump_json(event).decode()))
+            (time.time(), type(event).__name__, self._scrub(_adapter(type(event).__name__).dump_json(event).decode()))
             for event in events
         ]
         self._db.executemany("INSERT INTO events (at, kind, body) VALUES (?, ?, ?)", rows)
@@ -76,7 +77,7 @@ class Journal:
     def close(self) -> None:
         self._db.close()
 
-    def _select(self, query: str, key: int) -> list:  # type: ignore[type-arg]
+    def _select(self, query: str, key: int) -> list[Any]:
         with self._explained():
             return self._db.execute(query, (key,)).fetchall() if self._version() else []
 
@@ -87,7 +88,7 @@ class Journal:
         if kind not in Event.kinds:
             raise self._too_new()
         try:
-            return _adapter(Event.kinds[kind]).validate_json(body)
+            return _adapter(kind).validate_json(body)
         except ValidationError as error:
             raise SurefootError(
                 f"Entry {seq} of {self.path} is damaged or comes from a newer Surefoot. Upgrade, or restore the file."

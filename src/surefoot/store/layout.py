@@ -49,6 +49,11 @@ class Layout:
         return self.folder / "coordinator.log"
 
     @property
+    def patch(self) -> Path:
+        """The result, for a project with no repository."""
+        return self.folder / "result.patch"
+
+    @property
     def outputs(self) -> Path:
         return self.folder / "outputs"
 

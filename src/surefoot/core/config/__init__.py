@@ -6,10 +6,13 @@ from surefoot.core.config.agent import Agents
 from surefoot.core.config.briefs import BriefSettings
 from surefoot.core.config.budget import Budget
 from surefoot.core.config.gate import GateSettings, Limit
+from surefoot.core.config.ledger import LedgerSettings
 from surefoot.core.config.parallel import ParallelSettings
+from surefoot.core.config.rehearse import RehearseSettings
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.config.search import SearchSettings
 from surefoot.core.config.section import Section
+from surefoot.core.config.strategy import StrategySettings
 from surefoot.core.config.task import Task
 from surefoot.core.config.tuner import TunerSettings
 
@@ -26,3 +29,6 @@ class Config(Section):
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     parallel: ParallelSettings = Field(default_factory=ParallelSettings)
     briefs: BriefSettings = Field(default_factory=BriefSettings)
+    rehearse: RehearseSettings = Field(default_factory=RehearseSettings)
+    strategy: StrategySettings = Field(default_factory=StrategySettings)
+    ledger: LedgerSettings = Field(default_factory=LedgerSettings)

@@ -10,3 +10,4 @@ from surefoot.core.config.section import Section
 class SearchSettings(Section):
     method: Literal["linear", "greedy-tree", "mcts"] = "linear"
     seed: NonNegativeInt | None = None  # None: drawn when the study starts
+    repairs: NonNegativeInt = 2

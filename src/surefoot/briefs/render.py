@@ -1,0 +1,38 @@
+"""Filling in the Markdown templates."""
+
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError
+
+from surefoot.briefs.goal import read_goal
+from surefoot.core.config import Config
+from surefoot.core.errors import SurefootError
+from surefoot.core.text import one_line
+
+TEMPLATES = Path(__file__).parent / "templates"
+
+
+class Briefs:
+    """Every template sees `task`, `goal` and `limits`, and its role's `view`."""
+
+    def __init__(self, project: Path, config: Config) -> None:
+        own = [project / config.briefs.folder] if config.briefs.folder else []
+        if own and not own[0].is_dir():
+            raise SurefootError(f"[briefs] folder {own[0]} does not exist. Create it, or remove the setting.")
+        self._templates = Environment(
+            loader=FileSystemLoader([*own, TEMPLATES]),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._templates.filters["line"] = one_line
+        self._templates.globals.update(task=config.task, limits=config.limits, goal=read_goal(project, config.task))
+
+    def render(self, template: str, view: object) -> str:
+        try:
+            return self._templates.get_template(f"{template}.md").render(view=view).strip() + "\n"
+        except TemplateError as error:
+            raise SurefootError(
+                f"The brief template {template}.md failed: {error}. Compare it with the one in {TEMPLATES}."
+            ) from error

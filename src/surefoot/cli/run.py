@@ -1,0 +1,68 @@
+"""`run` and `clean`."""
+
+import click
+
+from surefoot.cli.options import study_option
+from surefoot.engine import cleaning
+from surefoot.engine.detach import detach as detach_study
+from surefoot.engine.sitting import Scope
+from surefoot.engine.study import Study
+from surefoot.report.progress import Progress
+from surefoot.report.status import closing_text
+
+_INTERRUPTED = 130
+
+
+@click.command()
+@study_option
+@click.option("--runs", type=click.IntRange(min=1), help="The study's total number of runs.")
+@click.option("--slots", type=click.IntRange(min=1), help="How many trials run at once.")
+@click.option("--ahead", type=click.IntRange(min=0), help="How many trials to prepare while the slots are busy.")
+@click.option("--preset", metavar="NAME", help="A named method, such as vanilla.")
+@click.option("--new", is_flag=True, help="Start another study from the current files, remembering the last one.")
+@click.option("--detach", is_flag=True, help="Go on in the background, also after you log out.")
+@click.option("--measure-only", is_flag=True, hidden=True)
+def run(
+    name: str | None,
+    runs: int | None,
+    slots: int | None,
+    ahead: int | None,
+    preset: str | None,
+    new: bool,
+    detach: bool,
+    measure_only: bool,
+) -> None:
+    """Start or resume the study. It exits 0 when a budget ends it."""
+    if measure_only:
+        return _drive(Study.load(".", name), "measure")
+    study = Study.open(".", name, new=new, preset=preset, runs=runs, slots=slots, ahead=ahead)
+    if not detach:
+        return drive(study)
+    flags = {"--runs": runs, "--slots": slots, "--ahead": ahead}
+    pid = detach_study(study, *(f"{flag}={value}" for flag, value in flags.items() if value is not None))
+    log = study.context.layout.coordinator_log
+    return click.echo(f"Study {study.name} runs as process {pid}. Follow it with `surefoot status`, or in {log}")
+
+
+def drive(study: Study, baseline_only: bool = False) -> None:
+    """Run a study with its progress and, unless only the baseline is wanted, its closing summary."""
+    _drive(study, "baseline" if baseline_only else "all")
+
+
+def _drive(study: Study, scope: Scope) -> None:
+    with Progress(study, estimates=scope == "all") as progress:
+        status = study.run(progress, scope=scope)
+    if scope == "all":
+        click.echo(f"\n{closing_text(study)}")
+    if status.state == "interrupted":
+        raise click.exceptions.Exit(_INTERRUPTED)
+
+
+@click.command()
+@study_option
+@click.option("--logs", is_flag=True, help="Also delete the logs of trials that were not kept.")
+def clean(name: str | None, logs: bool) -> None:
+    """Delete workspaces and the outputs of trials that were not kept. Results, code and the branch stay."""
+    study = Study.load(".", name)
+    cleaning.clean(study, logs)
+    click.echo(f"Cleaned study {study.name}. Its results, code and the incumbent's outputs are as they were.")

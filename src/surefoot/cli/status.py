@@ -1,0 +1,54 @@
+"""The commands that read a study: `status`, `show`, `brief` and `export`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from surefoot.cli.options import json_option, study_option
+from surefoot.engine.preview import next_brief
+from surefoot.engine.study import Study
+from surefoot.report import export as exports
+from surefoot.report.status import status_text
+from surefoot.report.trial import find_trial, job_text, trial_text
+from surefoot.runs.secrets import redact
+
+
+@click.command()
+@study_option
+@json_option
+@click.option("--pareto", metavar="VALUE", help="Show the front against seconds, peak_memory_mb or a printed value.")
+def status(name: str | None, as_json: bool, pareto: str | None) -> None:
+    """Say what improved, whether it is real, and what it cost."""
+    study = Study.load(".", name)
+    click.echo(json.dumps(study.status().as_json(), indent=2) if as_json else redact(status_text(study, pareto)))
+
+
+@click.command()
+@click.argument("trial", default="best")
+@study_option
+@click.option("--all", "every_call", is_flag=True, help="Include the judge's briefs and replies.")
+@click.option("--job", type=int, help="Show one job's brief and reply instead, such as a failed one's.")
+def show(trial: str, name: str | None, every_call: bool, job: int | None) -> None:
+    """Show TRIAL (a number, or `best`): its idea, verdict, runs, diff, the end of its log, and its briefs."""
+    study = Study.load(".", name)
+    click.echo(trial_text(study, find_trial(study.history, trial), every_call) if job is None else job_text(study, job))
+
+
+@click.command()
+@study_option
+def brief(name: str | None) -> None:
+    """Print what the agent will be told next. It calls no agent and spends no run."""
+    click.echo(redact(next_brief(Path(), name)), nl=False)
+
+
+@click.command()
+@study_option
+@click.option("--format", "form", type=click.Choice(["json", "tsv"], case_sensitive=False), default="json")
+def export(name: str | None, form: str) -> None:
+    """Print every trial as JSON, or as autoresearch's results.tsv."""
+    study = Study.load(".", name)
+    if form == "json":
+        click.echo(json.dumps(exports.as_json(study.name, study.history), indent=2))
+    else:
+        click.echo(exports.as_tsv(study.history), nl=False)

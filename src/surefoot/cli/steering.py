@@ -1,0 +1,34 @@
+"""Steering a study from another terminal: `note`, `pause` and `stop`."""
+
+import click
+
+from surefoot.cli.options import study_option
+from surefoot.engine.study import Study
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True)
+@study_option
+def note(words: tuple[str, ...], name: str | None) -> None:
+    """Put a note in the agent's next briefs. The latest five are shown."""
+    study = Study.load(".", name)
+    study.note(" ".join(words))
+    unread = " The tuner reads no briefs, so it will not see it." * (study.context.agent_kind("editor") == "tuner")
+    click.echo(f"Noted.{unread}")
+
+
+@click.command()
+@study_option
+@click.option("--off", is_flag=True, help="Go on after a pause.")
+def pause(name: str | None, off: bool) -> None:
+    """Start nothing new. Runs under way finish, and paused time does not count against `hours`."""
+    Study.load(".", name).steer("continue" if off else "pause")
+    click.echo("Going on." if off else "Pausing once the current run is done. Go on with `surefoot pause --off`.")
+
+
+@click.command()
+@study_option
+def stop(name: str | None) -> None:
+    """End the running study once the runs under way are done. `surefoot run` resumes it."""
+    Study.load(".", name).steer("stop")
+    click.echo("Stopping once the current run is done. Resume with `surefoot run`.")

@@ -1,0 +1,41 @@
+"""Putting a job's brief together from its role's view and every method's advice."""
+
+from collections.abc import Sequence
+
+from surefoot.briefs.views import editor_view, proposer_view
+from surefoot.core.agent import Role
+from surefoot.core.event import Event
+from surefoot.core.job import Edit, Job, Move
+from surefoot.core.study_history import StudyHistory
+from surefoot.engine.context import Context
+from surefoot.engine.method import Method, Question
+
+
+class Briefing:
+    """For one job. `events` gathers the records of the advice that its brief carries."""
+
+    def __init__(self, context: Context, methods: Sequence[Method], history: StudyHistory, job: Job) -> None:
+        self._context, self._methods, self._history, self._job = context, methods, history, job
+        self.events: list[Event] = []
+
+    def edit(self, work: Edit) -> tuple[Role, str]:
+        briefs, history = self._context.briefs, self._history
+        if work.move.kind == "repair":
+            return "debugger", briefs.render(
+                "debugger", editor_view(history, work, self._advise(work.move, "debugger"))
+            )
+        if work.idea:
+            return "editor", briefs.render("editor", editor_view(history, work, self._advise(work.move, "editor")))
+        # An editor that chooses its own idea needs all that a proposer sees.
+        view = proposer_view(history, self._context.config, work.move, self._advise(work.move, "proposer"))
+        return "editor", briefs.render("improve", view)
+
+    def question(self) -> Question | None:
+        """None if the method that asked for the job has since been turned off."""
+        questions = (method.question(self._history, self._job, self._advise) for method in self._methods)
+        return next(filter(None, questions), None)
+
+    def _advise(self, move: Move, role: Role) -> list[str]:
+        given = [advice for method in self._methods if (advice := method.advise(self._history, self._job, move, role))]
+        self.events += [event for advice in given for event in advice.events]
+        return [advice.text for advice in given if advice.text]

@@ -1,0 +1,102 @@
+"""How much of a study's budget is left, and when to stop starting ideas."""
+
+from math import floor
+from statistics import fmean
+
+from surefoot.core.config.budget import Budget
+from surefoot.core.gate import Gate
+from surefoot.core.study_event import AgentCalled, Closing
+from surefoot.core.study_history import StudyHistory
+
+# Closing runs are planned at this multiple of a typical run's time, so that they fit inside `hours`.
+_TIME_MARGIN = 1.25
+
+
+def runs_left(history: StudyHistory, budget: Budget, reserve: int) -> int | None:
+    """The runs that the tightest budget allows beyond those recorded."""
+    used = len(history.runs)
+    limits = [budget.run_limit, history.closing.runs if history.closing else None]
+    left = [limit - used for limit in limits if limit is not None]
+    if budget.hours and history.seconds >= budget.hours * 3600:
+        return 0
+    if budget.hours and history.runs and not history.closing:
+        left.append(_runs_in_time(history, budget.hours * 3600 - history.seconds, reserve))
+    return max(0, min(left)) if left else None
+
+
+def closing(history: StudyHistory, budget: Budget, gate: Gate, pending: int, preparing: int) -> Closing | None:
+    """The decision to close the study, once a budget other than `runs` calls for it."""
+    if history.closing or not history.runs:
+        return None
+    reserve = gate.reserve(history)
+    promised = len(history.runs) + pending + preparing
+    if budget.hours:
+        fit = _runs_in_time(history, budget.hours * 3600 - history.seconds, reserve)
+        if fit <= reserve:
+            return Closing(f"used its {budget.hours:g} hours", max(promised, len(history.runs) + fit))
+    reason = _reached(history, budget, gate, preparing)
+    return Closing(reason, promised + reserve) if reason else None
+
+
+def spent_usd(history: StudyHistory) -> float:
+    """A call that was cut off before its price was known counts as an average one."""
+    if not history.unpriced_calls:
+        return history.usd
+    prices = [call.usage.usd for call in history.all(AgentCalled) if call.usage.usd]
+    return history.usd + history.unpriced_calls * fmean(prices or [0.0])
+
+
+def seconds_left(history: StudyHistory, budget: Budget) -> float | None:
+    """An estimate from the pace so far, or None before there is one."""
+    estimates = [budget.hours * 3600 - history.seconds] if budget.hours else []
+    limit = history.closing.runs if history.closing else budget.run_limit
+    if limit and history.runs:
+        estimates.append((limit - len(history.runs)) * _pace(history))
+    return max(0.0, min(estimates)) if estimates else None
+
+
+def _reached(history: StudyHistory, budget: Budget, gate: Gate, preparing: int) -> str | None:
+    if history.exhausted:
+        return f"ran out of ideas: {history.exhausted.reason.rstrip('.')}"
+    if budget.usd and spent_usd(history) + (preparing + 1) * _usd_an_idea(history) > budget.usd:
+        return f"used its budget of ${budget.usd:g}"
+    if budget.target is not None:
+        best = gate.outcome(history).best
+        if best is not None and history.sign * (best - budget.target) >= 0:
+            return f"reached its target of {budget.target:g}"
+    if budget.patience and _trials_since_keep(history, budget.patience) >= budget.patience:
+        return f"went {budget.patience} trials without a keep"
+    return None
+
+
+def _usd_an_idea(history: StudyHistory) -> float:
+    ideas = sum(trial.kind != "baseline" and not trial.sources for trial in history.trials.values())
+    return spent_usd(history) / ideas if ideas else 0.0
+
+
+def _trials_since_keep(history: StudyHistory, enough: int) -> int:
+    count, last_keep = 0, max(history.keeps, default=-1)
+    for trial in reversed(history.trials.values()):
+        if trial.id <= last_keep or count >= enough:
+            break
+        count += trial.measured and trial.kind != "baseline" and not trial.sources
+    return count
+
+
+def _run_seconds(history: StudyHistory) -> float:
+    return fmean(run.seconds for run in history.runs[-10:])
+
+
+def _pace(history: StudyHistory) -> float:
+    """Seconds of active time for each run, the agent's time included."""
+    slots = history.sitting.slots
+    # The first runs were made with slots still empty, so they say little of the pace to come.
+    measured = history.seconds / len(history.runs) if len(history.runs) >= slots else 0.0
+    return max(measured, _run_seconds(history) / slots, 1e-3)
+
+
+def _runs_in_time(history: StudyHistory, seconds: float, reserve: int) -> int:
+    slots = history.sitting.slots
+    closing_run = _TIME_MARGIN * min(_run_seconds(history) + 0.25, _pace(history) * slots) / slots
+    spare = seconds - reserve * closing_run
+    return reserve + floor(spare / _pace(history)) if spare >= 0 else max(0, floor(seconds / closing_run))

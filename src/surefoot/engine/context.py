@@ -1,0 +1,44 @@
+"""What a study's jobs and methods work with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from surefoot.core.agent import AgentKind, Role
+from surefoot.core.code import Snapshot
+from surefoot.core.config import Config
+from surefoot.store.code import CodeStore
+from surefoot.store.layout import Layout
+
+if TYPE_CHECKING:
+    from surefoot.briefs.render import Briefs
+
+
+@dataclass(frozen=True)
+class Context:
+    layout: Layout
+    config: Config
+    snapshot: Snapshot
+
+    @cached_property
+    def store(self) -> CodeStore:
+        layout = self.layout
+        return CodeStore(layout.project, layout.git, layout.workspaces, self.snapshot, self.config.task)
+
+    @cached_property
+    def briefs(self) -> "Briefs":
+        from surefoot.briefs.render import Briefs
+
+        return Briefs(self.layout.project, self.config)
+
+    def agent_kind(self, role: Role) -> AgentKind:
+        choice = self.config.agent.for_role(role)
+        if choice.command:
+            return "command"
+        if choice.use in (None, "tuner"):
+            return "tuner"
+        return "model" if ":" in (choice.use or "") else "program"
+
+    def can_answer(self, role: Role) -> bool:
+        """Whether the role has an agent that takes questions. Otherwise it has its no-model form."""
+        return self.agent_kind(role) in ("model", "program")

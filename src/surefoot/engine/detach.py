@@ -1,0 +1,38 @@
+"""Running a study's coordinator in the background."""
+
+import subprocess
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from surefoot.core.errors import SurefootError
+from surefoot.store.layout import Layout
+
+if TYPE_CHECKING:
+    from surefoot.engine.study import Study
+
+
+def start_coordinator(layout: Layout, *flags: str) -> subprocess.Popen[bytes]:
+    """Start `surefoot run` in a session of its own, so that it outlives its caller and a logout."""
+    with layout.coordinator_log.open("ab") as log:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "surefoot", "run", "--study", layout.name, *flags],
+            cwd=layout.project,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+
+
+def detach(study: "Study", *flags: str) -> int:
+    """The coordinator's process id, once it has passed its checks. If it fails them, its error is raised here."""
+    layout = study.context.layout
+    already = layout.coordinator_log.stat().st_size if layout.coordinator_log.exists() else 0
+    process = start_coordinator(layout, *flags)
+    while process.poll() is None and study.history.sitting.pid != process.pid:
+        time.sleep(0.05)
+    if process.returncode:
+        said = layout.coordinator_log.read_bytes()[already:].decode(errors="replace")
+        raise SurefootError(said.strip().removeprefix("Error: "))
+    return process.pid

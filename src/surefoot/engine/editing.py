@@ -1,0 +1,81 @@
+"""Turning changed files into a trial, and rejecting the changes that must never be scored."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+from surefoot.core.code import Change
+from surefoot.core.gate import Combine
+from surefoot.core.job import Edit
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.text import one_line, printable
+from surefoot.core.trial import Idea, Trial
+from surefoot.engine.board import Result
+from surefoot.engine.context import Context
+from surefoot.source.protection import protected_changes
+from surefoot.source.seeds import fixed_seeds_changed, only_seeds_differ
+from surefoot.source.settings import changed_settings
+
+_NOT_RECORDED = -1
+
+
+class TrialMaker:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.files = lru_cache(maxsize=8)(context.store.files)
+
+    def commit_of(self, history: StudyHistory, trial: int | None) -> str:
+        return self._context.snapshot.commit if trial is None else history.trials[trial].commit
+
+    def edited(self, history: StudyHistory, work: Edit, said: Idea, change: Change, result: Result) -> Result:
+        """`result` with the trial that an editor's change amounts to."""
+        if not change.files and not change.violations:
+            return replace(result, outcome="failed", note="the agent changed nothing")
+        idea = _tidy(work.idea or said, f"edit {', '.join(change.files)}")
+        trial = Trial(
+            id=_NOT_RECORDED, parent=work.move.parent, kind=work.move.kind, island=work.move.island, idea=idea
+        )
+        return replace(result, trial=self._with_code(history, trial, change))
+
+    def combined(self, history: StudyHistory, work: Combine) -> Result:
+        sources = [history.trials[source] for source in work.sources]
+        changes = [(self.commit_of(history, _origin(history, source)), source.commit) for source in sources]
+        change, applied = self._context.store.combine(self.commit_of(history, work.parent), changes)
+        used = [sources[index] for index in applied] or sources
+        trial = Trial(
+            id=_NOT_RECORDED,
+            parent=work.parent,
+            kind="bundle" if len(used) > 1 else "transplant",
+            island=history.trials[work.parent].island,
+            idea=Idea("; ".join(source.idea.description for source in used)) if used[1:] else used[0].idea,
+            sources=tuple(source.id for source in used),
+        )
+        if not applied:
+            return Result(trial=replace(trial, commit=change.commit, rejection=f"conflicts with trial {work.parent}"))
+        return Result(trial=self._with_code(history, trial, change))
+
+    def _with_code(self, history: StudyHistory, trial: Trial, change: Change) -> Trial:
+        trial = replace(trial, commit=change.commit, files=change.files, added=change.added, removed=change.removed)
+        if change.violations:
+            return replace(trial, rejection=one_line("; ".join(change.violations), 1000))
+        task = self._context.config.task
+        before, after = self.files(self.commit_of(history, trial.parent)), self.files(change.commit)
+        reasons = [*protected_changes(before, after, task.protect), *fixed_seeds_changed(before, after, task)]
+        if not reasons and set(change.files) <= after.keys() and only_seeds_differ(before, after, task):
+            reasons = ["it changes only a seed, which is not an idea"]
+        return replace(
+            trial, settings=changed_settings(before, after), rejection=one_line("; ".join(reasons), 1000) or None
+        )
+
+
+def _origin(history: StudyHistory, trial: Trial) -> int | None:
+    """The trial that a change was made on. A repair's change includes the change that it repairs."""
+    return next(earlier.parent for earlier in history.lineage(trial.id) if earlier.kind != "repair")
+
+
+def _tidy(idea: Idea, fallback: str) -> Idea:
+    return Idea(
+        description=one_line(idea.description, 500) or one_line(fallback),
+        hypothesis=printable(idea.hypothesis)[:2000],
+        plan=printable(idea.plan)[:4000],
+        category=one_line(idea.category, 40).lower(),
+    )

@@ -1,0 +1,144 @@
+"""Starting a study, or finding the one to resume and checking that it still measures the same thing."""
+
+import secrets
+import shutil
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from surefoot.core.config import Config
+from surefoot.core.errors import SurefootError
+from surefoot.core.event import Event, Recalled, TrialAdded
+from surefoot.core.history import History
+from surefoot.core.study_event import Configured, StudyStarted
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.trial import Attempt, Idea, Trial
+from surefoot.engine.board import read_history
+from surefoot.engine.configuration import CONFIG_FILE, Table, configure, merged, read_table, validate
+from surefoot.runs.process import end_strays
+from surefoot.runs.secrets import redact
+from surefoot.store.branch import sync_branch
+from surefoot.store.code import CodeStore
+from surefoot.store.journal import Journal
+from surefoot.store.layout import Layout, studies, unused_layout
+from surefoot.store.lock import StudyBusy, coordinating
+from surefoot.store.snapshot import take_snapshot
+
+# Scores from before and after a change to one of these could not be compared.
+_FIXED = {
+    "task": ("run", "metric", "direction", "score", "build", "metric_file", "metric_pattern", "pick", "hide", "inputs"),
+    "gate": ("rule",),
+    "search": ("method",),
+}
+
+
+def open_study(project: Path, name: str | None, new: bool, flags: Table) -> Layout:
+    written = read_table(project / CONFIG_FILE)
+    configure(written, flags)
+    earlier = studies(project)
+    layout = Layout(project, name) if name else earlier[-1] if earlier and not new else unused_layout(project)
+    if new and layout in earlier:
+        raise SurefootError(f"A study named {name} exists. Choose another name, or leave out --new to resume it.")
+    layout.create()
+    try:
+        with coordinating(layout):
+            if layout.started_at() is None:
+                _start(layout, configure(written, flags), _memory(earlier[-1]) if new and earlier else [])
+            else:
+                _resume(layout, written, flags)
+    except StudyBusy:
+        # A running study can be read and answered, but keeps its config.
+        if flags or layout.started_at() is None:
+            raise
+    return layout
+
+
+def attempts(history: History) -> tuple[Attempt, ...]:
+    """A study's own ideas, as another study remembers them."""
+    trials = history.trials.values()
+    worked = {source for trial in trials if trial.kept for source in (trial.id, *trial.sources)}
+    return tuple(
+        Attempt(t.idea.description, "worked" if t.id in worked else "failed" if t.scores else "crashed", *t.scores[:1])
+        for t in trials
+        if t.measured and t.kind != "baseline" and not t.sources
+    )
+
+
+def _start(layout: Layout, configured: Configured, memory: list[Event]) -> None:
+    config = validate(configured.config)
+    snapshot = take_snapshot(layout.project, layout.git, config.task)
+    seed = secrets.randbits(32) if config.search.seed is None else config.search.seed
+    baseline = Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline"), commit=snapshot.commit)
+    started = StudyStarted(config.task.metric, config.task.direction, seed, snapshot)
+    with closing(Journal(layout.journal, redact)) as journal, journal.transaction():
+        journal.append([started, configured, *memory, TrialAdded(baseline)])
+    sync_branch(CodeStore(layout.project, layout.git, layout.workspaces, snapshot, config.task), layout.name, [])
+
+
+def _resume(layout: Layout, written: Table, flags: Table) -> None:
+    with closing(Journal(layout.journal, redact)) as journal:
+        history = read_history(journal)
+        before = history.all(Configured)[-1]
+        configured = configure(written, merged(_lasting_flags(history, before, written), flags))
+        changed = _fixed_changes(validate(before.config), validate(configured.config))
+        if not _never_began(history, layout, before, bool(changed)):
+            if changed:
+                raise SurefootError(
+                    f"{changed[0]} since study {layout.name} began, so new scores could not be compared with its own. "
+                    "Change it back to resume, or start another study with `surefoot run --new`."
+                )
+            if redact(repr(configured)) != repr(before):
+                with journal.transaction():
+                    journal.append([configured])
+            return
+    _discard(layout, history, validate(before.config))
+    _start(layout, configured, list(history.all(Recalled)))
+
+
+def _lasting_flags(history: StudyHistory, before: Configured, written: Table) -> Table:
+    """A preset lasts. Other flags last until the study finishes, or until the file says something new about them."""
+    finished = history.ended is not None and history.ended.state == "finished"
+    return {
+        key: value
+        for key, value in before.flags.items()
+        if key == "preset" or (not finished and written.get(key) == before.written.get(key))
+    }
+
+
+def _fixed_changes(before: Config, now: Config) -> list[str]:
+    def value(config: Config, section: str, key: str) -> Any:
+        return redact(repr(getattr(getattr(config, section), key)))
+
+    return [
+        f"`{section}.{key}` has changed from {value(before, section, key)} to {value(now, section, key)}"
+        for section, keys in _FIXED.items()
+        for key in keys
+        if value(before, section, key) != value(now, section, key)
+    ]
+
+
+def _never_began(history: StudyHistory, layout: Layout, before: Configured, changed: bool) -> bool:
+    """Whether the study has no score to lose, and has reason to start again from the files as they are now."""
+    baseline = history.baseline
+    if baseline is None or baseline.scores:
+        return False
+    if changed or baseline.measured or baseline.rejection:
+        return True
+    task = validate(before.config).task
+    store = CodeStore(layout.project, layout.git, layout.workspaces, history.started.snapshot, task)
+    return not history.open_jobs and len(history.trials) == 1 and bool(store.changed_since_snapshot())
+
+
+def _discard(layout: Layout, history: StudyHistory, config: Config) -> None:
+    end_strays(layout.tag)
+    store = CodeStore(layout.project, layout.git, layout.workspaces, history.started.snapshot, config.task)
+    store.remove_workspaces()
+    layout.journal.unlink()
+    shutil.rmtree(layout.folder)
+    layout.create()
+
+
+def _memory(earlier: Layout) -> list[Event]:
+    with closing(Journal(earlier.journal)) as journal:
+        history = read_history(journal)
+        return [*history.all(Recalled), Recalled(f"study {earlier.name}", attempts(history))]

@@ -1,0 +1,63 @@
+"""Which runs' outputs stay on disk."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from surefoot.core.config.task import Task
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.trial import Trial, Verdict
+from surefoot.store.layout import Layout
+
+# So many of the latest trials that might yet be kept hold on to their outputs, as far as the cap allows.
+_CANDIDATES = 8
+
+
+def kept_outputs(layout: Layout, trial: Trial) -> Path | None:
+    folders = (layout.out(run.id) for run in reversed(trial.runs) if run.score is not None)
+    return next((folder for folder in folders if folder.is_dir()), None)
+
+
+def prune_outputs(layout: Layout, task: Task, history: StudyHistory, *, candidates: int = _CANDIDATES) -> list[str]:
+    """Delete the outputs that nothing needs. Returns a warning if the incumbent's were over the cap."""
+    present = {int(path.name) for path in layout.outputs.glob("[0-9]*") if path.name.isdigit()}
+    latest = {run.trial: run.id for run in history.runs if run.id in present and run.score is not None}
+    stay = {job for job in present if job in history.open_jobs or job not in history.jobs}
+    stay |= {latest[trial] for trial in _awaiting_holdout(task, history, list(latest))}
+    room, warnings = int(task.keep_outputs), []
+    for trial in _by_priority(history, list(latest), candidates):
+        size = _size(layout.out(latest[trial]))
+        if size <= room:
+            room -= size
+            stay.add(latest[trial])
+        elif history.incumbent and trial == history.incumbent.id and latest[trial] not in stay:
+            warnings.append("The incumbent's outputs were over `keep_outputs`, so they were not kept. Raise it.")
+    for run in present - stay:
+        shutil.rmtree(layout.out(run), ignore_errors=True)
+    return warnings
+
+
+def _awaiting_holdout(task: Task, history: StudyHistory, trials: list[int]) -> list[int]:
+    scored = {run.trial for run in history.holdouts if run.score is not None}
+    ends = {trial.id for trial in (history.baseline, history.incumbent) if trial}
+    return [trial for trial in trials if task.holdout and trial not in scored and (task.holdout_all or trial in ends)]
+
+
+def _by_priority(history: StudyHistory, trials: list[int], candidates: int) -> list[int]:
+    first = [history.incumbent.id] if history.incumbent and history.incumbent.id in trials else []
+    hopeful = [
+        trial
+        for trial in sorted(trials, reverse=True)
+        if trial not in first
+        and not history.trials[trial].kept
+        and history.trials[trial].verdict not in (Verdict.DISCARD, Verdict.CRASH)
+    ]
+    return first + hopeful[:candidates]
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for path in folder.rglob("*"):
+        with suppress(OSError):
+            total += path.lstat().st_size
+    return total

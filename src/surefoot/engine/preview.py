@@ -1,0 +1,45 @@
+"""The next brief, under surefoot.toml as it is now. Nothing is recorded."""
+
+from pathlib import Path
+
+from surefoot.core.code import Snapshot
+from surefoot.core.config import Config
+from surefoot.core.event import TrialAdded
+from surefoot.core.job import AGENT_KINDS, Edit, Job
+from surefoot.core.study_event import Configured, StudyStarted
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.trial import Idea, Trial
+from surefoot.engine.briefing import Briefing
+from surefoot.engine.configuration import find_project, load_config
+from surefoot.engine.context import Context
+from surefoot.engine.methods import make_methods
+from surefoot.engine.plan import Planner
+from surefoot.engine.study import Study
+from surefoot.store.layout import find_study, studies, unused_layout
+
+
+def next_brief(start: Path, name: str | None) -> str:
+    project = find_project(start)
+    if name or studies(project):
+        layout = find_study(project, name)
+        history = Study(layout).history
+        config = load_config(project, history.all(Configured)[-1].flags.get("preset"))
+    else:
+        layout, config = unused_layout(project), load_config(project)
+        history = _unstarted(config)
+    context = Context(layout, config, history.started.snapshot)
+    planner = Planner(config, make_methods(context))
+    work = planner.new_idea(history, AGENT_KINDS)
+    if work is None:
+        return "The next brief depends on trials that are still under way.\n"
+    briefing = Briefing(context, planner.methods, history, Job(len(history.jobs) + 1, work, seed=1))
+    if isinstance(work, Edit):
+        return briefing.edit(work)[1]
+    question = briefing.question()
+    return question.brief if question else "The next trial reuses an earlier change, so it needs no brief.\n"
+
+
+def _unstarted(config: Config) -> StudyHistory:
+    history = StudyHistory(StudyStarted(config.task.metric, config.task.direction, 0, Snapshot(commit="")))
+    history.apply(TrialAdded(Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline"))))
+    return history

@@ -1,0 +1,181 @@
+"""The public face of a study."""
+
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+from surefoot.core.config import Config
+from surefoot.core.errors import SurefootError
+from surefoot.core.event import Recalled
+from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS
+from surefoot.core.study_event import Configured, Noted, Steered
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.text import one_line
+from surefoot.core.trial import Attempt
+from surefoot.engine.board import Board, Result
+from surefoot.engine.configuration import find_project, validate
+from surefoot.engine.context import Context
+from surefoot.engine.methods import make_methods
+from surefoot.engine.plan import Planner
+from surefoot.engine.summary import Status, summarise
+from surefoot.runs.secrets import redact
+from surefoot.store.branch import branch_state
+from surefoot.store.journal import Journal
+from surefoot.store.layout import Layout, find_study
+from surefoot.store.lock import coordinating, is_coordinated
+
+if TYPE_CHECKING:
+    from surefoot.engine.outside import Assignment
+    from surefoot.engine.sitting import Scope
+    from surefoot.engine.upkeep import Listener
+
+
+class Study:
+    """One search on one task, from `open` or `load`. Give each thread or process an object of its own."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._board = Board(Journal(layout.journal, redact), lambda history: self._parts(history)[1])
+        self._configured: Configured | None = None
+
+    @classmethod
+    def open(
+        cls,
+        project: str | PathLike[str] = ".",
+        name: str | None = None,
+        *,
+        new: bool = False,
+        preset: str | None = None,
+        runs: int | None = None,
+        slots: int | None = None,
+        ahead: int | None = None,
+    ) -> Self:
+        """Start a study from the project's surefoot.toml, or take up the latest or the named one. Nothing runs yet."""
+        from surefoot.engine.opening import open_study
+
+        parallel = {key: value for key, value in {"slots": slots, "ahead": ahead}.items() if value is not None}
+        flags = {"preset": preset, "budget": None if runs is None else {"runs": runs}, "parallel": parallel}
+        given = {key: value for key, value in flags.items() if value}
+        return cls(open_study(find_project(Path(project)), name, new, given))
+
+    @classmethod
+    def load(cls, project: str | PathLike[str] = ".", name: str | None = None) -> Self:
+        """An existing study, the latest by default, under the config that it last ran with."""
+        return cls(find_study(find_project(Path(project)), name))
+
+    @property
+    def name(self) -> str:
+        return self._layout.name
+
+    @property
+    def history(self) -> StudyHistory:
+        """Up to date at each access."""
+        return self._board.refresh()
+
+    @property
+    def config(self) -> Config:
+        return self.context.config
+
+    @property
+    def context(self) -> Context:
+        """For Surefoot's own reports; not part of the stable API."""
+        return self._parts(self._board.history)[0]
+
+    @property
+    def planner(self) -> Planner:
+        """For Surefoot's own reports; not part of the stable API."""
+        return self._board.planner
+
+    def run(self, listener: "Listener | None" = None, *, scope: "Scope" = "all") -> Status:
+        """Coordinate the study until its budget ends it, or a stop or signal does. A fault raises `SurefootError`."""
+        from surefoot.engine.sitting import Sitting
+
+        with coordinating(self._layout):
+            self._board.refresh()
+            ended = Sitting(self.context, self._board, scope, listener).run()
+        if ended.state == "failed":
+            raise SurefootError(ended.reason)
+        return self.status()
+
+    def ask(self, kinds: Collection[str] = ("edit",), lease: float = 3600) -> "Assignment | None":
+        """Lease a job for `lease` seconds. None while runs must finish first, and once the study has ended.
+
+        Runs are the coordinator's alone, and one is started in the background when there is any to make.
+        """
+        from surefoot.engine.outside import assignment
+
+        if refused := set(kinds) - AGENT_KINDS:
+            raise SurefootError(f"Only {', '.join(sorted(AGENT_KINDS))} jobs can be asked for, not {refused.pop()!r}.")
+        job = self._board.ask(kinds, lease)
+        given = assignment(self.context, self._board, job) if job else None
+        if job and not given:
+            self._board.tell(job.id, Result("abandoned", "its method is turned off"))
+        self._wake_coordinator()
+        return given
+
+    def tell(self, job: int, answer: object) -> bool:
+        """Answer a job from `ask`. False if it was answered before or its lease ran out, and then nothing changes."""
+        from surefoot.engine.outside import answered, clear_desk
+
+        leased = self.history.jobs.get(job)
+        if leased is None or leased.expires is None:
+            raise SurefootError(f"Job {job} did not come from `ask`.")
+        open_still = job in self.history.open_jobs
+        counted = open_still and self._board.tell(job, answered(self.context, self._board, leased, answer))
+        clear_desk(self._layout, leased)
+        self._wake_coordinator()
+        return counted
+
+    def status(self) -> Status:
+        running, history = is_coordinated(self._layout), self.history
+        branch = branch_state(self.context.store, self.name).name
+        status = summarise(self.name, history, self.planner.gate.outcome(history), branch, running)
+        details = {key: value for method in self.planner.methods for key, value in method.details(history).items()}
+        return replace(status, details=details)
+
+    def diff(self, trial: int) -> str:
+        """A trial's change to its parent, as a patch."""
+        trials = self.history.trials
+        parent = trials[trial].parent
+        before = self.context.snapshot.commit if parent is None else trials[parent].commit
+        return self.context.store.diff(before, trials[trial].commit)
+
+    def texts(self, job: int) -> dict[str, str]:
+        """A job's brief and reply, where it had them."""
+        return self._board.journal.texts(job)
+
+    def recall(self, source: str, attempts: Iterable[Attempt]) -> None:
+        """Add experiments from elsewhere to the study's memory."""
+        self._board.record(Recalled(source, tuple(attempts)))
+
+    def note(self, text: str) -> None:
+        """Put a note in the briefs that follow."""
+        if not (line := one_line(text, 1000)):
+            raise SurefootError("The note is empty.")
+        self._board.record(Noted(line))
+
+    def steer(self, action: Literal["pause", "continue", "stop"]) -> None:
+        """Ask the running coordinator to pause or stop once the jobs under way are done, or to go on."""
+        if not is_coordinated(self._layout):
+            raise SurefootError(f"Study {self.name} is not running. Start it with `surefoot run`.")
+        self._board.record(Steered(action))
+
+    def _parts(self, history: StudyHistory) -> tuple[Context, Planner]:
+        configured = history.all(Configured)[-1]
+        if configured is not self._configured:
+            context = Context(self._layout, validate(configured.config), history.started.snapshot)
+            self._configured, self._built = configured, (context, Planner(context.config, make_methods(context)))
+        return self._built
+
+    def _wake_coordinator(self) -> None:
+        from surefoot.engine.detach import start_coordinator
+
+        history, now = self.history, time.time()
+        orphaned = any(job.expires is None for job in history.open_jobs.values())
+        over = history.ended is not None and history.ended.state in ("finished", "failed", "stopped")
+        due = self.planner.next(history, HARNESS_KINDS, now) or (not over and self.planner.ending(history, now))
+        if (orphaned or due) and not is_coordinated(self._layout):
+            start_coordinator(self._layout, "--measure-only")

@@ -1,0 +1,124 @@
+"""Doing one job. It runs on its own thread, outside any transaction, and returns what to record."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event as Signal
+
+from surefoot.core.agent import Request, Role
+from surefoot.core.executor import Executor
+from surefoot.core.gate import Combine, Measure
+from surefoot.core.job import Edit, Job
+from surefoot.core.study_event import Warned
+from surefoot.core.study_history import StudyHistory
+from surefoot.engine.board import Result
+from surefoot.engine.briefing import Briefing
+from surefoot.engine.context import Context
+from surefoot.engine.crew import Crew
+from surefoot.engine.editing import TrialMaker
+from surefoot.engine.measuring import Measurer
+from surefoot.engine.method import Method
+from surefoot.runs.sandbox import Sandbox
+
+
+class Worker:
+    def __init__(
+        self, context: Context, methods: Sequence[Method], crew: Crew, sandbox: Sandbox, executor: Executor
+    ) -> None:
+        self._context, self._methods, self._crew, self._sandbox = context, methods, crew, sandbox
+        self._maker = TrialMaker(context)
+        self._measurer = Measurer(context, executor, self._maker.files)
+        self.cancel = Signal()
+
+    def do(self, history: StudyHistory, job: Job) -> Result:
+        if not self._sandbox.warning:
+            return self._do(history, job)
+        before = self._context.store.checkout_fingerprint()
+        result = self._do(history, job)
+        if self._context.store.checkout_fingerprint() == before:
+            return result
+        # The user may have been the one, and the study works from its snapshot, so the trial is not blamed.
+        warning = f"Your checkout changed during job {job.id} ({job.work.kind}). If that was not you, see `git status`."
+        return replace(result, events=(*result.events, Warned(warning)))
+
+    def _do(self, history: StudyHistory, job: Job) -> Result:
+        briefing = Briefing(self._context, self._methods, history, job)
+        match job.work:
+            case Measure() as work:
+                return self._measurer.measure(history, job, work, self.cancel)
+            case Combine() as work:
+                return self._maker.combined(history, work)
+            case Edit() as work:
+                result = self._edit(history, job, work, briefing)
+            case _:
+                result = self._answer(history, job, briefing)
+        return replace(result, events=(*briefing.events, *result.events)) if result.outcome == "done" else result
+
+    def _edit(self, history: StudyHistory, job: Job, work: Edit, briefing: Briefing) -> Result:
+        role, brief = briefing.edit(work)
+        with (
+            self._context.store.workspace(self._maker.commit_of(history, work.move.parent)) as workspace,
+            self._request(history, job, role, brief, workspace.cwd, workspace.root) as request,
+        ):
+            request = replace(request, files=workspace.editable_paths(), parent=work.move.parent, focus=work.move.focus)
+            reply, result = self._crew.call(job.id, history, request, lambda agent: agent.edit(request))
+            if reply.value is None:
+                return result
+            change = workspace.capture(f"job {job.id}")
+        return self._maker.edited(history, work, reply.value, change, result)
+
+    def _answer(self, history: StudyHistory, job: Job, briefing: Briefing) -> Result:
+        question = briefing.question()
+        if question is None:
+            return Result("abandoned", "its method is turned off")
+        with (
+            self._reading_room(history, question.parent) as folder,
+            self._request(history, job, question.role, question.brief, folder) as request,
+        ):
+            reply, result = self._crew.call(
+                job.id, history, request, lambda agent: agent.answer(request, question.shape)
+            )
+        if reply.fault:
+            return result
+        try:
+            return replace(result, events=(*result.events, *question.record(reply.value)))
+        except ValueError as error:
+            return replace(result, outcome="failed", note=str(error))
+
+    @contextmanager
+    def _reading_room(self, history: StudyHistory, parent: int | None) -> Iterator[Path]:
+        """A trial's code, or an empty folder for a role that sees none."""
+        if parent is None:
+            with self._scratch() as folder:
+                yield folder
+        else:
+            with self._context.store.workspace(history.trials[parent].commit) as workspace:
+                yield workspace.cwd
+
+    @contextmanager
+    def _request(
+        self, history: StudyHistory, job: Job, role: Role, brief: str, folder: Path, *writable: Path
+    ) -> Iterator[Request]:
+        config = self._context.config
+        with self._scratch() as scratch:
+            yield Request(
+                role=role,
+                brief=brief,
+                folder=folder,
+                scratch=scratch,
+                launch=self._sandbox.launcher("agent", [*writable, scratch], self.cancel),
+                timeout=config.agent.for_role(role).timeout,
+                editable=config.task.edit,
+                cancel=self.cancel,
+                history=history,
+                seed=job.seed,
+            )
+
+    @contextmanager
+    def _scratch(self) -> Iterator[Path]:
+        parent = self._context.layout.workspaces / "scratch"
+        parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)

@@ -1,0 +1,78 @@
+"""What a study achieved, and how to take it."""
+
+import shlex
+
+from surefoot.core.history import History
+from surefoot.core.text import one_line
+from surefoot.engine.context import Context
+from surefoot.engine.outputs import kept_outputs
+from surefoot.engine.study import Study
+from surefoot.engine.summary import Status
+from surefoot.report.words import number
+from surefoot.store.branch import BranchState, branch_state
+
+_LISTED_KEEPS = 12
+
+
+def scores(status: Status) -> list[str]:
+    if status.best is None:
+        return [f"{status.metric}: no score yet."]
+    provisional = " Provisional: the final runs have not confirmed it." if status.provisional and status.keeps else ""
+    if status.baseline is None:
+        lines = [f"{status.metric}: {number(status.best)}.{provisional}"]
+    elif not status.keeps:
+        lines = [f"{status.metric}: {number(status.baseline)}. Nothing has beaten the baseline."]
+    else:
+        interval = ""
+        if status.gain_interval:
+            interval = f", 95% interval {number(status.gain_interval[0], 3)} to {number(status.gain_interval[1], 3)}"
+        lines = [f"{status.metric}: {_change(status, status.baseline, status.best)}{interval}.{provisional}"]
+    if status.holdout_best is not None:
+        before, after = status.holdout_baseline, status.holdout_best
+        lines.append(
+            f"Holdout: {_change(status, before, after) if before is not None and status.keeps else number(after)}."
+        )
+    if status.noise is not None:
+        lines.append(
+            f"Noise: {number(status.noise, 2)} a run." if status.noise else "Noise: none; runs repeat exactly."
+        )
+    return lines
+
+
+def keeps(history: History) -> list[str]:
+    earlier = len(history.keeps) - _LISTED_KEEPS
+    lines = [f"  ... and {earlier} earlier"] if earlier > 0 else []
+    lines += [
+        f"  {kept:>4}  {one_line(history.trials[kept].idea.description, 150)}"
+        for kept in history.keeps[-_LISTED_KEEPS:]
+    ]
+    return ["Keeps", *lines] if lines else []
+
+
+def taking_it(study: Study, status: Status) -> list[str]:
+    context, incumbent = study.context, study.history.incumbent
+    lines = []
+    outputs = kept_outputs(context.layout, incumbent) if incumbent else None
+    if outputs and any(outputs.iterdir()):
+        lines.append(f"The incumbent's outputs are in {outputs}")
+    branch = branch_state(context.store, study.name)
+    if branch.note:
+        lines.append(branch.note)
+    if status.keeps:
+        lines.append(f"Take the result with: {_command(context, branch)}")
+    return lines
+
+
+def _command(context: Context, branch: BranchState) -> str:
+    if branch.name is None:
+        return shlex.join(["patch", "-p1", "-d", str(context.layout.project), "-i", str(context.layout.patch)])
+    if branch.start == context.snapshot.head:
+        return f"git merge {branch.name}"
+    # The study began from uncommitted changes. A merge would refuse to touch those files.
+    return f"git diff --binary {(branch.start or '')[:10]} {branch.name} | git apply"
+
+
+def _change(status: Status, before: float, after: float) -> str:
+    gain = (after - before) * (1 if status.direction == "max" else -1)
+    share = f" ({abs(gain / before):.1%})" if before else ""
+    return f"{number(before)} -> {number(after)}, {'better' if gain >= 0 else 'worse'} by {number(abs(gain), 3)}{share}"

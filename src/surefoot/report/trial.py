@@ -1,0 +1,119 @@
+"""`surefoot show`: one trial in full."""
+
+import os
+from pathlib import Path
+
+from surefoot.core.errors import SurefootError
+from surefoot.core.job import Edit, Job, Predict
+from surefoot.core.run import Run
+from surefoot.core.study_event import JobClosed
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.text import one_line, printable
+from surefoot.core.trial import Trial
+from surefoot.engine.study import Study
+from surefoot.report.status import paragraphs
+from surefoot.report.words import duration, number, table
+from surefoot.runs.secrets import redact
+
+_LOG_LINES, _LOG_BYTES = 20, 20_000
+
+
+def find_trial(history: StudyHistory, name: str) -> Trial:
+    """By number, or `best` or `baseline`."""
+    named = {"best": history.incumbent, "baseline": history.baseline}
+    trial = history.trials.get(int(name)) if name.isascii() and name.isdigit() else named.get(name.lower())
+    if trial is None:
+        raise SurefootError(f"There is no trial {name}. Give a number up to {len(history.trials) - 1}, or `best`.")
+    return trial
+
+
+def trial_text(study: Study, trial: Trial, every_call: bool = False) -> str:
+    runs = [*trial.runs, *(run for run in study.history.holdouts if run.trial == trial.id)]
+    diff = study.diff(trial.id).rstrip()
+    parts = [_idea(trial), _verdict(trial), _runs(study.history.metric, runs), [diff] if diff else []]
+    if trial.runs and (tail := log_tail(study.context.layout.log(trial.runs[-1].id))):
+        parts.append([f"End of {study.context.layout.log(trial.runs[-1].id)}", *_indented(tail)])
+    jobs = trial_jobs(study.history, trial)
+    parts += [job_lines(study, job) for job in jobs if every_call or not isinstance(job.work, Predict)]
+    return redact(paragraphs(parts))
+
+
+def job_text(study: Study, job: int) -> str:
+    history = study.history
+    if job not in history.jobs:
+        raise SurefootError(f"There is no job {job}. Give a number from 1 to {len(history.jobs)}.")
+    closed = next((event for event in history.all(JobClosed) if event.job == job), None)
+    state = f"{closed.outcome}{': ' if closed.note else ''}{closed.note}" if closed else "under way"
+    return paragraphs([[f"Job {job} ({history.jobs[job].work.kind}), {state}"], job_lines(study, history.jobs[job])])
+
+
+def job_lines(study: Study, job: Job) -> list[str]:
+    texts = study.texts(job.id).items()
+    return [
+        line for name, text in texts for line in (f"The {name} of job {job.id} ({job.work.kind})", *_indented(text))
+    ]
+
+
+def trial_jobs(history: StudyHistory, trial: Trial) -> list[Job]:
+    """The jobs that chose and made a trial, in order."""
+    if trial.id not in history.made_by:
+        return []
+    made = history.jobs[history.made_by[trial.id]]
+    if not isinstance(made.work, Edit) or made.work.round is None:
+        return [made]
+    later = (history.jobs[job] for job in range(made.work.round, made.id))
+    votes = [job for job in later if isinstance(job.work, Predict) and job.work.round == made.work.round]
+    return [history.jobs[made.work.round], *votes, made]
+
+
+def log_tail(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    with path.open("rb") as log:
+        log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
+        lines = [line for line in printable(log.read().decode(errors="replace")).splitlines() if line.strip()]
+    return "\n".join(line[-400:] for line in lines[-_LOG_LINES:])
+
+
+def _idea(trial: Trial) -> list[str]:
+    origin = "" if trial.parent is None else f" on trial {trial.parent}"
+    origin += f", from {', '.join(map(str, trial.sources))}" if trial.sources else ""
+    details = {"Hypothesis": trial.idea.hypothesis, "Plan": trial.idea.plan, "Category": trial.idea.category}
+    return [
+        f"Trial {trial.id} ({trial.kind}{origin}): {trial.idea.description}",
+        *(f"{name}: {text}" for name, text in details.items() if text),
+    ]
+
+
+def _verdict(trial: Trial) -> list[str]:
+    judged = trial.judgement
+    if judged is None:
+        return [f"Rejected without a run: {trial.rejection}" if trial.rejection else "Not measured yet."]
+    lines = [f"{judged.verdict}{' (kept)' if trial.kept else ''}: {judged.reason}"]
+    if judged.probability is not None and judged.against is not None:
+        lines.append(
+            f"Helps with probability {judged.probability:.0%}. Gain over trial {judged.against}: "
+            f"{number(judged.gain, 3)}, 95% interval {number(judged.low, 3)} to {number(judged.high, 3)}."
+        )
+    return lines
+
+
+def _runs(metric: str, runs: list[Run]) -> list[str]:
+    rows = [
+        [
+            run.id,
+            run.purpose,
+            run.seed,
+            run.status,
+            number(run.score),
+            duration(run.seconds),
+            "" if run.peak_memory_mb is None else f"{run.peak_memory_mb:,.0f} MB",
+            one_line(run.failure.message) if run.failure else "",
+        ]
+        for run in runs
+    ]
+    return table(["run", "purpose", "seed", "status", metric, "time", "memory", ""], rows) if rows else []
+
+
+def _indented(text: str) -> list[str]:
+    return [f"    {line}".rstrip() for line in text.splitlines()]
