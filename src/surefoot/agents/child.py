@@ -5,12 +5,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from surefoot.agents.faults import cancelled, out_of_time
 from surefoot.core.agent import Fault, Request
 from surefoot.core.launch import Exit, Launch
 from surefoot.core.text import one_line
+from surefoot.runs.secrets import redact
 
 # Only the end of the output says how a call went, and a runaway process must not fill memory.
 _READ_BYTES = 8 * 2**20
+_WATCHED_BYTES = 2**16
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,31 +26,48 @@ class Output:
     def complaint(self) -> str:
         """The last words of a process that failed."""
         lines = (self.stderr.strip() or self.stdout.strip()).splitlines()
-        return one_line(" ".join(lines[-3:]), 400) or "it printed nothing"
+        return one_line(redact(" ".join(lines[-5:])), 400) or "it printed nothing"
 
 
-def run_child(
-    request: Request,
-    command: str | tuple[str, ...],
-    env: Mapping[str, str],
-    stdin: str,
-    writable: tuple[Path, ...] = (),
-    watch: Callable[[bytes], bool] | None = None,
-) -> Output:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Child:
+    """With `joined`, standard error joins standard output. `gives_up` sees each line of that, and may end it."""
+
+    command: str | tuple[str, ...]
+    env: Mapping[str, str]
+    stdin: str = ""
+    writable: tuple[Path, ...] = ()
+    joined: bool = False
+    gives_up: Callable[[str], bool] | None = None
+
+
+def run_child(child: Child, request: Request) -> Output:
     log, errors = request.scratch / "agent.out", request.scratch / "agent.err"
+    for path in (log, errors):
+        path.unlink(missing_ok=True)
     launch = Launch(
-        command=command,
+        command=child.command,
         cwd=request.folder,
-        # Some programs trust PWD over their real working folder, and would edit the user's checkout.
-        env={**env, "PWD": str(request.folder)},
+        env=child.env,
         log=log,
-        errors=errors,
+        errors=None if child.joined else errors,
         timeout=request.timeout,
-        stdin=stdin,
-        watch=watch,
-        writable=writable,
+        stdin=child.stdin,
+        watch=_by_line(child.gives_up) if child.gives_up else None,
+        writable=child.writable,
     )
     return Output(request.launch(launch), _tail(log), _tail(errors))
+
+
+def _by_line(gives_up: Callable[[str], bool]) -> Callable[[bytes], bool]:
+    unfinished = b""
+
+    def watch(chunk: bytes) -> bool:
+        nonlocal unfinished
+        *lines, unfinished = (unfinished[:_WATCHED_BYTES] + chunk).split(b"\n")
+        return any(gives_up(line.decode(errors="replace")) for line in lines)
+
+    return watch
 
 
 def interruption(name: str, output: Output, request: Request) -> Fault | None:
@@ -60,14 +80,6 @@ def interruption(name: str, output: Output, request: Request) -> Fault | None:
     if output.exit.ending == "exited" and output.exit.code in (126, 127):
         return Fault("stop", f"{name} could not start: {output.complaint}. Install it, or correct [agent].")
     return None
-
-
-def out_of_time(name: str, request: Request) -> Fault:
-    return Fault("failed", f"{name} did not finish in {request.timeout:g} s. Raise [agent] timeout if it needs longer.")
-
-
-def cancelled(name: str) -> Fault:
-    return Fault("failed", f"The call to {name} was cancelled.")
 
 
 def _tail(path: Path) -> str:

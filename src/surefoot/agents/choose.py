@@ -1,7 +1,8 @@
 """From a choice in surefoot.toml to an agent. Each implementation loads only when it is chosen."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
+from importlib.util import find_spec
 from pathlib import Path
 
 from surefoot.core.agent import Agent
@@ -23,10 +24,45 @@ def make_agent(choice: AgentChoice, config: Config, project: Path, files: Mappin
         from surefoot.agents.tuner import Tuner
 
         return Tuner(config, project, files)
+    if use.lower() in PROGRAMS:
+        _refuse_unused(choice, ("base_url", "key_env", "edits"), "Set that in the program's own configuration.")
+        return _program(use.lower(), choice)
+    provider, _, model = use.partition(":")
+    if provider and model and provider.lower() not in PROGRAMS:
+        _refuse_unused(choice, ("model", "web_search", "args"), "That is for claude, codex and opencode.")
+        return _model(choice)
     raise SurefootError(_unknown(use))
 
 
+def _program(name: str, choice: AgentChoice) -> Agent:
+    from surefoot.agents.programs.agent import ProgramAgent
+    from surefoot.agents.programs.claude import Claude
+    from surefoot.agents.programs.codex import Codex
+    from surefoot.agents.programs.opencode import OpenCode
+    from surefoot.agents.programs.program import Program
+
+    programs: dict[str, Callable[[AgentChoice], Program]] = {"claude": Claude, "codex": Codex, "opencode": OpenCode}
+    return ProgramAgent(programs[name](choice))
+
+
+def _model(choice: AgentChoice) -> Agent:
+    if not find_spec("pydantic_ai"):
+        raise SurefootError(f"{choice.use} needs the model clients. Add them with `pip install 'surefoot[models]'`.")
+    from surefoot.agents.models.agent import ModelAgent
+
+    return ModelAgent(choice)
+
+
+def _refuse_unused(choice: AgentChoice, names: tuple[str, ...], hint: str) -> None:
+    for name in names:
+        if getattr(choice, name) != AgentChoice.model_fields[name].default:
+            raise SurefootError(f"`{name}` does nothing for {choice.use}, so remove it. {hint}")
+
+
 def _unknown(use: str) -> str:
+    program, _, model = use.partition(":")
+    if program.lower() in PROGRAMS and model:
+        return f'Name a program and its model separately: use = "{program}" and model = "{model}".'
     close = get_close_matches(use.lower(), ("tuner", *PROGRAMS), n=1)
     guess = f' Did you mean "{close[0]}"?' if close else ""
     return (

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from surefoot.agents.child import interruption, run_child
+from surefoot.agents.child import Child, interruption, run_child
+from surefoot.agents.replies import described, shown
 from surefoot.core.agent import AgentKind, Fault, Readiness, Reply, Request
 from surefoot.core.errors import SurefootError
-from surefoot.core.text import one_line, printable
 from surefoot.core.trial import Idea
 
 T = TypeVar("T")
 
-_REPLY_CHARS = 20_000
 _SHELL_WORDS = {".", "case", "cd", "command", "eval", "exec", "exit", "export", "for", "if", "read", "set", "source"}
 _SHELL_WORDS |= {"time", "trap", "ulimit", "umask", "unset", "until", "while"}
 
@@ -34,26 +33,30 @@ class CommandAgent:
         return "command"
 
     def check(self) -> Readiness:
-        # Only a plain first word can be looked up without running the shell.
-        word = self.command.split()[0]
-        if re.fullmatch(r"[\w./+-]+", word) and word not in _SHELL_WORDS:
-            if not shutil.which(self.project / word if "/" in word else word):
-                raise SurefootError(
-                    f"The agent's command starts with {word}, which is missing or not executable. "
-                    "Install it, or correct `command` under [agent]."
-                )
+        if word := missing_program(self.command, self.project):
+            raise SurefootError(
+                f"The agent's command starts with {word}, which is missing or not executable. "
+                "Install it, or correct `command` under [agent]."
+            )
         return Readiness("whatever your command uses", priced=False)
 
     def edit(self, request: Request) -> Reply[Idea]:
-        output = run_child(request, self.command, os.environ, request.brief)
-        text = printable(output.stdout[-_REPLY_CHARS:]).strip()
+        output = run_child(Child(command=self.command, env=dict(os.environ), stdin=request.brief), request)
+        text = shown(output.stdout)
         fault = interruption("The agent's command", output, request)
         if not fault and output.exit.code:
             fault = Fault("failed", f"The agent's command exited with {output.exit.code}: {output.complaint}")
         if fault:
             return Reply(text=text, fault=fault)
-        return Reply(value=Idea(one_line(text.rpartition("\n")[2]) or "(no description)"), text=text)
+        return Reply(value=described(text), text=text)
 
     def answer(self, request: Request, shape: type[T]) -> Reply[T]:
         message = f"A `command` agent only edits, so it cannot be the {request.role}. Give that role a `use`."
         return Reply(fault=Fault("stop", message))
+
+
+def missing_program(command: str, project: Path) -> str | None:
+    """A shell command's first word, if it is plain enough to look up and names no program."""
+    word = command.split()[0]
+    plain = re.fullmatch(r"[\w./+-]+", word) and word not in _SHELL_WORDS
+    return word if plain and not shutil.which(project / word if "/" in word else word) else None

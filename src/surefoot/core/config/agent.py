@@ -1,6 +1,6 @@
 """`[agent]`: who supplies ideas and edits."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator, model_validator
@@ -33,7 +33,7 @@ class AgentChoice(Section):
     key_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
     edits: Literal["code", "settings"] = "code"
     corrections: NonNegativeInt = 2
-    max_tokens: PositiveInt = 8192
+    max_tokens: PositiveInt = 16384
 
     @field_validator("base_url")
     @classmethod
@@ -62,6 +62,19 @@ class Agents(AgentChoice):
     editor: AgentChoice | None = None
     debugger: AgentChoice | None = None
     strategist: AgentChoice | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _inherit(cls, table: object) -> object:
+        """A role's table that names no agent only adjusts the one that the role would have had."""
+        if not isinstance(table, dict):
+            return table
+        filled, study = dict(table), {key: value for key, value in table.items() if key in AgentChoice.model_fields}
+        for role in get_args(Role):
+            own, editor = filled.get(role), filled.get("editor")
+            if isinstance(own, dict) and not (own.get("use") or own.get("command")):
+                filled[role] = (editor if role == "debugger" and isinstance(editor, dict) else study) | own
+        return filled
 
     def for_role(self, role: Role) -> AgentChoice:
         own: AgentChoice | None = getattr(self, role)

@@ -1,0 +1,118 @@
+"""A model as an agent: ask, check the reply, and send it back with the error a bounded number of times."""
+
+import asyncio
+import os
+import re
+import time
+from collections.abc import Callable, Coroutine
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from surefoot.agents.faults import Refusal, cancelled, classify, out_of_time
+from surefoot.agents.models import transcript
+from surefoot.agents.models.edits import code_form, settings_form
+from surefoot.agents.models.service import Response, Service
+from surefoot.agents.models.transcript import Exchange
+from surefoot.agents.prices import Tokens
+from surefoot.agents.replies import KEPT_CHARS, Shape, Unusable, shown
+from surefoot.core.agent import AgentKind, Fault, Readiness, Reply, Request, Usage
+from surefoot.core.config.agent import AgentChoice
+from surefoot.core.errors import SurefootError
+from surefoot.core.trial import Idea
+from surefoot.runs.secrets import redact
+
+T = TypeVar("T")
+
+_TICK = 0.05  # how soon a cancel is noticed
+
+
+class ModelAgent:
+    def __init__(self, choice: AgentChoice) -> None:
+        self._choice = choice
+        self._service = Service(choice)
+
+    @property
+    def name(self) -> str:
+        return self._choice.use or ""
+
+    @property
+    def kind(self) -> AgentKind:
+        return "model"
+
+    def check(self) -> Readiness:
+        return Readiness(self._service.check(), self._service.tariff.known)
+
+    def edit(self, request: Request) -> Reply[Idea]:
+        form = settings_form(request) if self._choice.edits == "settings" else code_form(request)
+        if form is None:
+            message = 'The editable files have no numeric settings. Remove edits = "settings" from [agent].'
+            return Reply(fault=Fault("stop", message))
+        return self._call(request, form.prompt, form.shape, form.apply)
+
+    def answer(self, request: Request, shape: type[T]) -> Reply[T]:
+        return self._call(request, request.brief, Shape(shape), lambda value: value)
+
+    def _call(self, request: Request, prompt: str, shape: Shape[Any], accept: Callable[[Any], T]) -> Reply[T]:
+        responses: list[Response] = []
+        try:
+            past = transcript.load(request.conversation)
+            talk = self._talk(past, prompt, shape, lambda text: accept(shape.parse(text)), responses)
+            reply = asyncio.run(self._bounded(talk, request))
+        except SurefootError as error:
+            reply, past = Reply(fault=Fault("stop", str(error))), []
+        text, conversation = shown(responses[-1].text if responses else ""), request.conversation
+        if conversation is not None and not reply.fault:
+            conversation = transcript.save([*past, (redact(request.brief), text)])
+        return replace(reply, text=text, usage=self._usage(responses), conversation=conversation)
+
+    async def _bounded(self, talk: Coroutine[None, None, Reply[T]], request: Request) -> Reply[T]:
+        """`asyncio.run` cancels the request that is still open when this returns."""
+        if request.cancel.is_set():
+            talk.close()
+            return Reply(fault=cancelled(self.name))
+        task, deadline = asyncio.create_task(talk), time.monotonic() + request.timeout
+        while not (await asyncio.wait([task], timeout=_TICK))[0]:
+            if request.cancel.is_set():
+                return Reply(fault=cancelled(self.name))
+            if time.monotonic() >= deadline:
+                return Reply(fault=out_of_time(self.name, request))
+        return task.result()
+
+    async def _talk(
+        self, past: list[Exchange], prompt: str, shape: Shape[Any], use: Callable[[str], T], responses: list[Response]
+    ) -> Reply[T]:
+        """Adds to `responses` as it goes, since they count even if the call is cut short."""
+        async with self._service.model() as model:
+            for _ in range(1 + self._choice.corrections):
+                responses.append(response := await self._service.send(model, past, prompt, shape))
+                if response.refusal:
+                    return Reply(fault=self._refused(response.refusal))
+                try:
+                    return Reply(value=use(self._whole(response)))
+                except Unusable as error:
+                    problem = str(error)
+                past = [*past, (prompt, response.text[:KEPT_CHARS])]
+                prompt = f"{problem}\nNothing was changed. Send the whole reply again, corrected."
+        return Reply(fault=Fault("failed", f"{self.name} gave no usable reply in {len(responses)} tries. {problem}"))
+
+    def _whole(self, response: Response) -> str:
+        if response.cut_off:
+            raise Unusable(f"The reply was cut off at max_tokens = {self._choice.max_tokens}. It has to be shorter.")
+        return redact(response.text)
+
+    def _refused(self, refusal: Refusal) -> Fault:
+        name = self._service.key_name
+        # Services quote the key that they reject, and `key_env` may have any name.
+        if key := os.environ.get(name or "", "").strip():
+            refusal = replace(refusal, message=re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", "[redacted]", refusal.message))
+        fix = f"Set {name} to a valid key." if name else "Name the variable that holds its key in `key_env`."
+        return classify(self.name, refusal, fix)
+
+    def _usage(self, responses: list[Response]) -> Usage:
+        counted = [response.tokens for response in responses if response.tokens]
+        if not counted:
+            return Usage()
+        # One at a time, since some list prices rise with the length of a request.
+        prices = [usd for usd in map(self._service.tariff.dollars, counted) if usd is not None]
+        total = sum(counted, Tokens())
+        return Usage(total.input, total.output, sum(prices) if prices else None)

@@ -1,0 +1,172 @@
+"""The two forms in which a model gives an edit, and their checked, all-or-nothing application."""
+
+import json
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+import yaml
+from pydantic import BaseModel, FiniteFloat, create_model
+
+from surefoot.agents.listing import editable_texts, is_plain, listing
+from surefoot.agents.replies import Shape, Unusable, described
+from surefoot.core.agent import Request
+from surefoot.core.text import one_line
+from surefoot.core.trial import Idea
+from surefoot.source.number import Number, line_of, rewrite
+from surefoot.source.settings import Setting, find_settings
+from surefoot.store.paths import matcher
+
+_LISTED_SETTINGS = 60
+_PARSERS: dict[str, Callable[[str], object]] = {
+    ".py": lambda text: compile(text, "<edit>", "exec", dont_inherit=True),
+    ".json": json.loads,
+    ".toml": tomllib.loads,
+    # Composing checks the syntax without building the objects that custom tags name.
+    ".yaml": lambda text: list(yaml.compose_all(text, yaml.SafeLoader)),
+    ".yml": lambda text: list(yaml.compose_all(text, yaml.SafeLoader)),
+}
+
+
+class Replacement(BaseModel):
+    path: str
+    old: str
+    new: str
+
+
+class CodeEdit(BaseModel):
+    description: str
+    edits: list[Replacement]
+
+
+class SettingEdit(BaseModel):
+    name: str
+    value: FiniteFloat
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """What the model is told, the shape of its reply, and what applies that reply or raises `Unusable`."""
+
+    prompt: str
+    shape: Shape[Any]
+    apply: Callable[[Any], Idea]
+
+
+def code_form(request: Request) -> Form:
+    texts = editable_texts(request)
+    prompt = (
+        f"{listing(texts, request.brief)}\n\n{request.brief}\n\n"
+        "Give the change as `edits`, and describe it in one line as `description`. Each edit replaces the text `old`, "
+        "copied exactly from one place in the file `path`, with `new`. An empty `old` creates a file. "
+        f"Only these paths may change: {', '.join(request.editable)}"
+    )
+
+    def apply(edit: CodeEdit) -> Idea:
+        after = dict(texts)
+        for replacement in edit.edits:
+            path = _allowed(replacement.path, request)
+            after[path] = _replaced(after.get(path), replacement, (request.folder / path).exists())
+        _write(request, texts, after)
+        return described(one_line(edit.description))
+
+    return Form(prompt, Shape(CodeEdit), apply)
+
+
+def settings_form(request: Request) -> Form | None:
+    """One number and its new value, which very small models manage. None if the files have no settings."""
+    texts = editable_texts(request)
+    tunable = [setting for setting in find_settings(texts) if not setting.left_alone]
+    settings = {setting.name: setting for setting in tunable[:_LISTED_SETTINGS]}
+    if not settings:
+        return None
+    lines = "\n".join(_listed(setting, texts[setting.path]) for setting in settings.values())
+    prompt = f"{request.brief}\n\n# Settings\n\n{lines}\n\nChange one setting. Give its `name` and its new `value`."
+    names: Any = Literal[tuple(settings)]
+
+    def apply(edit: SettingEdit) -> Idea:
+        number = settings[edit.name].number
+        if edit.value == number.value:
+            raise Unusable(f"{edit.name} is {number.text} already. Give another value, or another setting.")
+        value, path = _literal(number, edit), number.place.path
+        _write(request, texts, {**texts, path: rewrite(texts[path], {number: value})})
+        return Idea(f"{edit.name}: {number.text} -> {value}")
+
+    return Form(prompt, Shape(create_model("SettingEdit", __base__=SettingEdit, name=(names, ...))), apply)
+
+
+def _listed(setting: Setting, text: str) -> str:
+    comment = one_line(line_of(text, setting.number).partition("#")[2], 80)
+    return f"- {setting.name} = {setting.number.text}" + (f" ({comment})" if comment else "")
+
+
+def _literal(number: Number, edit: SettingEdit) -> str:
+    if number.integer and edit.value.is_integer():
+        return str(int(edit.value))
+    # A setting that is written as 0 or 1, such as a dropout rate, is often a fraction at heart.
+    if number.integer and number.value not in (0, 1):
+        raise Unusable(f"{edit.name} needs a whole number.")
+    text = repr(edit.value)
+    return text if "." in text else text.replace("e", ".0e")  # YAML reads 1e-05 as text
+
+
+def _allowed(name: str, request: Request) -> str:
+    path = PurePosixPath(name)
+    inside = name.isprintable() and not path.is_absolute() and not {"..", ".git"} & set(path.parts)
+    if not inside or not matcher("", request.editable)(str(path)):
+        raise Unusable(f"{name!r} may not be edited. These may: {', '.join(request.editable)}")
+    if len(name) > 250 or not is_plain(request.folder, str(path)):
+        raise Unusable(f"{name!r} may not be edited: it is a link, lies behind one, or has too long a name.")
+    return str(path)
+
+
+def _replaced(text: str | None, edit: Replacement, exists: bool) -> str:
+    if text is None and exists:
+        raise Unusable(f"{edit.path} may not be edited: it is protected, or is not text.")
+    if not edit.old and not text:
+        return edit.new
+    if text is None:
+        raise Unusable(f"{edit.path} does not exist. To create it, leave `old` empty.")
+    if not edit.old:
+        raise Unusable(f"{edit.path} exists, so `old` must hold the text to replace.")
+    ending = "\r\n" if "\r\n" in text and ("\n" not in edit.old or edit.old not in text) else "\n"
+    old, new = (part.replace("\r\n", "\n").replace("\n", ending) for part in (edit.old, edit.new))
+    if text.count(old) > 1:
+        raise Unusable(f"{old[:200]!r} occurs {text.count(old)} times in {edit.path}. Include more of its lines.")
+    if old not in text:
+        close = get_close_matches(old.strip().partition("\n")[0][:200], text.splitlines(), n=1)
+        raise Unusable(
+            f"{old[:200]!r} is not in {edit.path}." + (f" The nearest line is {close[0]!r}." if close else "")
+        )
+    return text.replace(old, new)
+
+
+def _write(request: Request, before: Mapping[str, str], after: Mapping[str, str]) -> None:
+    changed = {path: text for path, text in after.items() if text != before.get(path)}
+    if not changed:
+        raise Unusable("The edit changes nothing.")
+    for path, text in changed.items():
+        if (problem := _syntax_problem(path, text)) and not _never_parsed(path, before):
+            raise Unusable(f"After the edit, {path} does not parse: {problem}")
+        if any(str(parent) in after or (request.folder / parent).is_file() for parent in PurePosixPath(path).parents):
+            raise Unusable(f"{path} cannot be created inside a file.")
+    for path, text in changed.items():
+        (request.folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (request.folder / path).write_bytes(text.encode())
+
+
+def _never_parsed(path: str, before: Mapping[str, str]) -> bool:
+    """A template, or code for a newer Python than this one, cannot be held to a check that it failed before."""
+    return bool(before.get(path) and _syntax_problem(path, before[path]))
+
+
+def _syntax_problem(path: str, text: str) -> str | None:
+    parse = _PARSERS.get(PurePosixPath(path).suffix.lower(), str)
+    try:
+        parse(text.removeprefix("\ufeff"))
+    except (SyntaxError, ValueError, yaml.YAMLError, RecursionError, MemoryError) as error:
+        return one_line(str(error).replace("<edit>", path), 400) or type(error).__name__
+    return None

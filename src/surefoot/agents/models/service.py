@@ -1,0 +1,146 @@
+"""One request to a model's API."""
+
+import inspect
+import os
+import socket
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic_ai import exceptions, messages
+from pydantic_ai.direct import model_request
+from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
+from pydantic_ai.settings import ModelSettings
+
+from surefoot.agents.faults import Refusal
+from surefoot.agents.models.transcript import Exchange
+from surefoot.agents.prices import Tariff, Tokens
+from surefoot.agents.replies import Shape
+from surefoot.core.config.agent import AgentChoice
+from surefoot.core.errors import SurefootError
+from surefoot.core.text import one_line
+from surefoot.runs.secrets import redact
+
+_NO_KEY = "api-key-not-set"
+_OLLAMA = "http://localhost:11434/v1"
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """`tokens` is None if the server did not count them."""
+
+    text: str = ""
+    tokens: Tokens | None = None
+    cut_off: bool = False
+    refusal: Refusal | None = None
+
+
+class Service:
+    def __init__(self, choice: AgentChoice) -> None:
+        self._choice = choice
+        provider, _, self._model_name = (choice.use or "").strip().partition(":")
+        self._provider = provider.lower()
+        self._maker = "openai" if self._provider in ("openai-chat", "openai-responses") else self._provider
+        self._prefix = self._maker.upper().replace("-", "_")
+        self._enforces_schemas = True
+        self.tariff = Tariff(choice.price, self._maker, self._model_name)
+
+    @property
+    def key_name(self) -> str | None:
+        """The variable whose key is sent. A provider's own key never goes to a `base_url` unasked."""
+        return self._choice.key_env or (None if self._choice.base_url else f"{self._prefix}_API_KEY")
+
+    def model(self) -> Model:
+        """A new client, since each belongs to one event loop. Raises `SurefootError`."""
+        name = self._provider
+        # Compatible servers speak the chat format, and few of them the Responses format.
+        if name == "openai" and (self._choice.base_url or os.environ.get("OPENAI_BASE_URL")):
+            name = "openai-chat"
+        try:
+            return infer_model(f"{name}:{self._model_name}", self._connect)
+        except (exceptions.UserError, ImportError) as error:
+            reason = one_line(redact(str(error)).split(" or pass it via")[0], 400).rstrip(".")
+            raise SurefootError(f"{self._choice.use} is not ready. {reason}.") from error
+
+    def _connect(self, name: str) -> Provider[Any]:
+        try:
+            provider = infer_provider_class(name)
+        except ValueError:
+            raise SurefootError(
+                f"There is no provider called {self._provider!r}. Some are anthropic, openai, openrouter, ollama and "
+                'vllm. For any other OpenAI-compatible server, set `base_url` and use = "openai:MODEL".'
+            ) from None
+        options = self._options()
+        if not options.keys() <= inspect.signature(provider).parameters.keys():
+            raise SurefootError(f'{name} takes no `base_url` or `key_env`. With those, set use = "openai:MODEL".')
+        return provider(**options) if options else infer_provider(name)
+
+    def _options(self) -> dict[str, str]:
+        choice, options = self._choice, {}
+        if self._provider == "ollama" and not os.environ.get("OLLAMA_BASE_URL"):
+            options["base_url"] = _OLLAMA
+        if choice.base_url:
+            options = {"base_url": choice.base_url, "api_key": _NO_KEY}
+        if choice.key_env and not os.environ.get(choice.key_env):
+            raise SurefootError(f"`key_env` names {choice.key_env}, which is not set. Set it to the key.")
+        return options | ({"api_key": os.environ[choice.key_env].strip()} if choice.key_env else {})
+
+    def check(self) -> str:
+        """Who pays. A server on this machine has to be listening, or the study would wait for it all night."""
+        address = urlsplit(self.model().base_url or "")
+        if address.hostname in _LOOPBACK:
+            try:
+                port = address.port or (443 if address.scheme == "https" else 80)
+                socket.create_connection((address.hostname, port), timeout=10).close()
+            except (OSError, ValueError):
+                raise SurefootError(
+                    f"No server answers at {address.netloc} for {self._choice.use}. Start it, or correct `base_url`."
+                ) from None
+        key = f"the API key in {self.key_name}" if os.environ.get(self.key_name or "") else "no API key"
+        return f"{key}, at {address.hostname}" if address.hostname else key
+
+    async def send(self, model: Model, past: Sequence[Exchange], prompt: str, shape: Shape[Any]) -> Response:
+        native = self._enforces_schemas and shape.strict and model.profile.get("supports_json_schema_output")
+        response = await self._request(model, _messages(past, prompt, shape), shape if native else None)
+        if native and response.refusal and response.refusal.status in (400, 422, 500, 501):
+            # The schema is in the instructions too, so a server that cannot enforce it can still follow it.
+            response = await self._request(model, _messages(past, prompt, shape), None)
+            self._enforces_schemas = response.refusal is not None
+        return response
+
+    async def _request(self, model: Model, history: list[messages.ModelMessage], shape: Shape[Any] | None) -> Response:
+        settings = ModelSettings(max_tokens=self._choice.max_tokens, max_retries=0, timeout=self._choice.timeout + 60)
+        wanted = OutputObjectDefinition(shape.schema, name="reply", strict=True) if shape else None
+        parameters = ModelRequestParameters(output_mode="native" if shape else "text", output_object=wanted)
+        try:
+            reply = await model_request(model, history, model_settings=settings, model_request_parameters=parameters)
+        except exceptions.UnexpectedModelBehavior:
+            return Response()
+        except exceptions.ModelAPIError as error:
+            return Response(tokens=Tokens(), refusal=_refusal(error))
+        except exceptions.UserError as error:
+            return Response(tokens=Tokens(), refusal=Refusal(str(error), 400))
+        usage = reply.usage
+        tokens = Tokens(usage.input_tokens, usage.output_tokens, usage.cache_read_tokens)
+        return Response(reply.text or "", tokens if tokens.input else None, reply.finish_reason == "length")
+
+
+def _messages(past: Sequence[Exchange], prompt: str, shape: Shape[Any]) -> list[messages.ModelMessage]:
+    history: list[messages.ModelMessage] = []
+    for asked, answered in past:
+        history.append(messages.ModelRequest.user_text_prompt(asked))
+        history.append(messages.ModelResponse([messages.TextPart(answered.strip() or "(nothing)")]))
+    return [*history, messages.ModelRequest.user_text_prompt(prompt, instructions=shape.instructions)]
+
+
+def _refusal(error: exceptions.ModelAPIError) -> Refusal:
+    body = error.body.get("error", error.body) if isinstance(error.body, dict) else None
+    said = body.get("message") if isinstance(body, dict) else None
+    code = error.provider_error_code or error.provider_error_type
+    message = f"{said} [{code}]" if said and code else str(said or error)
+    lost = isinstance(error, exceptions.ModelConnectionError)
+    return Refusal(message, getattr(error, "status_code", None), error.retry_after, passing=lost)

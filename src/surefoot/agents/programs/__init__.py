@@ -1,0 +1,1 @@
+"""Coding-agent programs, run headless with the user's own login."""

@@ -1,0 +1,138 @@
+"""One call to a coding-agent program, from the brief to the reply."""
+
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from surefoot.agents.child import Child, Output, interruption, run_child
+from surefoot.agents.faults import Refusal, classify
+from surefoot.agents.prices import Tokens
+from surefoot.agents.programs.program import Call, Outcome, Payer, Program
+from surefoot.agents.replies import Shape, Unusable, described, shown
+from surefoot.core.agent import AgentKind, Fault, Readiness, Reply, Request, Usage
+from surefoot.core.errors import SurefootError
+from surefoot.core.trial import Idea
+from surefoot.runs.process import supervise
+from surefoot.runs.secrets import redact
+
+T = TypeVar("T")
+
+_EDITING = "Edit the files, and run nothing. End your reply with one plain line that describes the change."
+_PROBE_SECONDS = 60
+
+
+@dataclass(frozen=True, slots=True)
+class _Conversation:
+    """A session with its usage so far. That travels in `Reply.conversation`, and so survives a restart."""
+
+    session: str = ""
+    tokens: Tokens = field(default_factory=Tokens)
+    usd: float = 0.0
+
+    @classmethod
+    def parse(cls, text: str | None) -> "_Conversation":
+        session, *usage = (text or "").split(" ")
+        return cls(session, Tokens(*map(int, usage[:3])), float(usage[3])) if usage else cls(session)
+
+    def __str__(self) -> str:
+        return (
+            self.session and f"{self.session} {self.tokens.input} {self.tokens.output} {self.tokens.cached} {self.usd}"
+        )
+
+
+class ProgramAgent:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._payer: Payer | None = None
+
+    @property
+    def name(self) -> str:
+        return self._program.executable
+
+    @property
+    def kind(self) -> AgentKind:
+        return "program"
+
+    def check(self) -> Readiness:
+        with tempfile.TemporaryDirectory(prefix="surefoot-") as name:
+            folder = Path(name)
+            request = Request(role="editor", brief="", folder=folder, scratch=folder, launch=supervise, timeout=0)
+            return Readiness(self._who_pays(request).words, self._program.priced)
+
+    def edit(self, request: Request) -> Reply[Idea]:
+        request = replace(request, brief=f"{request.brief}\n\n{_EDITING}")
+        return self._call(request, None, lambda text: described(shown(text)))
+
+    def answer(self, request: Request, shape: type[T]) -> Reply[T]:
+        wanted = Shape(shape)
+        return self._call(request, wanted, lambda text: wanted.parse(redact(text)))
+
+    def _who_pays(self, request: Request) -> Payer:
+        if not shutil.which(self.name):
+            raise SurefootError(
+                f"{self.name} is not on PATH. Install it with `npm install -g {self._program.package}`."
+            )
+        if self._payer is None:
+            quick = replace(request, timeout=_PROBE_SECONDS)
+            self._payer = self._program.payer(lambda child: _run(child, quick))
+        return self._payer
+
+    def _call(self, request: Request, shape: Shape[Any] | None, parse: Callable[[str], T]) -> Reply[T]:
+        before = _Conversation.parse(request.conversation)
+        try:
+            child = self._program.child(Call(request, self._who_pays(request).env, shape, before.session))
+        except SurefootError as error:
+            return Reply(fault=Fault("stop", str(error)), usage=self._usage(Outcome(tokens=Tokens()), before))
+        output = _run(child, request)
+        outcome = self._read(output)
+        reply: Reply[T] = Reply(
+            text=shown(outcome.text or ""),
+            usage=self._usage(outcome, before),
+            fault=interruption(self.name, output, request) or self._fault(outcome, output),
+            conversation=None if request.conversation is None else str(_after(outcome, before)),
+        )
+        try:
+            return reply if reply.fault else replace(reply, value=parse(outcome.text or ""))
+        except Unusable as problem:
+            return replace(reply, fault=Fault("failed", f"{self.name} gave no usable reply. {problem}"))
+
+    def _read(self, output: Output) -> Outcome:
+        try:
+            return self._program.read(output)
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            # The user's copy may be any version, and a change in its output must not end the study with a traceback.
+            return Outcome(refusal=Refusal(f"its output is not in the expected form ({error!r})"))
+
+    def _fault(self, outcome: Outcome, output: Output) -> Fault | None:
+        if outcome.refusal or outcome.text is None:
+            refusal = outcome.refusal or Refusal(f"exit code {output.exit.code}, {output.complaint}")
+            return classify(self.name, refusal, self._program.login_fix)
+        return None
+
+    def _usage(self, outcome: Outcome, before: _Conversation) -> Usage:
+        if outcome.tokens is None:
+            return Usage()
+        if not self._program.cumulative:
+            before = _Conversation()
+        tokens, tariff = outcome.tokens - before.tokens, self._program.tariff
+        reported = outcome.usd is not None and not tariff.stated
+        usd = max((outcome.usd or 0.0) - before.usd, 0.0) if reported else tariff.dollars(tokens)
+        return Usage(tokens.input, tokens.output, usd)
+
+
+def _after(outcome: Outcome, before: _Conversation) -> _Conversation:
+    tokens = max(outcome.tokens or before.tokens, before.tokens, key=lambda tokens: tokens.input)
+    return _Conversation(outcome.session or before.session, tokens, max(outcome.usd or 0.0, before.usd))
+
+
+def _run(child: Child, request: Request) -> Output:
+    # Containment can only open a folder that exists. The program says so itself if it cannot use one.
+    for path in child.writable:
+        if path.suffix != ".json":
+            with suppress(OSError):
+                path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return run_child(child, request)

@@ -1,0 +1,135 @@
+"""Find what would stop or spoil a study before it starts, and say how to fix it. Nothing here costs money."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from platformdirs import user_cache_path
+
+from surefoot.agents.choose import make_agent
+from surefoot.agents.command import missing_program
+from surefoot.core.agent import Role
+from surefoot.core.config import Config
+from surefoot.core.config.agent import AgentChoice
+from surefoot.core.errors import SurefootError
+from surefoot.engine.configuration import CONFIG_FILE, find_project, load_config
+from surefoot.runs.sandbox import containment_problem
+from surefoot.runs.slots import gpus, plan_slots
+from surefoot.store.editable import editable_files
+from surefoot.store.git import Git
+from surefoot.store.snapshot import take_snapshot
+
+Level = Literal["ok", "note", "fix"]
+_Result = tuple[Level, str]
+
+_FULL_BYTES, _LOW_BYTES = 200 * 10**6, 5 * 10**9
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A study cannot run until each `fix` is made. It can with a `note`."""
+
+    topic: str
+    level: Level
+    text: str
+
+
+def examine(start: Path) -> Iterator[Finding]:
+    """The machine is checked even where there is no usable config."""
+    project, config = start, None
+    try:
+        project = find_project(start)
+        config = load_config(project)
+    except SurefootError as error:
+        yield Finding("config", "fix", str(error))
+    git = _finding("git", _git, project)
+    yield git
+    if config and git.level != "fix":
+        yield _finding("config", _task, config, project)
+        for choice, roles in _roles(config):
+            yield _finding("agent", _agent, choice, roles, config, project)
+    yield _finding("containment", _containment, config)
+    yield from _disks(project)
+    yield _finding("GPUs", _gpus, config)
+
+
+def _finding(topic: str, check: Callable[..., _Result], *arguments: object) -> Finding:
+    try:
+        return Finding(topic, *check(*arguments))
+    except SurefootError as error:
+        return Finding(topic, "fix", str(error))
+
+
+def _git(project: Path) -> _Result:
+    git = Git.users(project)
+    version = git.line("--version")
+    if git.answer("rev-parse", "--show-toplevel"):
+        return "ok", f"{version}. Keeps go to a surefoot/ branch."
+    return "note", f"{version}, but no repository here. A study ends with a patch; `git init` gets you a branch."
+
+
+def _task(config: Config, project: Path) -> _Result:
+    task = config.task
+    with tempfile.TemporaryDirectory(prefix="surefoot-") as folder:
+        take_snapshot(project, Path(folder, "store.git"), task)
+    missing = missing_program(task.run, project)
+    if missing and not (task.build and "/" in missing):
+        return "fix", f"`run` starts with {missing}, which is missing or not executable. Install it, or correct `run`."
+    return "ok", f"{project / CONFIG_FILE}: {task.direction}imise {task.metric} by editing {', '.join(task.edit)}."
+
+
+def _roles(config: Config) -> list[tuple[AgentChoice, list[Role]]]:
+    """Each agent with its roles. The tuner and a command only edit."""
+    found: dict[AgentChoice, list[Role]] = {}
+    for role in get_args(Role):
+        choice = config.agent.for_role(role)
+        if role in ("editor", "debugger") or (choice.use or "tuner") != "tuner":
+            found.setdefault(choice, []).append(role)
+    return list(found.items())
+
+
+def _agent(choice: AgentChoice, roles: list[Role], config: Config, project: Path) -> _Result:
+    agent = make_agent(choice, config, project, editable_files(project, config.task.edit))
+    readiness = agent.check()
+    text = f"{agent.name} ({', '.join(roles)}). Paid by: {readiness.credential}."
+    if readiness.priced:
+        return "ok", text
+    fix = "" if agent.kind == "command" else " State `price = { input = ..., output = ... }` for a million tokens."
+    if config.budget.usd:
+        return "fix", f"{text} Its price is unknown, so `usd` cannot be enforced. Budget by `runs` or `hours`.{fix}"
+    return "note", f"{text} Its price is unknown.{fix}"
+
+
+def _containment(config: Config | None) -> _Result:
+    mode = config.sandbox.mode if config else "default"
+    if mode == "off":
+        return "note", "Off, so agents and runs can write to your checkout. Remove `mode` from [sandbox] to turn it on."
+    if not (problem := containment_problem()):
+        return "ok", f"bubblewrap works, in {mode} mode."
+    if mode == "strict":
+        return "fix", f'Strict mode cannot start: {problem}. Fix that, or set sandbox.mode = "default".'
+    return "note", f"None: {problem}. A study still runs, but agents and runs can write to your checkout."
+
+
+def _disks(project: Path) -> Iterator[Finding]:
+    """Studies are beside the project, and workspaces in the user's cache folder."""
+    cache = user_cache_path("surefoot")
+    cache = next(folder for folder in (cache, *cache.parents) if folder.exists())
+    for folder in {folder.stat().st_dev: folder for folder in (cache, project)}.values():
+        free = shutil.disk_usage(folder).free
+        level: Level = "fix" if free < _FULL_BYTES else "note" if free < _LOW_BYTES else "ok"
+        advice = "" if level == "ok" else " Free some space; `surefoot clean` removes what a study no longer needs."
+        yield Finding("disk", level, f"{free / 1e9:.1f} GB free at {folder}.{advice}")
+
+
+def _gpus(config: Config | None) -> _Result:
+    crowded = plan_slots(config.parallel.slots, config.parallel.share_gpus)[1] if config else None
+    names = ", ".join(gpu.name for gpu in gpus())
+    if crowded:
+        return "note", f"{names or 'None found'}. {crowded} Lower `slots` to avoid that."
+    if not names and shutil.which("nvidia-smi"):
+        return "note", "nvidia-smi offers none, so runs use the CPU. Check the driver and CUDA_VISIBLE_DEVICES."
+    return "ok", f"{names}." if names else "No NVIDIA GPU found."
