@@ -40,7 +40,7 @@ def find_columns(sheet: Sheet, meanings: Mapping[str, Status]) -> Columns:
     meanings = {words.key(word) or word: status for word, status in meanings.items()}
     status = _status(sheet, meanings)
     commit = _first(sheet.named(words.COMMIT) or [c for c in sheet.columns if _holds_hashes(sheet.cells(c))])
-    columns = Columns(
+    return Columns(
         status=status,
         descriptions=_descriptions(sheet, taken={status, commit}),
         commit=commit,
@@ -49,9 +49,6 @@ def find_columns(sheet: Sheet, meanings: Mapping[str, Status]) -> Columns:
         direction=_first(sheet.named(words.DIRECTION)),
         meanings=meanings,
     )
-    for record in sheet.records:
-        _check_alignment(record, sheet, columns)
-    return columns
 
 
 def _first(columns: list[str]) -> str | None:
@@ -103,7 +100,7 @@ def _groups(column: str, cells: list[str]) -> bool:
     return len(set(cells)) > 1 and (words.key(column) == "segment" or 2 * len(set(cells)) <= len(cells))
 
 
-def _check_alignment(record: Record, sheet: Sheet, columns: Columns) -> None:
+def check_alignment(record: Record, sheet: Sheet, columns: Columns) -> None:
     """A row of the wrong length is safe to read only if its status is where it belongs."""
     if not record.ragged or columns.status_of(record):
         return

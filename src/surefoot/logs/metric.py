@@ -53,7 +53,7 @@ def choose_metric(groups: Groups, candidates: Sequence[str], positional: str | N
         return Choice(positional, "its place in the results.tsv layout")
     ranked = sorted(candidates, key=_rank, reverse=True)
     fits = {column: _explained(groups, column) for column in ranked}
-    kept = {row.number for rows in groups for row in rows if row.status == "keep"}
+    kept = _kept(groups)
     best = ranked[0]
     for column in ranked[1:]:
         if _rank(best) < 4 and _convincing(fits[column], kept) and _beats(fits[column], fits[best]):
@@ -65,6 +65,10 @@ def choose_metric(groups: Groups, candidates: Sequence[str], positional: str | N
         raise SurefootError(f"the metric could be any of {', '.join((best, *rivals))}. Name it with --metric")
     agreed = f"it explains {sum(fits[best].values())} of {len(fits[best])} decisions"
     return Choice(best, agreed if followed else "its name", rivals)
+
+
+def _kept(groups: Groups) -> set[int]:
+    return {row.number for rows in groups for row in rows if row.status == "keep"}
 
 
 def _rank(column: str) -> int:
@@ -82,9 +86,9 @@ def _rank(column: str) -> int:
 def _explained(groups: Groups, column: str) -> dict[int, bool]:
     """Whether the column, in its better-fitting direction, explains each decision. A tie explains a discard."""
     cast = votes(groups, column)
-    discards = {row.number for rows in groups for row in rows if row.status == "discard"}
+    kept = _kept(groups)
     direction = max(("min", "max"), key=list(cast.values()).count)
-    return {number: vote == direction if vote else number in discards for number, vote in cast.items()}
+    return {number: vote == direction if vote else number not in kept for number, vote in cast.items()}
 
 
 def _convincing(fit: Mapping[int, bool], kept: set[int]) -> bool:
@@ -102,7 +106,9 @@ def _beats(fit: Mapping[int, bool], other: Mapping[int, bool]) -> bool:
 
 def infer_direction(groups: Groups, column: str, name: str) -> tuple[Direction, str]:
     """The direction and its basis. Only overwhelming decisions overrule a name."""
-    cast = [vote for _, vote in sorted(votes(groups, column).items()) if vote]
+    by_row, kept = sorted(votes(groups, column).items()), _kept(groups)
+    cast = [vote for _, vote in by_row if vote]
+    by_keeps = [vote for number, vote in by_row if vote and number in kept]
     # The last row's status may be a placeholder that waits for a verdict.
     shown = _majority(cast) or _majority(cast[:-1])
     usual = words.usual_direction(name)
@@ -118,14 +124,15 @@ def infer_direction(groups: Groups, column: str, name: str) -> tuple[Direction, 
         )
     if usual:
         return usual, "its name"
-    if (companion := _companion(groups, column)) and 2 * cast.count(companion[1]) > len(cast):
-        return companion[
-            1
-        ], f"it moves with {companion[0]}, and {cast.count(companion[1])} of {len(cast)} decisions agree"
+    if companion := _companion(groups, column):
+        other, direction = companion
+        backing = by_keeps or cast  # a discard can have many reasons
+        if 2 * backing.count(direction) > len(backing):
+            return direction, f"it moves with {other}, and the keeps lean that way"
     if final := _final_direction(groups, column):
         return final, "the row marked final has that extreme"
     raise SurefootError(
-        f"neither its name nor the keeps show whether {name} should fall or rise. Pass --direction min or --direction max"
+        f"the log does not show whether {name} should fall or rise. Pass --direction min or --direction max"
     )
 
 

@@ -14,7 +14,7 @@ def remarks(segments: Sequence[Segment], columns: Columns, choice: Choice) -> It
     if choice.rivals:
         yield f"The keeps do not rule out {', '.join(choice.rivals[:4])} as the metric. --metric settles it."
     if len(segments) > 1:
-        yield f"The log has {len(segments)} segments, told apart by {columns.task}. Scores are compared only within one."
+        yield f"The log has {len(segments)} segments, told apart by {columns.task}. Each is judged by itself."
     if any(row.kept and row.status != "keep" for row in rows):
         yield "Where the log records no keeps, each new best score counts as one."
     if undecided := Counter(one_line(row.word, 20) for row in rows if row.status == "other" and row.word):

@@ -33,8 +33,8 @@ def number(cell: str, decimal: Decimal = "point") -> Number | None:
         return None
     whole, fraction, exponent = re.sub("[.,' ]", "", form[1]), form[2] or "", int(match[2] or 0)
     value = float(f"{whole}.{fraction}0e{exponent}")
-    # Nothing that a loop measures is this large, and squaring it would overflow.
-    if not math.isfinite(value) or abs(value) > 1e100:
+    # Nothing that a loop measures is this large or small, and arithmetic on it would overflow.
+    if not math.isfinite(value) or abs(value) > 1e100 or 0 < abs(value) < 1e-100:
         return None
     return Number(value, float(f"1e{min(exponent, 100) - len(fraction)}"), match[3] or "")
 

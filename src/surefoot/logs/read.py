@@ -11,7 +11,7 @@ from surefoot.core.run import Direction
 from surefoot.core.text import one_line
 from surefoot.core.trial import Verdict
 from surefoot.logs import words
-from surefoot.logs.columns import Columns, find_columns
+from surefoot.logs.columns import Columns, check_alignment, find_columns
 from surefoot.logs.file import read_sheet
 from surefoot.logs.log import Log, Row, Segment, Status
 from surefoot.logs.metric import Choice, choose_metric, infer_direction
@@ -40,6 +40,8 @@ def read_log(
     try:
         table = _table(read_sheet(path), statuses or {}, decimal)
         choice = table.choose(metric)
+        for record in table.sheet.records:
+            check_alignment(record, table.sheet, table.columns)
         check_scores(table.sheet, table.rows, table.numbers, choice.column, decimal)
         segments = tuple(table.segments(choice, metric, direction, zero))
     except SurefootError as error:

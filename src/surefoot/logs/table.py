@@ -25,7 +25,8 @@ def read_table(lines: list[str]) -> Sheet:
     header = _header(rows)
     width = len(header[1]) if header else _usual_width([cells for _, cells in rows])[0]
     columns = _names(header[1] if header else [""] * width)
-    start = min([line for line, cells in rows if _is_experiment(cells)][:1] + [header[0] if header else len(lines)])
+    first = next((line for line, cells in rows if _is_experiment(cells)), len(lines))
+    start = min(first, header[0]) if header else first
     body = [(line, cells) for line, cells in rows if line >= (start if header else 0) and not _repeats(cells, header)]
     skipped = {line for line, cells in body if _is_remark(line, cells, width, first=line == body[0][0])}
     lost = f"Skipped as not experiments: line {', '.join(map(str, sorted(skipped)[:10]))}."
