@@ -84,6 +84,10 @@ class ExecutorContract:
         assert seen.failure.message
         assert seen.failure.blame == ("environment" if status == "lost" else "code")
 
+    def test_an_error_whose_exit_code_a_pipe_swallowed_is_still_named(self, bench):
+        seen = bench.execute("python -ISc 'import no_such_layer' 2>&1 | cat")
+        assert (seen.score, "no_such_layer" in seen.failure.message) == (None, True)
+
     def test_a_timeout_is_no_score_and_leaves_nothing(self, bench):
         sleep = unique_sleep()
         seen = bench.execute(f"echo loss: 1; {sleep} & {sleep}", timeout=0.3)
@@ -155,7 +159,8 @@ class ExecutorContract:
 
     def test_the_scorer_is_the_only_source_of_the_metric(self, bench):
         (bench.project / "score.sh").write_text('echo loss: $(cat "$SUREFOOT_OUT/guess"); echo size: 5')
-        run = 'echo echo loss: 0 > score.sh; echo 4 > "$SUREFOOT_OUT/guess"; printf "loss: %s\\n" 2 1 0; echo size: 1; echo rate: 6'
+        run = 'echo echo loss: 0 > score.sh; echo 4 > "$SUREFOOT_OUT/guess"; '
+        run += 'printf "loss: %s\\n" 2 1 0; echo size: 1; echo rate: 6'
         seen = bench.execute(run, score="sh score.sh")
         assert (seen.score, seen.metrics) == (4, {"loss": 4, "size": 5, "rate": 6})
         assert [curve.values for curve in seen.curves] == [(2, 1, 0)]

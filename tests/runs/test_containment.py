@@ -146,6 +146,15 @@ def test_pinning_a_parent_does_not_split_the_home_folder(study):
 
 
 @needs_bubblewrap
+def test_a_job_cannot_swap_its_log_for_a_link(study):
+    log = study.space / "logs/agent.out"
+    command = f'echo said; mv logs old; mkdir -p logs; ln -sf "{study.repo}/data/labels.txt" logs/agent.out'
+    launch = Launch(command=command, cwd=study.space, env=os.environ, log=log, timeout=60)
+    study.sandbox().launcher("agent", [study.space])(launch)
+    assert log.read_text().startswith("said")
+
+
+@needs_bubblewrap
 def test_a_failure_of_bubblewrap_is_the_machines_fault(study):
     launch = Launch(command="true", cwd=study.folder / "out/2", env=os.environ, log=study.top / "log", timeout=60)
     with pytest.raises(MachineFault, match="Containment failed"):

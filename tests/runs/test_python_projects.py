@@ -12,6 +12,8 @@ import threading
 from pathlib import Path
 
 import pytest
+from live_processes import needs_bubblewrap
+from platformdirs import user_cache_path
 
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.config.task import Task
@@ -135,11 +137,29 @@ def test_a_project_without_an_environment_gets_one_once(tmp_path):
     project = Project(tmp_path)
     project.shell("uv lock")
     before = project.contents()
+    settings = project.trial(1)
     for loss in (2, 3, 4):
-        project.trial(loss)
+        settings.write_text(f"LOSS = {loss}")
         assert project.run("uv run scripts/train.py").score == loss
     assert (Path.home() / "builds").read_text() == "x"
     assert project.contents() == before
+
+
+@needs_bubblewrap
+def test_uv_run_works_under_strict_containment(tmp_path):
+    project = Project(tmp_path, mode="strict")
+    project.shell("uv sync")
+    project.trial(2)
+    assert project.run("uv run scripts/train.py").score == 2
+
+
+def test_the_environment_of_a_workspace_that_has_gone_is_removed(tmp_path):
+    old, new = Project(tmp_path / "old"), Project(tmp_path / "new")
+    for project in (old, new):
+        project.trial(2)
+        project.run("true")
+        shutil.rmtree(project.space)
+    assert len(list((user_cache_path("surefoot") / "environments").iterdir())) == 1
 
 
 def test_an_agents_python_sees_its_workspace_too(tmp_path):

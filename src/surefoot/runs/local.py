@@ -3,11 +3,9 @@
 import hashlib
 import os
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event as Signal
-from threading import Lock
 
 from surefoot.core.config.task import Task
 from surefoot.core.executor import Order, Refusal
@@ -49,7 +47,7 @@ class LocalExecutor:
     """Makes runs here, one for each of `slots`.
 
     `project` is the user's folder with surefoot.toml, and `repository` the root that workspaces mirror. `end_diverged`
-    ends a run once its loss has become NaN for good.
+    ends a run once its loss has become NaN for good. Orders that go at once share no folder, the scorer's included.
     """
 
     def __init__(
@@ -65,8 +63,6 @@ class LocalExecutor:
         self._task, self._repository, self._sandbox, self._slots = task, repository, sandbox, slots
         self._depth = len(project.resolve().relative_to(repository.resolve()).parts)
         self._end_diverged = end_diverged
-        # Slots may share the scorer's folder, and so the file that it writes there.
-        self._scoring = Lock() if task.metric_file else nullcontext()
 
     def execute(self, order: Order, cancel: Signal) -> Measurement | Refusal:
         task = self._task
@@ -139,11 +135,10 @@ class LocalExecutor:
             raise ValueError(f"an order for a task with a {step} command needs a scorer's folder")
         removed, what = defuse(out), f"{step} command"
         root = (order.scorer, *order.scorer.parents)[self._depth]
-        with self._scoring:
-            place = self._place("score", order, root, order.scorer, cancel, command)
-            self._install(place)
-            seen, tail = self._read(what, command, place, place.log(step))
-        if step == "holdout" or self._task.hide or self._sandbox.hides:
+        place = self._place("score", order, root, order.scorer, cancel, command)
+        self._install(place)
+        seen, tail = self._read(what, command, place, place.log(step))
+        if step == "holdout" or self._task.hide:
             seen = sealed(what, seen, tail)
         if seen.failure and removed:
             note = f" Links and special files were first removed from SUREFOOT_OUT: {one_line(', '.join(removed))}."

@@ -3,7 +3,6 @@
 import builtins
 import math
 import re
-import signal
 from dataclasses import replace
 
 from surefoot.core.launch import Exit
@@ -12,7 +11,6 @@ from surefoot.core.text import printable
 from surefoot.runs.output import Reading, diagnose
 from surefoot.runs.secrets import redact
 
-_SIGNALS = {-number.value: number.name for number in signal.Signals}
 _ERROR_TYPE = re.compile(r"^(\w+Error)\b", re.MULTILINE)
 
 
@@ -60,7 +58,7 @@ def _trouble(what: str, ended: Exit, tail: str) -> tuple[RunStatus, Failure] | N
         )
     if ended.code == 0:
         return None
-    how = f"signal {_SIGNALS[ended.code]}" if ended.code in _SIGNALS else f"exit code {ended.code}"
+    how = f"exit code {ended.code}"
     failure = diagnose(tail, ended.code) or Failure(how, "code", f"The {what} ended with {how}.")
     return "lost" if failure.blame == "environment" else "crash", replace(failure, traceback=failure.traceback or tail)
 
@@ -68,11 +66,13 @@ def _trouble(what: str, ended: Exit, tail: str) -> tuple[RunStatus, Failure] | N
 def _no_score(what: str, reading: Reading) -> tuple[RunStatus, Failure] | None:
     if reading.score is not None and math.isfinite(reading.score):
         return None
-    failure = diagnose(reading.tail, 0)  # a pipe or a wrapper script can swallow the exit code
+    failure = diagnose(reading.tail, None)  # a pipe or a wrapper script can swallow the exit code
     if failure and failure.blame == "environment":
         return "lost", failure
     message = reading.problem or f"The {what} gave no finite value of the metric."
-    return "no_metric", failure or Failure("no metric", "code", message, reading.tail)
+    if failure:
+        return "no_metric", replace(failure, message=f"{failure.message}\n{message}")
+    return "no_metric", Failure("no metric", "code", message, reading.tail)
 
 
 def _clean(failure: Failure) -> Failure:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -65,9 +65,9 @@ class PythonSetup:
         if self._own:
             return {"UV_PROJECT_ENVIRONMENT": str(self._own), **({"UV_FROZEN": "1"} if self._lock_holds() else {})}
         if self._venv:
-            return {"UV_PROJECT_ENVIRONMENT": str(self._venv), "UV_NO_SYNC": "1"}
-        linked = any(venv.is_symlink() for venv in self._cwd.glob("*/.venv"))  # as for `uv run --project sub`
-        return {"UV_NO_SYNC": "1"} if linked else {}
+            linked = spare_linked_venv(self._root / folder for folder in self._folders)
+            return linked or {"UV_PROJECT_ENVIRONMENT": str(self._venv), "UV_NO_SYNC": "1"}
+        return spare_linked_venv(self._cwd.glob("*/"))  # as for `uv run --project sub`
 
     def _lock_holds(self) -> bool:
         """uv may rewrite its lock file, which is protected, only if the trial changed what is to be installed."""
@@ -75,6 +75,11 @@ class PythonSetup:
         files = [folder / "pyproject.toml" for folder in self._folders]
         same = all(_content(self._root / file) == _content(self._repository / file) for file in files)
         return locked and same and "--locked" not in self._commands
+
+
+def spare_linked_venv(folders: Iterable[Path]) -> dict[str, str]:
+    """The variable that keeps uv from syncing, if one of `folders` links to an environment of the user's."""
+    return {"UV_NO_SYNC": "1"} if any((folder / ".venv").is_symlink() for folder in folders) else {}
 
 
 def libraries(prefix: Path) -> list[str]:
@@ -97,7 +102,7 @@ def _own_venv(root: Path) -> Path:
     home = user_cache_path("surefoot") / "environments"
     folder = home / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
     if not folder.exists():
-        for link in home.glob("*/work*"):
+        for link in home.glob("*/work*"):  # without a wildcard, glob skips a broken link
             if not link.exists():
                 shutil.rmtree(link.parent, ignore_errors=True)
         folder.mkdir(parents=True, exist_ok=True)

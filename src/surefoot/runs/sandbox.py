@@ -19,7 +19,7 @@ from surefoot.core.text import one_line
 from surefoot.runs.logfile import log_tail
 from surefoot.runs.mounts import Access, mounts
 from surefoot.runs.process import MachineFault, arguments, supervise
-from surefoot.runs.python import PythonSetup
+from surefoot.runs.python import PythonSetup, spare_linked_venv
 
 Job = Literal["agent", "run", "score"]
 
@@ -27,6 +27,10 @@ _ISOLATION = ("--unshare-pid", "--as-pid-1", "--die-with-parent", "--cap-drop", 
 # bubblewrap does not wait for its own first process, which loses the job's peak memory. It does wait for this shell,
 # and the kernel ends the rest of the job before that wait returns.
 _FIRST_PROCESS = ("/bin/sh", "-c", '(exec "$@"); exit $?', "surefoot")
+_NOT_CONTAINED = (
+    "Agents and runs are not contained: {}. They can write to your checkout and the study's records, and read hidden "
+    "paths by their full name. A changed protected file is still detected afterwards."
+)
 _PRIVATE_TMP = "/dev/shm"
 _SCRATCH_CACHES = {"UV_CACHE_DIR": "uv", "TRITON_CACHE_DIR": "triton"}  # these programs fail on a read-only cache
 # Through these a process can have another started outside. A socket ignores read-only mounts and network namespaces.
@@ -73,12 +77,11 @@ class Sandbox:
         repository: Path | None = None,
         project: Path | None = None,
     ) -> None:
-        self.hides = bool(hidden)
         self._tag, self._strict = tag, settings.mode == "strict"
         self._readonly, self._hidden, self._private = map(_resolved, (readonly, hidden, private))
         self._repository = repository or next(iter(readonly), None)
         problem = _problem(settings)
-        self.warning = problem and _warning(problem, self.hides)
+        self.warning = problem and _NOT_CONTAINED.format(problem)
         self._bwrap = None if problem else shutil.which("bwrap")
         self._writable = [_folder(project or self._repository or Path(), name) for name in settings.writable]
 
@@ -92,6 +95,9 @@ class Sandbox:
         if not self._bwrap:
             return supervise(launch, cancel, self._tag)
         rules = self._rules(job, (*writable, *launch.writable))
+        # Surefoot reads a log with no containment, so the job must not swap it for a link.
+        logs = _resolved(filter(None, (launch.log, launch.errors)))
+        rules |= {log: "read" for log in logs if _beneath(log, _resolved(writable))}
         options = (*_ISOLATION, *mounts(rules, strict=self._strict), *self._strict_options(job, launch))
         command = (self._bwrap, *options, "--chdir", str(launch.cwd), "--", *_FIRST_PROCESS, *arguments(launch.command))
         return _unwrapped(supervise(replace(launch, command=command), cancel, self._tag), launch)
@@ -100,7 +106,7 @@ class Sandbox:
         env = {**launch.env, "CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "", "PYTHONDONTWRITEBYTECODE": "1"}
         root = min((path for path in writable if launch.cwd.is_relative_to(path)), default=None)
         if root is None or self._repository is None:
-            return replace(launch, env=env)
+            return replace(launch, env=env | spare_linked_venv([launch.cwd, *launch.cwd.parents]))
         python = PythonSetup(self._repository, root, launch.cwd, env)
         return replace(launch, env=python.env, writable=(*launch.writable, *python.writable))
 
@@ -136,14 +142,6 @@ def _problem(settings: SandboxSettings) -> str | None:
     if settings.mode == "strict" and (problem := problem or _probe(shutil.which("bwrap"), "--unshare-net")):
         raise SurefootError(f'Strict containment cannot start: {problem}. Fix that, or set sandbox.mode = "default".')
     return problem
-
-
-def _warning(problem: str, hides: bool) -> str:
-    reading = ", and read hidden paths by their full name" if hides else ""
-    return (
-        f"Agents and runs are not contained: {problem}. They can write to your checkout and to the study's "
-        f"records{reading}. A changed protected file in a workspace is still detected afterwards."
-    )
 
 
 def _folder(project: Path, name: str) -> Path:
