@@ -27,15 +27,18 @@ def suggest_protection(files: Mapping[str, str], metric: str) -> list[str]:
     code = ast.Module([node for tree in trees.values() if tree for node in tree.body], [])
     others = [files[path] for path, tree in trees.items() if tree is None]
     values = list(_printed(code, metric))
-    foreign = [line for text in others for line in text.splitlines() if re.search(_printing(metric), line)]
+    prints = re.compile(_printing(_escaped(metric)))
+    foreign = [line for text in others for line in text.splitlines() if prints.search(line)]
     if not values and not foreign:
         return []
     clock_values, stops = list(_printed(code, TRAINING_CLOCK)), _stops(code)
     computing = _computing(code, values, metric)
     timing = _timing(code, [*clock_values, *stops])
     variables = {name for line in foreign for name in _foreign_variables(line)}
+    labels = f"({_escaped(metric)}|{TRAINING_CLOCK})" if clock_values else _escaped(metric)
     patterns = [
-        *(pattern(name) for name in [metric] + [TRAINING_CLOCK] * bool(clock_values) for pattern in _EMITTING),
+        _printing(labels),
+        _labelling(labels),
         *([_binding(computing | _modules(code, computing) | {"print"})] if values else []),
         *([_binding(timing | _modules(code, timing))] if timing else []),
         *(_escaped(ast.unparse(stop)) for stop in stops),
@@ -48,16 +51,13 @@ def _escaped(text: str) -> str:
     return re.escape(text).replace("\\ ", " ")
 
 
-def _printing(name: str) -> str:
-    return rf"(?i){_OUTPUT}.*(\b|\\[nrt]){_escaped(name)}(?!\w)"
+def _printing(labels: str) -> str:
+    return rf"(?i){_OUTPUT}.*(\b|\\[nrt]){labels}(?!\w)"
 
 
-def _labelling(name: str) -> str:
-    """A string or a key that labels a value with the name, and may be printed later."""
-    return rf"""(?i)[\x22\x27](.*(\W|\\[nrt]))?{_escaped(name)}\W{{0,3}}[:=]"""
-
-
-_EMITTING = (_printing, _labelling)
+def _labelling(labels: str) -> str:
+    """A string or a key that labels a value with one of the names, and may be printed later."""
+    return rf"""(?i)[\x22\x27](.*(\W|\\[nrt]))?{labels}\W{{0,3}}[:=]"""
 
 
 def _binding(names: set[str]) -> str:

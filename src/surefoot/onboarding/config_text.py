@@ -1,0 +1,60 @@
+"""Writes surefoot.toml for people to read, and changes one without losing their comments."""
+
+import tomlkit
+from tomlkit.items import Item
+
+from surefoot.engine.configuration import Table
+
+HEADER = "# Written by `surefoot init`. Edit it freely."
+_ORDER = ("run", "metric", "direction", "edit", "timeout")
+_NOTES = {
+    "direction": "min or max",
+    "edit": "globs; everything else is protected",
+    "timeout": "a run is ended after this long",
+    "build": "runs first; a failed build spends no run",
+    "score": "the only source of the metric",
+    "holdout": "reported after the search, which it never steers",
+    "hide": "only `score` and `holdout` can read these",
+    "inputs": "data and environments that git does not hold; linked, never copied",
+    "use": "tuner needs no key; or claude, codex, opencode, provider:model",
+    "runs": "every run counts, repeats too; also hours and usd",
+    "training_seconds": "a trial over a limit cannot be a keep",
+}
+_PROTECT = "# A trial is rejected if it changes, moves or adds a line that matches one of these."
+_NOTE_COLUMN = 28
+
+
+def fresh_text(table: Table) -> str:
+    lines = [HEADER]
+    for section in ("task", "limits", "agent", "budget"):
+        keys = table.get(section, {})
+        lines += ["", f"[{section}]"] if keys else []
+        for key in sorted(keys, key=lambda key: _ORDER.index(key) if key in _ORDER else len(_ORDER)):
+            line = f"{key} = {_item(key, keys[key]).as_string()}"
+            lines += [_PROTECT] if key == "protect" else []
+            lines.append(f"{line:<{_NOTE_COLUMN}}  # {_NOTES[key]}" if key in _NOTES else line)
+    return "\n".join(lines) + "\n"
+
+
+def amended_text(text: str, old: Table, new: Table) -> str:
+    document = tomlkit.parse(text)
+    for name, keys in new.items():
+        if keys != old.get(name):
+            section, before = document.setdefault(name, tomlkit.table()), old.get(name, {})
+            for key in before.keys() - keys.keys():
+                del section[key]
+            section.update({key: _item(key, value) for key, value in keys.items() if value != before.get(key)})
+    return document.as_string()
+
+
+def _item(key: str, value: object) -> Item:
+    if isinstance(value, dict):
+        inline = tomlkit.inline_table()
+        inline.update(value)
+        return inline
+    if key == "protect" and isinstance(value, list):
+        patterns = tomlkit.array()
+        patterns.extend(tomlkit.string(text, literal="'" not in text and text.isprintable()) for text in value)
+        return patterns.multiline(True)
+    item: Item = tomlkit.item(value)
+    return item

@@ -1,0 +1,107 @@
+"""Completes a config from the user's flags, the file that is there already, and what the project shows."""
+
+import math
+from collections.abc import Callable
+from copy import deepcopy
+from pathlib import Path
+
+from surefoot.core.config.task import Task
+from surefoot.core.errors import SurefootError
+from surefoot.engine.configuration import Table, merged, validate
+from surefoot.logs.words import usual_direction
+from surefoot.onboarding import guesses
+from surefoot.source.measuring import TRAINING_CLOCK
+from surefoot.source.protection import suggest_protection
+from surefoot.store.editable import editable_files
+
+# Puts a question to the user. It is None with no terminal.
+Ask = Callable[[str], str] | None
+
+_NEEDS = {
+    "run": ("the command that trains and evaluates once", "--run 'python train.py'"),
+    "edit": ("the file that an agent may change", "--edit train.py"),
+    "metric": ("the metric's name, as the run prints it", "--metric val_loss"),
+    "direction": ("min if a lower value is better, or max", "--direction min"),
+}
+
+
+def overlaid(written: Table, flags: Table) -> Table:
+    """A flag replaces its key, and an empty one removes it. Naming one kind of agent drops the other."""
+    table = merged(deepcopy(written), deepcopy(flags))
+    for section, keys in flags.items():
+        replaced = {"use", "command"} - keys.keys() if section == "agent" else set()
+        table[section] = {key: value for key, value in table[section].items() if value != "" and key not in replaced}
+    return table
+
+
+def complete(project: Path, written: Table, flags: Table, ask: Ask) -> Table:
+    """`written` is the config so far, if any. What was inferred from a value that a flag corrects is inferred again."""
+    table = overlaid(written, flags)
+    task, given = table.setdefault("task", {}), flags.get("task", {})
+    _forget_stale(project, task, written.get("task", {}), given)
+    _require(project, task, ask)
+    checked = validate(table).task
+    inputs = [path for path in checked.inputs or () if "inputs" in given or (project / path).exists()]
+    task["inputs"] = list(dict.fromkeys([*guesses.guess_inputs(project, checked), *inputs]))
+    stale = _protection(project, validate(written).task) if written.get("task", {}).get("protect") else []
+    own = [pattern for pattern in checked.protect if pattern not in stale]
+    task.pop("protect", None)
+    if patterns := list(dict.fromkeys([*own, *_protection(project, checked)])):
+        task["protect"] = patterns
+    if not written:
+        _bound_time(project, table)
+    return table
+
+
+def _forget_stale(project: Path, task: Table, old: Table, given: Table) -> None:
+    if "direction" not in given and task.get("metric") != old.get("metric") and usual_direction(task.get("metric", "")):
+        task.pop("direction", None)
+    if "edit" not in given and "run" in given and old.get("edit") == guesses.guess_edit(project, old.get("run", "")):
+        task["edit"] = guesses.guess_edit(project, given["run"]) or old["edit"]
+
+
+def _require(project: Path, task: Table, ask: Ask) -> None:
+    """Settle the four keys that every task needs, or name all those that are missing at once."""
+    missing: list[str] = []
+
+    def settle(key: str, guess: object, note: str = "") -> None:
+        meaning, example = _NEEDS[key]
+        value = task.get(key) or guess or (ask and ask(f"{meaning[0].upper()}{meaning[1:]}{note}").strip())
+        if value:
+            task[key] = [value] if key == "edit" and isinstance(value, str) else value
+        else:
+            missing.append(f"  {example:<25} {meaning}{note}")
+
+    settle("run", guesses.guess_run(project))
+    settle("edit", guesses.guess_edit(project, task.get("run", "")))
+    if "edit" in task:
+        validate({"task": {"run": "-", "metric": "-", "direction": "min", "edit": task["edit"]}})
+    names = guesses.printed_names(_editable(project, task.get("edit", [])))
+    seen = f" (the code prints {', '.join(names[:12])})" if names else ""
+    settle("metric", None if task.get("score") else guesses.guess_metric(project, names), seen)
+    if "metric" in task:
+        settle("direction", usual_direction(task["metric"]))
+    if missing:
+        raise SurefootError("\n".join(["The files here do not settle everything. Add these flags:", *missing]))
+
+
+def _editable(project: Path, globs: list[str]) -> dict[str, str]:
+    matched = {pattern: editable_files(project, [pattern]) for pattern in globs}
+    for pattern, files in matched.items():
+        if not files:
+            raise SurefootError(f"`edit` names {pattern!r}, which matches no text file in {project}. Correct --edit.")
+    return {path: text for files in matched.values() for path, text in files.items()}
+
+
+def _protection(project: Path, task: Task) -> list[str]:
+    """With `score`, nothing that the editable code prints can become the metric."""
+    return [] if task.score else suggest_protection(editable_files(project, task.edit), task.metric)
+
+
+def _bound_time(project: Path, table: Table) -> None:
+    """Training stops at the first step past its budget, so the limit leaves room for one slow step."""
+    if budget := guesses.autoresearch_budget(project):
+        table["task"].setdefault("timeout", f"{max(10, math.ceil(budget / 30))}m")
+        if f"{TRAINING_CLOCK}:" in editable_files(project, ["train.py"]).get("train.py", ""):
+            table["limits"] = {TRAINING_CLOCK: {"max": math.ceil(budget + max(2, budget / 20))}}
+    table["task"].setdefault("timeout", "1h")
