@@ -40,7 +40,7 @@ class CurveSummary:
     @property
     def text(self) -> str:
         """One line, for a brief."""
-        parts = [f"{self.curve.name} {' > '.join(f'{value:.4g}' for value in self.points)}".replace(" > ", " -> ")]
+        parts = [f"{self.curve.name} " + " -> ".join(f"{value:.4g}" for value in self.points)]
         parts.append(_ENDINGS.get(self.trend, self.trend))
         done = f"{self.count} {self.unit}{'s' * (self.count != 1)}" if self.count else ""
         parts.append(f"{done} in {_short(self.seconds)} s ({_short(self.throughput)}/s)" if self.throughput else done)
@@ -94,8 +94,8 @@ def _as_loss(curve: Curve, metric: str, direction: Direction) -> list[float]:
 
 def _diverged(run: Measurement, curve: Curve, losses: list[float]) -> bool:
     ended_in_nan = run.score is None and bool(run.metrics) and curve.name not in run.metrics
-    blew_up = quantity(curve.name).is_loss and len(losses) > 2 and min(losses[-2:]) > 3 * max(losses[:1]) > 0
-    return run.status == "diverged" or ended_in_nan or (blew_up and losses[-1] > 3 * min(losses))
+    blew_up = quantity(curve.name).is_loss and len(losses) > 2 and min(losses[-2:]) > 3 * losses[0] > 0
+    return run.status == "diverged" or ended_in_nan or blew_up
 
 
 def _trend(losses: list[float]) -> Trend:

@@ -16,6 +16,7 @@ SLOT = "\0"
 _LONGEST_NAME = 100
 
 _VALUE = re.compile(f"({SLOT}|{NOT_FINITE})")
+# Between a name and its value, with any quote, bracket or `tensor(` around the value.
 _SEPARATOR = re.compile(
     r"""(?:["']?[ \t]*(?P<sign>[:=])[ \t]*|[ \t]+)(?:(?:[A-Za-z][\w.]{0,20})?\(|[\["'$#]){0,3}[ \t]*$|(?<=[a-z])\[$"""
 )
@@ -33,8 +34,10 @@ _HEADING = re.compile(
     r"(?<![\w/.-])([A-Za-z]+)(?:(?: set| results?| metrics)?\s*(?:[:\]|>]|- )| epoch\b)", re.IGNORECASE
 )
 _NESTING = re.compile(r"""(?:["']([^"']{1,60})["']\s*:\s*)?\{|\}""")
+# Words before a name that are no part of it: a log level, or the unit of the number before.
 _LEAD_IN = re.compile(
-    r"^(?:.*\b(?:METRIC|RESULT|INFO|DEBUG|WARNING|(?i:done|finished|completed?)) +)?(?:(?:[mnu]?s|secs?|min|it/s|s/it|[KMG]i?B|and|with|[Tt]he) +)*"
+    r"^(?:.*\b(?:METRIC|RESULT|INFO|DEBUG|WARNING|(?i:done|finished|completed?)) +)?"
+    r"(?:(?:[mnu]?s|secs?|min|it/s|s/it|[KMG]i?B|and|with|[Tt]he) +)*"
 )
 _PROSE = re.compile(r"(?:^| )(?:of|to|from|by|at|in|on|for|is|was|than|and|or|with|after|the|a|over|about)$")
 

@@ -140,8 +140,8 @@ class Tally:
 
     def _metrics(self, found: Series | None, curves: tuple[Curve, ...]) -> dict[str, float]:
         # A run ends with its summary, so later names outrank earlier ones.
-        ranked = sorted(list(self._series)[::-1], key=lambda name: quantity(name).better is None)
-        kept = {*ranked[: self._request.most_metrics], *(curve.name for curve in curves)}
+        ranked = sorted(self._series, key=lambda name: quantity(name).better is not None)
+        kept = {*ranked[-self._request.most_metrics :], *(curve.name for curve in curves)}
         last = {name: value_of(series.last) for name, series in self._series.items() if name in kept}
         last = {self._series[name].printed_as or name: value for name, value in last.items()} | last
         if found:
@@ -152,6 +152,7 @@ class Tally:
         request = self._request
         names = [name for name, series in self._series.items() if series.printed > 1 and not quantity(name).counts]
         curves = [self._series[name].curve(name, request.most_values) for name in names]
+        # One value is a curve only if NaNs followed it.
         curves = [curve for curve in curves if len(curve.values) > (not self._series[curve.name].not_finite_for)]
         return tuple(sorted(curves, key=self._curve_usefulness)[: request.most_curves])
 
@@ -182,7 +183,10 @@ class Tally:
 
 
 def _counted(values: tuple[float, ...]) -> int:
-    """A counter that goes 0, 1, ... has counted one more than it shows. One that goes 0, 100, ... has not."""
+    """A counter that goes 0, 1, ... has counted one more than it shows. One that goes 0, 100, ... has not.
+
+    Thinning hides the second value of a long counter, and then a round last value tells the two apart.
+    """
     second = min((value for value in values if value > 0), default=1)
     thinned = len(values) > 256
     from_zero = values[0] == 0 and (second == 1 or (thinned and max(values) % 10 != 0))
