@@ -4,7 +4,6 @@ import fcntl
 import itertools
 import json
 import os
-import re
 import shlex
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -90,7 +89,7 @@ def _save(store: CodeStore, record: _Record) -> _Record:
 
 
 def _advance(store: CodeStore, study: str, keeps: Sequence[tuple[str, str]]) -> tuple[_Record, str | None]:
-    git, record = Git.users(store.repository).using(**_IDENTITY), _load(store)
+    git, record = Git.users(store.repository).using(None, **_IDENTITY), _load(store)
     listed = git.line(
         "for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/heads/surefoot*", "refs/heads/surefoot"
     )
@@ -118,9 +117,8 @@ def _advance(store: CodeStore, study: str, keeps: Sequence[tuple[str, str]]) -> 
 
 
 def _free_name(study: str, taken: Mapping[str, str]) -> str:
-    word = re.sub(r"[\x00-\x20\x7f~^:?*\[\\/]|\.(?=\.|$|lock$)|^\.|@\{", "-", study)
-    stem = f"surefoot-{word}" if "surefoot" in taken else f"surefoot/{word}"  # git cannot hold both a and a/b
-    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    stem = f"surefoot-{study}" if "surefoot" in taken else f"surefoot/{study}"  # git cannot hold both a and a/b
+    names = itertools.chain([stem], (f"{stem}.{number}" for number in itertools.count(2)))
     return next(name for name in names if not any(within(other, {name}) for other in taken))
 
 

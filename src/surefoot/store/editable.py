@@ -4,13 +4,13 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from posixpath import basename
+from posixpath import basename, dirname
 
 from surefoot.core.config.task import Task
 from surefoot.store import kinds
 from surefoot.store.objects import SYMLINK, as_text, read_blob
 from surefoot.store.paths import fixed_part, local, matcher, on_disk, rooted, within
-from surefoot.store.survey import Survey, survey
+from surefoot.store.survey import Survey, is_linked, survey
 
 CONFIG = "surefoot.toml"
 
@@ -32,13 +32,9 @@ def matches(found: Survey, pattern: str) -> list[str]:
     unheld, start = found.ignored | found.bulky, rooted(found.subfolder, fixed_part(pattern))
     if within(start, unheld):
         below = f"{pattern}/**" if (found.project / pattern).is_dir() else pattern
-        unheld = {rooted(found.subfolder, path) for path in on_disk(found.project, below)}
+        unheld = set(on_disk(found.root, found.subfolder, below))
     files = (path for path in unheld if selects(path) and not kinds.is_litter(path))
-    return [path for path in files if (found.root / path).is_file() and not _behind_a_link(found.root, path)]
-
-
-def _behind_a_link(root: Path, path: str) -> bool:
-    return (root / path).parent.resolve() != (root / path).parent
+    return [path for path in files if (found.root / path).is_file() and not is_linked(found.root, dirname(path))]
 
 
 class EditRule:

@@ -34,7 +34,11 @@ def _whole_folders(found: Survey, paths: set[str]) -> set[str]:
     """Names `data` in place of its contents, if git holds only a placeholder there or there are too many to link."""
     held = {parent for path in found.files if basename(path).lower() not in _PLACEHOLDERS for parent in parents(path)}
     code = {parent for path in found.files if kinds.is_source(path) for parent in parents(path)}
-    crowded = {folder for folder, count in Counter(map(dirname, paths)).items() if count > _MANY_LINKS} - code
+    crowded = {
+        folder
+        for folder, count in Counter(parent for path in paths for parent in parents(path)).items()
+        if count > _MANY_LINKS
+    } - code
     whole = {folder for path in paths for folder in parents(path) if folder not in held or folder in crowded}
     data = {f for f in whole if f in crowded or kinds.named_as_data(basename(f))} - {found.subfolder}
     return set(outermost(paths | (data - set(parents(found.subfolder)))))
@@ -44,6 +48,8 @@ def _looks_needed(found: Survey, path: str, large: set[str]) -> bool:
     place, name = found.root / path, local(found.subfolder, path)
     if is_environment(place):
         return place.exists()
+    if place.name == "_version.py":  # an installed package imports it
+        return True
     if kinds.named_as_output(basename(name)) or basename(name).startswith(".") or not place.exists():
         return False
     if kinds.named_as_output(name) and not kinds.named_as_data(name):

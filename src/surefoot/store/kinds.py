@@ -33,7 +33,7 @@ _LITTER = re.compile(
     r"(/|$)|(\.py[co]|\.sw[op]|\.orig|\.rej|\.bak|~)$"
 )
 _WRITES = re.compile(r"""(save|dump|write|export|\.to_)\w*\(|["'][wax]b?\+?["']|\s-o\s""")
-_NAMING = re.compile(r"""\s*(\w+)\s*[:=](?!.*(load|read|open\())|.*add_argument\(["']--(\w+)""")
+_NAMING = re.compile(r"""\s*(\w+)\s*[:=](?!.*\b(?!(?:Path|join|str|get|getenv)\()\w+\()|.*add_argument\(["']--(\w+)""")
 
 
 def _suffix(path: str) -> str:
@@ -95,7 +95,7 @@ def saves(source: str, name: str) -> bool:
     if name not in source:
         return False
     lines = source.splitlines()
-    aliases = [match[1] or match[3] for line in lines if name in line and (match := _NAMING.match(line))]
+    aliases = [match[1] or match[2] for line in lines if name in line and (match := _NAMING.match(line))]
     mention = re.compile("|".join(rf"(?<!\w){re.escape(word)}(?!\w)" for word in (name, *aliases)))
     return any(mention.search(line) and _WRITES.search(line) for line in lines)
 

@@ -35,6 +35,8 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         return ours
     if any(_collide(one, other) for one in only_mine for other in only_yours):
         return None
+    if _orphaned(only_mine, only_yours) or _orphaned(only_yours, only_mine):
+        return None
     if _settings(left, {edit: mine[edit] for edit in only_mine}) & _settings(right, {e: yours[e] for e in only_yours}):
         return None
     for edit in sorted([*mine, *only_yours], key=lambda edit: edit[:2])[::-1]:
@@ -45,14 +47,14 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
 
 def _edits(old: _Lines, new: _Lines) -> Iterator[tuple[_Edit, int]]:
     """Each edit, as small as it can be, with the place of its lines in `new`."""
-    if len(old) == len(new) and sum(a != b for a, b in zip(old, new, strict=True)) == 1:
-        index = next(index for index, line in enumerate(old) if line != new[index])
-        yield _Edit(index, index + 1, (new[index],)), index
-        return
-    for tag, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
-        if tag != "equal" and end - start != last - first:
+    # Lining up by name first keeps `A = 1` opposite `A = 2`, even when lines beside them come and go.
+    before, after = ([(_indent(line), _name(line) or line) for line in lines] for lines in (old, new))
+    for _, start, end, first, last in SequenceMatcher(None, before, after).get_opcodes():
+        if first == last:
+            yield from ((_Edit(at, at + 1, ()), first) for at in range(start, end))
+        elif end - start != last - first:
             yield _Edit(start, end, tuple(new[first:last])), first
-        elif tag != "equal":
+        else:
             pairs = zip(range(start, end), range(first, last), strict=True)
             yield from ((_Edit(at, at + 1, (new[to],)), to) for at, to in pairs if old[at] != new[to])
 
@@ -62,6 +64,12 @@ def _collide(one: _Edit, other: _Edit) -> bool:
         shared = any(line.strip() for line in {*one.lines} & {*other.lines})
         return shared or _indent(one.lines[0]) != _indent(other.lines[0])
     return one.start < other.end and other.start < one.end
+
+
+def _orphaned(edits: set[_Edit], others: set[_Edit]) -> bool:
+    """Whether one side adds lines in the middle of what the other deletes."""
+    deleted = {other.start for other in others if not other.lines}
+    return any(edit.start == edit.end and {edit.start - 1, edit.start} <= deleted for edit in edits)
 
 
 def _settings(lines: _Lines, edits: dict[_Edit, int]) -> set[tuple[bytes, ...]]:

@@ -21,10 +21,8 @@ def local(subfolder: str, path: str) -> str:
         return path
     if path.startswith(f"{subfolder}/"):
         return path[len(subfolder) + 1 :]
-    return posixpath.normpath("../" * (subfolder.count("/") + 1) + path) if escapes(path) else _across(subfolder, path)
-
-
-def _across(subfolder: str, path: str) -> str:
+    if escapes(path):
+        return "../" * (subfolder.count("/") + 1) + path
     return posixpath.relpath(f"/{path}", f"/{subfolder}")
 
 
@@ -64,8 +62,15 @@ def fixed_part(pattern: str) -> str:
     return "/".join(parts[:wild])
 
 
-def on_disk(project: Path, pattern: str) -> list[str]:
-    """What a path or a glob names, relative to the project if it lies inside."""
-    pattern = str(Path(pattern).expanduser())
+def on_disk(root: Path, subfolder: str, pattern: str) -> list[str]:
+    """What a path or a glob names, from the repository's root. An absolute path outside it stays absolute."""
+    project, pattern = root / subfolder, str(Path(pattern).expanduser())
     found = [pattern] if (project / pattern).exists() else glob.glob(pattern, flags=_FLAGS, root_dir=project)
-    return sorted(posixpath.normpath(path).removeprefix(f"{project}/") for path in found)
+    return sorted(rooted(subfolder, path).removeprefix(f"{root}/") for path in found)
+
+
+def with_targets(root: Path, paths: Iterable[str]) -> set[str]:
+    """The paths, and the names that the same files have in the repository once links are followed."""
+    real = {path: (root / path).resolve() for path in paths}
+    inside = (str(target.relative_to(root)) for target in real.values() if root in target.parents)
+    return set(outermost([*real, *inside]))

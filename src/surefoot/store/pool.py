@@ -12,10 +12,7 @@ from surefoot.store.paths import parents
 
 
 class Pool:
-    """The locks are the kernel's, so they end with their process. Their files lie in the store, out of a job's reach.
-
-    `outside` maps paths above the repository's root, such as `../data`, to what each should link to.
-    """
+    """The kernel's locks end with their process. Their files lie in the store, out of a job's reach."""
 
     def __init__(self, folder: Path, locks: Path, name: str) -> None:
         self._folder, self._locks, self._name = folder, locks, name
@@ -23,6 +20,7 @@ class Pool:
 
     @contextmanager
     def lease(self, plan: Plan, outside: Mapping[str, Path]) -> Iterator[Mirror]:
+        """`outside` maps paths above the repository's root, such as `../data`, to what each should link to."""
         for slot in map(str, itertools.count()):
             with self._lock(slot) as held:
                 if held:
@@ -51,7 +49,10 @@ class Pool:
                 held = True
             except BlockingIOError:
                 held = False
-            yield held
+            try:
+                yield held
+            finally:  # closing is not enough while another thread's child has yet to exec
+                fcntl.flock(file, fcntl.LOCK_UN)
 
     def _surround(self, slot: Path, outside: Mapping[str, Path]) -> Path:
         """Clears what a job left beside the root, which lies deep enough for every outside link to fit in the slot."""

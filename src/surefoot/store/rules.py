@@ -14,7 +14,18 @@ from surefoot.store.editable import EditRule
 from surefoot.store.git import joined, split
 from surefoot.store.mirror import LINK, Plan
 from surefoot.store.objects import EXECUTABLE, SYMLINK, Entry, Objects, overlay
-from surefoot.store.paths import escapes, fixed_part, local, matcher, on_disk, outermost, parents, rooted, within
+from surefoot.store.paths import (
+    escapes,
+    fixed_part,
+    local,
+    matcher,
+    on_disk,
+    outermost,
+    parents,
+    rooted,
+    with_targets,
+    within,
+)
 from surefoot.store.snapshot import IGNORE_RULES, Origin
 
 
@@ -44,8 +55,8 @@ class Rules:
 
     @cached_property
     def hidden(self) -> set[str]:
-        project = self.repository / self.subfolder
-        return set(outermost(self.rooted(path) for pattern in self.task.hide for path in on_disk(project, pattern)))
+        named = (path for pattern in self.task.hide for path in on_disk(self.repository, self.subfolder, pattern))
+        return with_targets(self.repository, named)
 
     @cached_property
     def is_editable(self) -> EditRule:

@@ -18,7 +18,7 @@ from surefoot.store.git import Git, writing_to
 from surefoot.store.inputs import likely_inputs
 from surefoot.store.mirror import remove
 from surefoot.store.objects import Blob, read_blob, write_commit
-from surefoot.store.paths import local, matcher, on_disk, outermost, rooted, within
+from surefoot.store.paths import local, matcher, on_disk, outermost, rooted, with_targets, within
 from surefoot.store.survey import Survey, empty_folders, survey
 
 IGNORE_RULES = (
@@ -60,7 +60,7 @@ def stamp(about: os.stat_result) -> str:
 def take_snapshot(project: Path, git_dir: Path, task: Task, *, allow_empty: bool = False) -> Snapshot:
     """Creates the store at `git_dir` from the files as they stand, in place of whatever an earlier try left there."""
     found, git_dir = survey(project), git_dir.absolute()
-    hidden = {rooted(found.subfolder, path) for path in _existing(found, task.hide, "hide")}
+    hidden = with_targets(found.root, _existing(found, task.hide, "hide"))
     inputs = _inputs(found, task, hidden)
     editable = _editable(found, task, hidden, set(inputs), allow_empty)
     absent = hidden | set(inputs)
@@ -80,20 +80,20 @@ def take_snapshot(project: Path, git_dir: Path, task: Task, *, allow_empty: bool
 
 def _existing(found: Survey, patterns: Sequence[str], key: str) -> Iterator[str]:
     for pattern in patterns:
-        paths = on_disk(found.project, pattern)
+        paths = on_disk(found.root, found.subfolder, pattern)
         if not paths:
             raise SurefootError(
                 f"`{key}` names {pattern!r}, which does not exist in {found.project}. "
                 f"Create it, or correct `{key}` in {CONFIG}."
             )
-        if any(found.project.is_relative_to(os.path.normpath(found.project / path)) for path in paths):
+        if any(found.project.is_relative_to(os.path.normpath(found.root / path)) for path in paths):
             raise SurefootError(f"`{key}` names {pattern!r}, which holds the whole project. Name paths inside it.")
         yield from paths
 
 
 def _inputs(found: Survey, task: Task, hidden: set[str]) -> list[str]:
     if task.inputs is not None:
-        return outermost(rooted(found.subfolder, path) for path in _existing(found, task.inputs, "inputs"))
+        return outermost(_existing(found, task.inputs, "inputs"))
     written = matcher(found.subfolder, [*task.cache, *filter(None, [task.metric_file])])
     edited = {rooted(found.subfolder, pattern) for pattern in task.edit}
     return [

@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from surefoot.core.errors import SurefootError
+from surefoot.core.text import one_line
 from surefoot.store import kinds
 from surefoot.store.git import Git
-from surefoot.store.paths import outermost, rooted, within
+from surefoot.store.paths import parents, rooted, within
 
 LARGE_FILE = 10 * 10**6
 _LARGE_FOLDER, _MANY_FILES = 50 * 10**6, 2000
@@ -33,7 +35,7 @@ class Survey:
     tracked: set[str] = field(default_factory=set)
     ignored: set[str] = field(default_factory=set)
     bulky: set[str] = field(default_factory=set)
-    empty: set[str] = field(default_factory=set)
+    untracked_folders: set[str] = field(default_factory=set)
     nested: set[str] = field(default_factory=set)
 
     @property
@@ -57,21 +59,24 @@ def survey(project: Path) -> Survey:
 def _repository_of(project: Path) -> Path | None:
     """None also for a project that the surrounding repository ignores: it is no part of that repository."""
     git = Git.users(project)
-    root = git.answer("rev-parse", "--show-toplevel")
-    if not root:
+    done = git.attempt("rev-parse", "--show-toplevel")
+    if b"safe.directory" in done.stderr:  # someone else owns it; git's message gives the fix
+        raise SurefootError(f"git refuses to read this repository: {one_line(os.fsdecode(done.stderr), 600)}")
+    if done.returncode:
         return None
-    return Path(root) if Path(root) == project or git.answer("check-ignore", "--quiet", str(project)) is None else None
+    root = Path(os.fsdecode(done.stdout).removesuffix("\n"))
+    return root if root == project or git.answer("check-ignore", "--quiet", str(project)) is None else None
 
 
 def _list(found: Survey, git: Git, prefix: str) -> None:
     rows = [record.split("\t", 1) for record in git.records("ls-files", "-z", "--stage")]
     others: tuple[str, ...] = ("ls-files", "-z", "--others", "--exclude-standard", "--exclude=.surefoot")
     folders = [path[:-1] for path in git.records(*others, "--directory") if path.endswith("/")]
-    bulky = [path for folder in folders for path in _bulky_folders(git.cwd, folder)]
+    bulky = [path for folder in folders for path in _bulky_folders(git.cwd, folder, found.project)]
     others += tuple("--exclude=/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) for path in bulky)
     untracked = git.records(*others)
     found.bulky.update(prefix + path for path in bulky)
-    found.empty.update(prefix + path for path in folders if not any(islice(walk(git.cwd / path), 1)))
+    found.untracked_folders.update(prefix + path for path in folders if not kinds.is_litter(path))
     found.ignored.update(prefix + path for path in _ignored(git.records(*others, "--ignored", "--directory")))
     found.ignored.difference_update(found.bulky)
     found.tracked.update(prefix + path for _, path in rows)
@@ -92,7 +97,7 @@ def _ignored(listed: list[str]) -> list[str]:
 
 def _add_files(found: Survey, paths: list[str]) -> None:
     # The index can still list files in a folder that has since become a link.
-    linked = {folder for folder in {path.rpartition("/")[0] for path in paths} if _is_link(found.root, folder)}
+    linked = {folder for folder in {path.rpartition("/")[0] for path in paths} if is_linked(found.root, folder)}
     for path in paths:
         tracked = path in found.tracked
         if ".surefoot/" in path or (not tracked and kinds.is_litter(path)) or path.rpartition("/")[0] in linked:
@@ -107,22 +112,23 @@ def _add_files(found: Survey, paths: list[str]) -> None:
             found.files[path] = about
 
 
-def _is_link(root: Path, folder: str) -> bool:
+def is_linked(root: Path, folder: str) -> bool:
+    """Whether the folder, or one above it, is a link."""
     return (root / folder).resolve() != root / folder
 
 
-def _bulky_folders(root: Path, folder: str) -> Iterator[str]:
+def _bulky_folders(root: Path, folder: str, project: Path) -> Iterator[str]:
     if is_environment(root / folder):
         yield folder
         return
     sample = list(islice(walk(root / folder), _MANY_FILES))
     large = len(sample) == _MANY_FILES or sum(f.stat(follow_symlinks=False).st_size for f in sample) > _LARGE_FOLDER
-    if large and not any(kinds.is_source(file.name) for file in sample):
+    if large and not project.is_relative_to(root / folder) and not any(kinds.is_source(file.name) for file in sample):
         yield folder
     elif large or any(file.name == "pyvenv.cfg" for file in sample):
         for child in _children(root / folder):
             if child.is_dir(follow_symlinks=False) and not kinds.is_litter(child.name):
-                yield from _bulky_folders(root, rooted(folder, child.name))
+                yield from _bulky_folders(root, rooted(folder, child.name), project)
 
 
 def is_environment(folder: Path) -> bool:
@@ -145,7 +151,7 @@ def walk(folder: Path | str) -> Iterator[os.DirEntry[str]]:
     for child in _children(folder):
         if not child.is_dir(follow_symlinks=False):
             yield child
-        elif child.name != ".git":
+        elif not kinds.is_litter(child.name):
             folders.append(child.path)
     for path in folders:
         yield from walk(path)
@@ -153,6 +159,8 @@ def walk(folder: Path | str) -> Iterator[os.DirEntry[str]]:
 
 def empty_folders(found: Survey, absent: set[str]) -> list[str]:
     """Folders that git does not hold, but that a script may expect to find. They start empty."""
-    unheld = (path for path in found.ignored | found.bulky | found.empty if not within(path, absent))
+    places = found.ignored | found.bulky | found.untracked_folders | found.nested
+    places |= {parent for path in places for parent in parents(path)}
+    unheld = (path for path in places if not within(path, absent))
     visible = (path for path in unheld if "/." not in f"/{path}" and (found.root / path).is_dir())
-    return outermost(path for path in visible if not is_environment(found.root / path))
+    return sorted(path for path in visible if not is_environment(found.root / path))

@@ -73,8 +73,8 @@ class Workspace:
         touched = {*drift.touched, *filter(self._may_edit, self._written)}
         old = [p for p in touched if p in self._files and (self._may_edit(p) or self._rules.is_protected(p))]
         new = self._new_files([*drift.new, *(path for path in touched if path not in self._files)])
-        blobs = {path: self._read(path) for path in sorted({*old, *new})}
-        return {path: blob for path, blob in blobs.items() if self._is_change(path, blob)}
+        blobs = ((path, self._read(path)) for path in sorted({*old, *new}))
+        return {path: blob for path, blob in blobs if self._is_change(path, blob)}
 
     def _new_files(self, places: list[str]) -> list[str]:
         paths = [path for place in places for path in self._expand(place) if not self._is_litter(path)]
