@@ -22,6 +22,7 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
 from surefoot.engine.configuration import CONFIG_FILE
 from surefoot.onboarding.datasets import DataFile, obtain
+from surefoot.store.git import AUTHOR, EMAIL, Git
 
 DEFAULT_EXAMPLE = "bytelm"
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -98,7 +99,7 @@ def _copy(example: Example, project: Path) -> None:
 
 
 def _prepare(example: Example, project: Path, files: list[Path]) -> None:
-    command = [sys.executable, "-B", EXAMPLES / example.name / "prepare.py", *files]
+    command = [sys.executable, "-B", str(EXAMPLES / example.name / "prepare.py"), *map(str, files)]
     done = subprocess.run(command, cwd=project, capture_output=True, text=True, errors="replace")
     if done.returncode:
         cause = one_line(done.stderr.strip().rpartition("\n")[2])
@@ -107,13 +108,9 @@ def _prepare(example: Example, project: Path, files: list[Path]) -> None:
 
 
 def _commit(example: Example, project: Path) -> None:
-    if not shutil.which("git"):
-        raise SurefootError("Surefoot needs git, which is not on PATH. Install it, and try again.")
-    # The user's own settings could ask for a signature or run hooks, and may hold no identity.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    git = ["git", "-c", "user.name=Surefoot", "-c", "user.email=surefoot@localhost", "-c", "init.defaultBranch=main"]
-    for step in (["init"], ["add", "."], ["commit", "-m", f"Start from the {example.name} example"]):
-        done = subprocess.run([*git, *step], cwd=project, env=environment, capture_output=True, text=True)
-        if done.returncode:
-            raise SurefootError(f"git {step[0]} failed: {one_line(done.stderr)}")
+    # The user's own settings could ask for a signature, and may hold no identity.
+    git = Git.users(project).using(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
+    git.run("-c", "init.defaultBranch=main", "init")
+    git.run("add", ".")
+    identity = ("-c", f"user.name={AUTHOR}", "-c", f"user.email={EMAIL}")
+    git.run(*identity, "commit", "-m", f"Start from the {example.name} example")

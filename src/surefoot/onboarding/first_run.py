@@ -38,7 +38,7 @@ def remember(study: Study, memory: Recalled) -> str:
 def baseline_lines(study: Study) -> Iterator[str]:
     history, config = study.history, study.config
     for run in [run for run in history.runs if run.score is not None][:1]:
-        yield f"The baseline works: {one_line(config.task.metric)} = {run.score:g}. It is study {study.name}'s first run."
+        yield f"The baseline works: {one_line(config.task.metric)} = {run.score:g}. That was the study's first run."
         for name in config.limits:
             if run.value(name) is None:
                 yield f"It printed no {one_line(name)}, which [limits] names."

@@ -10,7 +10,7 @@ from surefoot.core.config.task import Task
 from surefoot.logs.words import usual_direction
 from surefoot.source.reading import read
 from surefoot.store.inputs import default_inputs
-from surefoot.store.paths import on_disk, within
+from surefoot.store.paths import matcher
 
 _SCRIPTS = {".py", ".sh", ".r", ".jl", ".js"}
 _CONFIGS = {".yaml", ".yml", ".toml", ".json"}
@@ -85,9 +85,8 @@ def guess_metric(project: Path, names: Iterable[str]) -> str | None:
 
 def guess_inputs(project: Path, task: Task) -> list[str]:
     """The usual inputs, less what the task hides, edits or writes."""
-    others = [*task.hide, *task.cache, *filter(None, [task.metric_file])]
-    taken = {*task.edit, *(path for pattern in others for path in on_disk(project, pattern))}
-    return [path for path in default_inputs(project) if not within(path, taken)]
+    taken = matcher("", [*task.hide, *task.cache, *filter(None, [task.metric_file])])
+    return [path for path in default_inputs(project) if not taken(path) and path not in task.edit]
 
 
 def _text(path: Path) -> str:

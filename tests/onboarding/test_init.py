@@ -1,0 +1,220 @@
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import self_timed_script
+from click.testing import CliRunner
+
+from surefoot import Study
+from surefoot.cli.main import main
+from surefoot.core.event import Recalled
+from surefoot.engine.configuration import load_config
+from surefoot.onboarding import guesses
+from surefoot.onboarding.project import propose
+
+SCRIPT = """\
+import random
+RATE = 0.1
+random.seed(7)
+cost = abs(RATE - 1)
+hits = 1 - cost
+print(f"val_loss: {cost:.3f}")
+print(f"val_acc: {hits:.3f}")
+"""
+LOG = (
+    "commit\tval_loss\tmemory_gb\tstatus\tdescription\n"
+    "aaaaaaa\t0.90\t1.0\tkeep\tbaseline\nbbbbbbb\t0.80\t1.0\tkeep\twider\nccccccc\t0.85\t1.0\tdiscard\tdeeper\n"
+)
+
+
+@pytest.fixture
+def programs(tmp_path, monkeypatch):
+    """A PATH with no agent program but the test's own."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    for name, target in {"git": shutil.which("git"), "sh": shutil.which("sh"), "python": sys.executable}.items():
+        (folder / name).symlink_to(target)
+    monkeypatch.setenv("PATH", str(folder))
+    return folder
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, programs):
+    folder = tmp_path / "my project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    write({"train.py": SCRIPT})
+    return folder
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
+def program(path, text):
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+
+
+def surefoot(*args, code=0):
+    result = CliRunner().invoke(main, args, catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result.output
+
+
+def task():
+    return load_config(Path()).task
+
+
+def test_the_autoresearch_layout_needs_no_flags_and_no_paid_agent_is_chosen(project, programs):
+    write(self_timed_script.FILES)
+    program(programs / "uv", '[ "$1" = run ] || exit 0\nshift\nexec python "$@"')
+    program(programs / "claude", "exit 1")
+    said = surefoot("init")
+    config = load_config(project)
+    assert (task().run, task().metric, task().direction) == ("uv run train.py", "val_bpb", "min")
+    assert (task().edit, task().timeout, config.agent.use) == (("train.py",), 600, "tuner")
+    assert config.limits["training_seconds"].max == 3
+    assert "varied  train.py:10  random.seed(42)" in said
+    assert "spent += lap" in said.partition("Protected lines")[2]
+    assert [run.status for run in Study.load().history.runs] == ["ok"]
+
+
+def test_the_baseline_is_the_studys_first_run_and_is_not_spent_twice(project):
+    assert "val_loss = 0.9" in surefoot("init", "--metric", "val_loss")
+    assert "stays as it is" in surefoot("init", "--metric", "val_loss")
+    (first,) = Study.load().history.runs
+    surefoot("run", "--runs", "2")
+    runs = Study.load().history.runs
+    assert (runs[0], len(runs)) == (first, 2)
+
+
+def test_a_wrong_metric_lists_those_seen_and_one_flag_corrects_all_that_followed_from_it(project):
+    said = surefoot("init", "--metric", "val_error", "--timeout", "90s", code=1).partition("Error:")[2]
+    assert "val_loss" in said and "val_acc" in said
+    write({"surefoot.toml": Path("surefoot.toml").read_text() + "# my note\n"})
+    surefoot("init", "--metric", "val_acc")
+    assert (task().direction, task().timeout) == ("max", 90)
+    assert "val_acc" in task().protect[0]
+    assert "# my note" in Path("surefoot.toml").read_text()
+    assert [run.score for run in Study.load().history.runs] == [0.1]
+
+
+def test_a_corrected_command_brings_its_own_script_and_data_that_has_arrived(project):
+    write({"train.py": "raise SystemExit('wrong script')", "fit.py": f"open('data/a.csv')\n{SCRIPT}"})
+    write({".gitignore": "data/\n"})
+    assert "wrong script" in surefoot("init", "--metric", "val_loss", code=1)
+    assert "data/a.csv" in surefoot("init", "--run", "python fit.py", code=1)
+    write({"data/a.csv": "1\n"})
+    surefoot("init")
+    assert (task().edit, task().inputs) == (("fit.py",), ("data",))
+
+
+def test_a_working_task_changes_only_by_force_and_the_old_file_is_kept(project):
+    surefoot("init", "--metric", "val_loss")
+    before, first = Path("surefoot.toml").read_text(), Study.load().name
+    assert "--force" in surefoot("init", "--metric", "val_acc", code=1)
+    assert Path("surefoot.toml").read_text() == before
+    surefoot("init", "--metric", "val_acc", "--force")
+    assert Path("surefoot.toml.old").read_text() == before
+    assert (Study.load().status().metric, Study.load(".", first).status().metric) == ("val_acc", "val_loss")
+
+
+def test_a_file_that_the_user_wrote_is_left_as_it_is(project):
+    mine = '[task]\nrun = "python train.py"\nmetric = "val_loss"\ndirection = "min"\nedit = "train.py"\n'
+    write({"surefoot.toml": mine})
+    surefoot("init", "--no-baseline")
+    surefoot("init", "--run", "make", code=1)
+    assert Path("surefoot.toml").read_text() == mine
+
+
+def test_with_no_terminal_it_names_the_missing_flags_and_writes_nothing(project):
+    assert "(the code prints val_loss, val_acc)" in surefoot("init", code=1)
+    assert "--direction" in surefoot("init", "--metric", "gain_x/y_index", code=1)
+    Path("train.py").unlink()
+    said = surefoot("init", code=1)
+    assert all(flag in said for flag in ("--run", "--edit", "--metric"))
+    assert list(project.iterdir()) == []
+
+
+def test_on_a_terminal_it_asks_only_for_what_is_missing(project):
+    asked = []
+    proposal = propose(project, {}, False, lambda question: asked.append(question) or "val_acc")
+    assert (len(asked), proposal.config.task.direction) == (1, "max")
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (("--edit", "trian.py"), "matches no"),
+        (("--edit", "../train.py"), "outside the folder"),
+        (("--timeout", "soon"), "duration"),
+        (("--agent", "clade"), "claude"),
+        (("--agent", "tuner", "--agent-command", "true"), "not both"),
+        (("--from", "train.py"), "train.py"),
+    ],
+)
+def test_bad_flags_spend_and_write_nothing(flags, said, project):
+    assert said in surefoot("init", "--metric", "val_loss", *flags, code=1)
+    assert [path.name for path in project.iterdir()] == ["train.py"]
+
+
+def test_awkward_text_survives_the_file(project):
+    command = """python train.py --tag "it's \\n #1" """
+    surefoot("init", "--run", command, "--metric", "val/top-1 (%)", "--direction", "MAX", "--no-baseline")
+    assert (task().run, task().metric, task().direction) == (command, "val/top-1 (%)", "max")
+
+
+def test_with_nothing_to_tune_it_says_how_to_name_an_agent(project):
+    write({"train.py": "print('val_loss:', len('abc'))\n"})
+    said = surefoot("init", "--no-baseline")
+    assert "nothing to tune" in said and "--agent claude" in said
+    assert "nothing to tune" not in surefoot("init", "--agent-command", "sh edit.sh", "--no-baseline")
+    assert (load_config(project).agent.use, load_config(project).agent.command) == (None, "sh edit.sh")
+
+
+def test_a_scorer_makes_line_protection_needless_and_its_answers_are_no_input(project):
+    write({".gitignore": "data/\nlabels/\n", "data/x.csv": "1\n", "labels/y.csv": "1\n"})
+    surefoot("init", "--metric", "val_loss", "--score", "python score.py", "--hide", "labels", "--no-baseline")
+    assert (task().protect, task().inputs) == ((), ("data",))
+
+
+@pytest.mark.parametrize(("metric", "scores"), [("val_loss", [0.8, 0.85]), ("val_acc", [None, None])])
+def test_a_log_becomes_memory_once_and_only_comparable_scores_come_along(metric, scores, project):
+    write({"results.tsv": LOG})
+    for _ in range(2):
+        surefoot("init", "--metric", metric, "--from", "results.tsv", "--no-baseline")
+    (memory,) = Study.load().history.all(Recalled)
+    assert [(each.description, each.outcome) for each in memory.attempts] == [("wider", "worked"), ("deeper", "failed")]
+    assert [each.score for each in memory.attempts] == scores
+
+
+@pytest.mark.parametrize(
+    ("command", "edit"),
+    [
+        ("python ./train.py --config=base.yaml --out results.json", ["train.py", "base.yaml"]),
+        ("python -m pkg.fit", ["src/pkg/fit.py"]),
+        ("python train.py && python evaluate.py", []),
+        ("make bench", []),
+        ("python 'train.py", []),
+    ],
+)
+def test_only_the_commands_one_script_and_its_config_are_taken_as_editable(command, edit, project):
+    write(dict.fromkeys(["base.yaml", "results.json", "src/pkg/fit.py", "evaluate.py"], ""))
+    assert guesses.guess_edit(project, command) == edit
+
+
+@pytest.mark.parametrize(
+    ("line", "metric"),
+    [
+        ('print(f"\\nloss: {a} val_loss={b} test_acc: {c}")', "val_loss"),
+        ('print(json.dumps({"val/acc": a}))', "val/acc"),
+        ('print(f"{val_mse=}")', "val_mse"),
+        ('print("loss: %f" % a, "test_acc:", c)', None),
+    ],
+)
+def test_only_a_lone_validation_metric_is_inferred(line, metric, project):
+    assert guesses.guess_metric(project, guesses.printed_names({"a.py": line})) == metric
