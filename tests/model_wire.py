@@ -59,7 +59,7 @@ def chat(turn, model):
         message, stop = {"role": "assistant", "content": turn.text}, "length" if turn.cut_off else "stop"
     total = INPUT_TOKENS + OUTPUT_TOKENS
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS, "total_tokens": total}
-    head = {"id": f"chatcmpl-{next(_ids)}", "created": 1_700_000_000, "model": model}
+    head = {"id": f"chatcmpl-{next(_ids)}", "created": 1_700_000_000, "model": model, "provider": "scripted"}
     chunk = {**head, "object": "chat.completion.chunk"}
     choices = [{"index": 0, "message": message, "finish_reason": stop}]
     return {**head, "object": "chat.completion", "choices": choices, "usage": usage}, [

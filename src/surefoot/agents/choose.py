@@ -67,5 +67,5 @@ def _unknown(use: str) -> str:
     guess = f' Did you mean "{close[0]}"?' if close else ""
     return (
         f"There is no agent called {use!r}.{guess} Set `use` to tuner, claude, codex, opencode or provider:model "
-        '(like "anthropic:claude-sonnet-4-5"), or set `command` to a program of your own.'
+        '(like "anthropic:claude-sonnet-4-6"), or set `command` to a program of your own.'
     )

@@ -12,7 +12,6 @@ _COLOURS = {"ok": "green", "note": "yellow", "fix": "red"}
 
 
 @click.command()
-@click.option("--study", hidden=True, expose_value=False)
 def doctor() -> None:
     """Check the config, git, each agent and its login, containment, disk space and GPUs.
 

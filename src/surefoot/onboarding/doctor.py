@@ -48,9 +48,12 @@ def examine(start: Path) -> Iterator[Finding]:
     git = _finding("git", _git, project)
     yield git
     if config and git.level != "fix":
-        yield _finding("config", _task, config, project)
+        task = _finding("config", _task, config, project)
+        yield task
         for choice, roles in _roles(config):
-            yield _finding("agent", _agent, choice, roles, config, project)
+            # The tuner would only repeat what is wrong with the task.
+            if task.level != "fix" or choice.use or choice.command:
+                yield _finding("agent", _agent, choice, roles, config, project)
     yield _finding("containment", _containment, config)
     yield from _disks(project)
     yield _finding("GPUs", _gpus, config)

@@ -66,16 +66,14 @@ class ModelAgent:
         return replace(reply, text=text, usage=self._usage(responses), conversation=conversation)
 
     async def _bounded(self, talk: Coroutine[None, None, Reply[T]], request: Request) -> Reply[T]:
-        """`asyncio.run` cancels the request that is still open when this returns."""
-        if request.cancel.is_set():
-            talk.close()
-            return Reply(fault=cancelled(self.name))
         task, deadline = asyncio.create_task(talk), time.monotonic() + request.timeout
-        while not (await asyncio.wait([task], timeout=_TICK))[0]:
-            if request.cancel.is_set():
-                return Reply(fault=cancelled(self.name))
-            if time.monotonic() >= deadline:
-                return Reply(fault=out_of_time(self.name, request))
+        while not task.done():
+            # Asked again and again, since a client that is just connecting can swallow one cancellation.
+            if request.cancel.is_set() or time.monotonic() >= deadline:
+                task.cancel()
+            await asyncio.wait([task], timeout=_TICK)
+        if task.cancelled():
+            return Reply(fault=cancelled(self.name) if request.cancel.is_set() else out_of_time(self.name, request))
         return task.result()
 
     async def _talk(

@@ -118,7 +118,7 @@ def _allowed(name: str, request: Request) -> str:
     inside = name.isprintable() and not path.is_absolute() and not {"..", ".git"} & set(path.parts)
     if not inside or not matcher("", request.editable)(str(path)):
         raise Unusable(f"{name!r} may not be edited. These may: {', '.join(request.editable)}")
-    if len(name) > 250 or not is_plain(request.folder, str(path)):
+    if len(name.encode()) > 250 or not is_plain(request.folder, str(path)):
         raise Unusable(f"{name!r} may not be edited: it is a link, lies behind one, or has too long a name.")
     return str(path)
 

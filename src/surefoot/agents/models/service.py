@@ -118,8 +118,9 @@ class Service:
         parameters = ModelRequestParameters(output_mode="native" if shape else "text", output_object=wanted)
         try:
             reply = await model_request(model, history, model_settings=settings, model_request_parameters=parameters)
-        except exceptions.UnexpectedModelBehavior:
-            return Response()
+        except (exceptions.UnexpectedModelBehavior, AttributeError, LookupError, TypeError, ValueError) as error:
+            # The clients do not validate a body, so a server that speaks another format shows as any of these.
+            return Response(refusal=Refusal(f"the server's reply is not in this API's format ({type(error).__name__})"))
         except exceptions.ModelAPIError as error:
             return Response(tokens=Tokens(), refusal=_refusal(error))
         except exceptions.UserError as error:

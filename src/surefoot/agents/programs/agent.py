@@ -21,7 +21,6 @@ from surefoot.runs.secrets import redact
 
 T = TypeVar("T")
 
-_EDITING = "Edit the files, and run nothing. End your reply with one plain line that describes the change."
 _PROBE_SECONDS = 60
 
 
@@ -64,7 +63,6 @@ class ProgramAgent:
             return Readiness(self._who_pays(request).words, self._program.priced)
 
     def edit(self, request: Request) -> Reply[Idea]:
-        request = replace(request, brief=f"{request.brief}\n\n{_EDITING}")
         return self._call(request, None, lambda text: described(shown(text)))
 
     def answer(self, request: Request, shape: type[T]) -> Reply[T]:
