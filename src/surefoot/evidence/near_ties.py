@@ -23,8 +23,18 @@ _LUCK = np.arange(-7, 8) * _STEP  # in standard deviations, as are all sizes her
 _CHANCE = np.exp(-(_LUCK**2) / 2) / np.exp(-(_LUCK**2) / 2).sum()
 _APART = np.arange(-14, 15) * _STEP  # the incumbent's luck less this run's
 _PAIRS = np.subtract.outer(np.arange(15), np.arange(15)) + 14
-# The share of ideas that do nothing, the share of the rest that help, and the median sizes of a help and of a harm.
-_WORLDS = np.array(list(product((0.1, 0.25, 0.5, 0.9), (0.1, 0.35), (1.0, 4.0, 16.0), (1.0, 2.0, 4.0, 8.0, 24.0))))
+_BLUR = np.zeros((len(_APART), len(_LUCK)))  # averages this run's luck out of a density over `_APART`
+_BLUR[_PAIRS, np.arange(len(_LUCK))[:, None]] = _CHANCE
+_HELPS = np.array([1.0, 4.0, 16.0])  # median sizes
+_HARMS = np.array([1.0, 2.0, 4.0, 8.0, 24.0])
+# A world gives a share of its ideas to no effect, to one size of help and to one size of harm.
+_WORLDS = np.array(
+    [
+        [idle, *((1 - idle) * helping * helps), *((1 - idle) * (1 - helping) * harms)]
+        for idle, helping in product((0.1, 0.25, 0.5, 0.9), (0.1, 0.35))
+        for helps, harms in product(np.eye(len(_HELPS)), np.eye(len(_HARMS)))
+    ]
+)
 _CANDIDATES = 28
 _MOST_STEPS = 300  # noise changes as a search goes on, and older rows add little precision
 _FEWEST_STEPS = 12
@@ -96,16 +106,6 @@ def _log_likelihoods(steps: Sequence[Step], candidates: Array) -> Array:
     return total
 
 
-def _blur() -> Array:
-    """The matrix that averages this run's luck out of a density over `_APART`."""
-    matrix = np.zeros((len(_APART), len(_LUCK)))
-    matrix[_PAIRS, np.arange(len(_LUCK))[:, None]] = _CHANCE
-    return matrix
-
-
-_BLUR = _blur()
-
-
 def _handed_over(belief: Array, effects: Array) -> Array:
     """The belief about a kept run's luck, since that run is the incumbent now."""
     joint: Array = np.einsum("cwi,cwij->cwj", belief, effects[..., _PAIRS])
@@ -113,15 +113,16 @@ def _handed_over(belief: Array, effects: Array) -> Array:
 
 
 def _effect_density(effect: Array) -> Array:
-    """Averaged over a step of the grid. A size with median m has the density m / (m + size)²."""
-    idle, helping, help_size, harm_size = _WORLDS.T[:, :, None]
+    """In each world, averaged over a step of the grid. A size with median m has the density m / (m + size)²."""
     below, above = effect - _STEP / 2, effect + _STEP / 2
-    helps = _mass(np.maximum(below, 0), np.maximum(above, 0), help_size)
-    harms = _mass(np.maximum(-above, 0), np.maximum(-below, 0), harm_size)
     nothing = np.maximum(1 - np.abs(effect) / _STEP, 0)
-    density: Array = (idle * nothing + (1 - idle) * (helping * helps + (1 - helping) * harms)) / _STEP
-    return density + 1e-200  # a wild score must not round the likelihood to zero
+    helps = _mass(np.maximum(below, 0), np.maximum(above, 0), _HELPS[:, None])
+    harms = _mass(np.maximum(-above, 0), np.maximum(-below, 0), _HARMS[:, None])
+    kinds = np.concatenate([nothing, helps, harms], axis=1) / _STEP
+    density: Array = _WORLDS @ (kinds + 1e-200)  # a wild score must not round the likelihood to zero
+    return density
 
 
 def _mass(start: Array, end: Array, median: Array) -> Array:
-    return median * (end - start) / (median + start) / (median + end)
+    mass: Array = median * (end - start) / (median + start) / (median + end)
+    return mass

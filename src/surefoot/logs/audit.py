@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Literal
 
 from surefoot.evidence.flags import suspicious
@@ -60,17 +61,26 @@ def audit_log(log: Log, noise: float | None = None) -> Audit:
 
 
 def _findings(segment: Segment, noise: Noise | None) -> Iterator[Finding]:
+    """Code that ran more than once is judged by its mean, and running the incumbent again is not a keep."""
     warnings = suspicious(segment.history())
-    repeated = {row.number for group in same_code(segment.rows) if len(group) > 1 for row in group}
-    for row, gain in segment.gains():
-        confidence = noise.confidence(gain) if noise and gain is not None else None
-        if row.kept and not row.baseline:
+    scores: dict[int, list[float]] = {}
+    for group in same_code(segment.rows):
+        shared = [row.score or 0.0 for row in group]
+        scores.update((row.number, shared) for row in group)
+    incumbent: list[float] = []
+    for row in segment.rows:
+        own = scores.get(row.number, [])
+        gain = segment.sign * (fmean(own) - fmean(incumbent)) if own and incumbent else None
+        confidence = noise.confidence(gain, len(own), len(incumbent)) if noise and gain is not None else None
+        kind: Kind | None = None
+        if row.kept and not row.baseline and own is not incumbent:
             kind = _keep_kind(gain, confidence)
-        elif not row.kept and row.number not in repeated and _near_miss(row, gain, noise):
+        elif not row.kept and len(own) == 1 and _near_miss(row, gain, noise):
             kind = "second_run"
-        else:
-            continue
-        yield Finding(kind=kind, row=row, gain=gain, confidence=confidence, warning=warnings.get(row.number))
+        if kind:
+            yield Finding(kind=kind, row=row, gain=gain, confidence=confidence, warning=warnings.get(row.number))
+        if row.kept and own:
+            incumbent = own
 
 
 def _keep_kind(gain: float | None, confidence: float | None) -> Kind:

@@ -33,7 +33,7 @@ class Columns:
     def description_of(self, record: Record) -> str:
         text = next((record[column] for column in self.descriptions if record[column]), "")
         # An export puts an apostrophe before text that a spreadsheet would take for a formula.
-        return one_line(re.sub(r"^'(?=[=+@-])", "", text), 2000)
+        return one_line(re.sub("^'(?=[=+@\"-])", "", text), 2000)
 
 
 def find_columns(sheet: Sheet, meanings: Mapping[str, Status]) -> Columns:

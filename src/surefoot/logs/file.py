@@ -1,6 +1,7 @@
 """From a path to a log's cells, within stated limits."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from surefoot.core.errors import SurefootError
@@ -31,4 +32,4 @@ def _text(path: Path) -> str:
     except OSError as error:
         raise SurefootError(f"cannot be read ({error.strerror})") from error
     check_size(len(data), MAX_BYTES, "bytes")
-    return printable(data.decode("utf-8-sig", errors="replace"))
+    return printable(unicodedata.normalize("NFC", data.decode("utf-8-sig", errors="replace")))

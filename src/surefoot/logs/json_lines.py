@@ -74,4 +74,5 @@ def _cells(item: Any, line: int) -> dict[str, str]:
             for name, value in inner.items():
                 bare = outer == "metrics" and name not in item
                 values[name if bare else f"{outer}.{name}"] = value
-    return {printable(name): printable(str(v)).strip() for name, v in values.items() if isinstance(v, str | bool)}
+    plain = {name: "" if v is None else str(v) for name, v in values.items() if not isinstance(v, dict | list)}
+    return {printable(name): printable(text).strip() for name, text in plain.items()}

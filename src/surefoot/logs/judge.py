@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from surefoot.core.trial import Verdict
+from surefoot.evidence.flags import suspicious
 from surefoot.evidence.pareto import pareto_front
 from surefoot.logs.log import Log, Row, Segment
 from surefoot.logs.noise import LIKELY, Noise, estimate_noise, printed_step
@@ -54,6 +55,8 @@ def judge_log(log: Log, noise: float | None = None) -> Ruling:
     elif best:
         theirs = next(group for group in groups if group[0].number <= best.number and best in group)
         ruling = _compared(ruling, own, [other for other in theirs if other.number < own[0].number])
+    if not ruling.rejected and (warning := suspicious(segment.history()).get(row.number)):
+        ruling = replace(ruling, reason=f"{ruling.reason} Check the change: {warning}.")
     if row.status == "invalid" and row.score is not None:
         ruling = replace(ruling, verdict=Verdict.DISCARD, confidence=1.0, reason=f"The log marks it {row.word}.")
     return replace(ruling, front=_front(segment, keeps if ruling.verdict is Verdict.CRASH else [*keeps, row]))

@@ -11,6 +11,7 @@ from surefoot.logs import words
 from surefoot.logs.log import Row
 
 Groups = Sequence[Sequence[Row]]
+_DIRECTIONS: tuple[Direction, ...] = ("min", "max")
 _COMPARED = 100  # rows, since every pair of them is compared
 
 
@@ -42,15 +43,13 @@ def votes(groups: Groups, column: str) -> dict[int, Direction | None]:
     return found
 
 
-def choose_metric(groups: Groups, candidates: Sequence[str], positional: str | None) -> Choice:
-    """The likeliest name, unless the decisions clearly follow another column.
-
-    `positional` is the column that the table's layout makes the metric, whatever its name.
-    """
+def choose_metric(groups: Groups, candidates: Sequence[str], wordy: Sequence[str]) -> Choice:
+    """The likeliest name, unless the decisions clearly follow another column. `wordy` columns hold no numbers."""
+    spoilt = [column for column in wordy if _rank(column) >= 2]
+    if spoilt and max(map(_rank, candidates)) == 0:
+        raise SurefootError(f"{spoilt[0]} does not hold plain numbers. Fix its cells, or name another with --metric")
     if len(candidates) == 1:
         return Choice(candidates[0], "the only column of scores")
-    if positional:
-        return Choice(positional, "its place in the results.tsv layout")
     ranked = sorted(candidates, key=_rank, reverse=True)
     fits = {column: _explained(groups, column) for column in ranked}
     kept = _kept(groups)
@@ -87,7 +86,7 @@ def _explained(groups: Groups, column: str) -> dict[int, bool]:
     """Whether the column, in its better-fitting direction, explains each decision. A tie explains a discard."""
     cast = votes(groups, column)
     kept = _kept(groups)
-    direction = max(("min", "max"), key=list(cast.values()).count)
+    direction = max(_DIRECTIONS, key=list(cast.values()).count)
     return {number: vote == direction if vote else number not in kept for number, vote in cast.items()}
 
 

@@ -74,12 +74,15 @@ class _Table:
             return Choice(column, "--metric")
         if metric and self.sheet.headed:
             raise SurefootError(f"no column of numbers is called {metric}. --metric takes: {', '.join(self.numbers)}")
+        if column := self._positional():
+            return Choice(column, "its place in the results.tsv layout")
         if not candidates:
             raise SurefootError(
                 f"no column holds scores (the columns are {', '.join(self.sheet.columns[:12])}). Add one, or name it "
                 "with --metric"
             )
-        return choose_metric(list(self.tasks().values()), candidates, self._positional())
+        wordy = [column for column in self.sheet.columns if column not in self.numbers and words.key(column) != "error"]
+        return choose_metric(list(self.tasks().values()), candidates, wordy)
 
     def _column_called(self, metric: str) -> str | None:
         """By its own name, by the name that the log gives its main metric, or by its place."""

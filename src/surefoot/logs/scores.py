@@ -1,5 +1,6 @@
 """A log's columns of numbers, and which of their zeros are scores."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -16,6 +17,7 @@ from surefoot.logs.sheet import Sheet
 
 Zero = Literal["score", "crash"]
 Numbers = dict[str, list[Number | None]]  # for each column, one entry a record
+_NEARLY_A_NUMBER = re.compile(r".{0,12}\b(?:\d+|nan|inf)\b.{0,20}", re.IGNORECASE)
 _GIGABYTES = {"gb": 1, "gib": 1, "mb": 1 / 1024, "mib": 1 / 1024}
 
 
@@ -29,12 +31,16 @@ def read_numbers(sheet: Sheet, columns: Columns, decimal: Decimal | None) -> Num
 
 
 def _numeric(sheet: Sheet, columns: Columns, column: str) -> bool:
-    """A metric's column counts even while every run has crashed, so that no other column takes its place."""
+    """A metric's column counts even when spoilt, or while every run has failed, so that no other takes its place."""
     cells = sheet.cells(column)
     count = sum(map(is_number, cells))
-    if not count and column not in columns.descriptions and words.QUALITY.search(words.key(column)):
-        return len(set(cells)) <= 2 and all(columns.status_of(record) != "discard" for record in sheet.records)
-    return count > 0 and 2 * count >= sum(map(is_garbled, cells)) and 10 * count >= len(cells)
+    if count and 2 * count >= sum(map(is_garbled, cells)) and 10 * count >= len(cells):
+        return True
+    if column in columns.descriptions or not words.QUALITY.search(words.key(column)):
+        return False
+    statuses = {columns.status_of(record) for record in sheet.records}
+    failed = "crash" in statuses and not statuses & {"keep", "discard"}
+    return failed or 2 * sum(bool(_NEARLY_A_NUMBER.fullmatch(cell)) for cell in cells) > len(sheet.records)
 
 
 def could_be_metric(column: str, numbers: Sequence[Number | None]) -> bool:
@@ -76,7 +82,9 @@ def memory_gb(numbers: Numbers, place: int) -> float | None:
 
 
 def settle_zeros(rows: Sequence[Row], metric: str, direction: Direction, zero: Zero | None) -> list[Row]:
-    """Take the score from each row whose zero stands for a failed run."""
+    """Take the score from each row whose zero stands for a failed run, as does -1 where no score can be negative."""
+    if words.NEVER_NEGATIVE.search(words.key(metric)) and words.usual_direction(metric):
+        rows = [replace(row, score=None) if row.score == -1 else row for row in rows]
     if zero == "score" or all(row.score != 0 for row in rows):
         return list(rows)
     real = set() if zero == "crash" or words.NEVER_ZERO.search(words.key(metric)) else _real_zeros(rows, direction)

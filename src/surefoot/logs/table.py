@@ -49,7 +49,7 @@ def _separator(lines: list[str]) -> str:
         return _usual_width([next(csv.reader([line], delimiter=separator)) for line in sample])[1]
 
     best = max(_SEPARATORS, key=support)
-    spaced = sum(_is_experiment(line.split()) for line in sample)
+    spaced = sum(_is_experiment([word for word in line.split() if best not in word]) for line in sample)
     return best if support(best) > spaced or (best in "\t|" and 2 * support(best) > spaced) else " "
 
 

@@ -52,6 +52,7 @@ SETTING = _any("steps? epochs? lr batch depth layers dim tokens mfu delta gain d
 SIDE = _any("train training baseline prev previous gap worst")
 MEMORY = _any("memory mem vram rss")
 NEVER_ZERO = _any(f"bp[bcd] bits ppl perplexity loss nll latency throughput [tg]?flops {_TIME} {_SPACE}")
+NEVER_NEGATIVE = _any(f"bp[bcd] ppl perplexity r?mse mae [wc]er latency {_TIME} {_SPACE}")
 _NEGATED = _any("neg negative minus")
 _UNSIGNED = _any("delta gain diff change improvement reduction saved free")
 

@@ -83,7 +83,7 @@ def _training(ruling: Ruling, run: Measurement | None) -> str | None:
 
 def _change(ruling: Ruling) -> tuple[float, float]:
     """The score less the best keep's, whichever way is better, and the same in percent."""
-    score, best = ruling.row.score, ruling.best and ruling.best.score
+    score, best = ruling.row.score, ruling.best.score if ruling.best else None
     if score is None or best is None:
         return 0.0, 0.0
     return float(f"{score - best:.10g}"), round(100 * (score - best) / abs(best), 4) if best else 0.0

@@ -1,0 +1,52 @@
+"""Runs of the same code measure the noise, and nothing else passes for one."""
+
+import pytest
+from experiment_logs import results
+
+from surefoot.logs import read_log
+from surefoot.logs.noise import estimate_noise
+from surefoot.logs.repeats import same_code
+
+START = [
+    (1.0, "keep", "baseline", "aaaaaaa"),
+    (0.9, "keep", "lr 0.04", "bbbbbbb"),
+    (0.95, "discard", "gelu", "ccccccc"),
+]
+
+
+@pytest.mark.parametrize(
+    ("description", "commit", "group"),
+    [
+        ("random seed 42 to 137", "ddddddd", [2, 4]),
+        ("rerun of the best", "ddddddd", [2, 4]),
+        ("gelu (retest)", "ddddddd", [3, 4]),
+        ("gelu", "ccccccc", [3, 4]),
+        ("rerun", "ccccccc", [3, 4]),
+        ("baseline again", "aaaaaaa", [1, 4]),
+        ("rerun", "ddddddd", [4]),
+        ("baseline", "ddddddd", [4]),
+        ("relu squared", "bbbbbbb", [4]),
+        ("lr 0.05, seed 7", "ddddddd", [4]),
+        ("repeat the last block", "ddddddd", [4]),
+    ],
+)
+def test_a_row_joins_the_code_that_it_reran(tmp_path, description, commit, group):
+    groups = same_code(read_log(results(tmp_path, *START, (0.91, "discard", description, commit))).rows)
+    assert [[row.number for row in rows] for rows in groups if rows[-1].number == 4] == [group]
+
+
+def test_a_placeholder_commit_and_description_are_no_repeats(tmp_path):
+    log = read_log(results(tmp_path, *((score, "keep", "idea", "abc1234") for score in (1.0, 0.9, 0.8))))
+    assert estimate_noise(log.latest) is None
+
+
+def test_repeats_give_their_standard_deviation_and_its_interval(tmp_path):
+    log = read_log(results(tmp_path, *((score, "keep", "baseline") for score in (1.001, 1.0, 0.999))))
+    noise = estimate_noise(log.latest)
+    assert (noise.source, noise.rows) == ("repeats", 3)
+    assert (noise.low, noise.value, noise.high) == pytest.approx((0.000578, 0.001, 0.004415), rel=1e-3)
+
+
+def test_identical_repeats_give_the_last_printed_digit(tmp_path):
+    noise = estimate_noise(read_log(results(tmp_path, *[("0.987", "keep", "baseline")] * 3)).latest)
+    assert (noise.source, noise.value) == ("exact ties", 0.001)
