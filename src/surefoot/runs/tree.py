@@ -16,6 +16,7 @@ _GRACE = 2.0  # for a program such as srun or docker to end what it started else
 _STUCK = 30.0  # a process that waits on a dead device or network disk outlives even SIGKILL
 _GONE = (psutil.Error, OSError)
 _KERNEL_THREADS = 2  # the parent of all of them on Linux
+_LEADERS: set[int] = set()  # of the jobs under way, so that slots need not examine each other
 
 
 class Tree:
@@ -29,10 +30,12 @@ class Tree:
         self._leader = 0
         self._pipes: set[str] = set()
         self._seen = set(psutil.pids())
+        self._strangers = {*self._seen}  # no member can be in a session that one of these leads
         self._members: dict[int, psutil.Process] = {}
 
     def start(self, leader: int, pipes: Iterable[int]) -> None:
         self._leader, self._pipes = leader, {f"pipe:[{os.fstat(pipe).st_ino}]" for pipe in pipes}
+        _LEADERS.add(leader)
 
     def memory(self) -> int:
         """Bytes in use now, with shared pages counted once, or else the most that any one member has used."""
@@ -45,6 +48,7 @@ class Tree:
 
     def end(self) -> None:
         """Ask every member to end, then kill those that stay. Returns once none is left."""
+        _LEADERS.discard(self._leader)
         if not (members := self._look()):
             return
         _send(filter(_passes_no_kill_on, members), signal.SIGTERM)
@@ -59,6 +63,7 @@ class Tree:
         for _ in range(10):
             pids = set(psutil.pids())
             fresh, self._seen = sorted(pids - self._seen), pids
+            self._strangers &= pids
             vanished = [pid for pid in fresh if not self._consider(pid)]
             ended = [pid for pid, process in self._members.items() if not _alive(process)]
             for pid in ended:
@@ -70,9 +75,12 @@ class Tree:
     def _consider(self, pid: int) -> bool:
         """Adopt the process if it is the job's. False if it ended before that could be told."""
         try:
+            session = os.getsid(pid)
+            if session != self._leader and (session in self._strangers or session in _LEADERS):
+                return True
             process = psutil.Process(pid)
             if (
-                os.getsid(pid) == self._leader
+                session == self._leader
                 or process.ppid() in self._members
                 or self.mark.items() <= _environment(process).items()
                 or self._pipes & _outputs(pid)
