@@ -124,9 +124,10 @@ def test_nobodys_files_are_overwritten(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "said"),
     [
-        (lambda text: text.replace(",", ";"), "first line must be"),
+        (lambda text: text.replace("OT", "temperature"), "no line names the columns"),
+        (lambda text: text.replace(",", ";").replace(".", ","), "point for decimals"),
         (lambda text: text[:5000], "twenty months"),
-        (lambda text: text.replace("\nday,", "\nday,x", 1), "line 2 must be"),
+        (lambda text: text.replace("\nday,", "\nday,x", 1), "line 2 must hold"),
     ],
 )
 def test_a_damaged_data_file_is_named_and_leaves_nothing_behind(damage, said, tmp_path):
@@ -135,6 +136,15 @@ def test_a_damaged_data_file_is_named_and_leaves_nothing_behind(damage, said, tm
     with pytest.raises(SurefootError, match=said):
         example("ett", tmp_path, data)
     assert list(tmp_path.iterdir()) == [data]
+
+
+def test_a_data_file_that_a_spreadsheet_saved_again_gives_the_same_series(tmp_path):
+    data = hourly_file(tmp_path / "hours.csv")
+    set_up_example("ett", tmp_path / "clean", data, print)
+    rows = [";".join(reversed(line.split(","))) for line in data.read_text().lower().splitlines()]
+    data.write_text("\r\n".join(["Transformer 1", ";;", *rows]), encoding="utf-8-sig")
+    again = example("ett", tmp_path, data)
+    assert (again / "hidden/val.npy").read_bytes() == (tmp_path / "clean/hidden/val.npy").read_bytes()
 
 
 @pytest.fixture

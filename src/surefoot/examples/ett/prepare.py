@@ -1,6 +1,6 @@
 """Split ETTh1.csv in the customary way: twelve months to train on, then four to validate and four to test."""
 
-import csv
+import re
 import sys
 from pathlib import Path
 
@@ -12,22 +12,24 @@ MAX_LOOKBACK = 336
 
 
 def read(path: str) -> np.ndarray:
-    with Path(path).open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = [(number, row) for number, row in enumerate(csv.reader(file), 1) if "".join(row).strip()]
-    if not rows or [name.strip().lower() for name in rows[0][1]] != ["date", *COLUMNS]:
-        sys.exit(f"its first line must be date,{','.join(COLUMNS).upper()}, with commas, in UTF-8")
-    if len(rows) <= 20 * MONTH:
-        sys.exit(f"it has {len(rows) - 1} rows, and twenty months of hours are {20 * MONTH}")
-    return np.array([readings(number, row) for number, row in rows[1 : 20 * MONTH + 1]])
+    lines = Path(path).read_text(encoding="utf-8-sig", errors="replace").lower().splitlines()
+    rows = [(number, [cell.strip(' "') for cell in re.split("[,;\t]", line)]) for number, line in enumerate(lines, 1)]
+    start, header = next(((number, row) for number, row in rows if set(COLUMNS) <= set(row)), (0, None))
+    if not header:
+        sys.exit(f"no line names the columns {', '.join(COLUMNS).upper()} in UTF-8 text")
+    hours = [(number, row) for number, row in rows[start:] if any(row)]
+    if len(hours) < 20 * MONTH:
+        sys.exit(f"it has {len(hours)} rows, and twenty months of hours are {20 * MONTH}")
+    return np.array([readings(number, row, header) for number, row in hours[: 20 * MONTH]])
 
 
-def readings(number: int, row: list[str]) -> list[float]:
+def readings(number: int, row: list[str], header: list[str]) -> list[float]:
     try:
-        values = [float(cell) for cell in row[1:]]
-    except ValueError:
-        values = []
-    if len(values) != len(COLUMNS) or not np.isfinite(values).all():
-        sys.exit(f"line {number} must be a date and {len(COLUMNS)} numbers")
+        values = [float(row[header.index(name)]) for name in COLUMNS]
+    except (ValueError, IndexError):
+        values = [np.nan]
+    if any(row[len(header) :]) or not np.isfinite(values).all():
+        sys.exit(f"line {number} must hold a number, with a point for decimals, in each of the {len(COLUMNS)} columns")
     return values
 
 
