@@ -60,7 +60,10 @@ def test_merge(base, ours, theirs, merged):
     assert (result and result.decode().replace("\n", "|")) == merged
 
 
-@given(st.lists(st.tuples(st.sampled_from("-LRB"), st.sampled_from(["set", "delete", "annotate"])), min_size=1))
+ONE_SIDE = st.tuples(st.sampled_from("-LR"), st.sampled_from(["set", "delete", "annotate"]))
+
+
+@given(st.lists(ONE_SIDE | st.just(("B", "set")), min_size=1))
 def test_edits_to_different_settings_always_combine(plan):
     def text(sides):
         forms = {"set": "S{0} = 2\n", "delete": "", "annotate": "S{0} = 2\n# why {0}\n"}

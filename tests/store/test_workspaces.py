@@ -25,6 +25,7 @@ PROJECT = {
     "model.pt": "old",
     "vocab.json": "{}",
     "uv.lock": "",
+    "score": "#!/bin/sh\n",
     "prep.py": "json.dump(words, open('vocab.json', 'w'))\n",
 }
 
@@ -105,7 +106,7 @@ def test_an_oversized_change_is_refused_but_a_small_edit_of_a_large_file_is_not(
 RUNS = {
     "touch ckpt.pt new.py; for f in loss.png results.json model.pt vocab.json uv.lock; do echo 1 > $f; done": [],
     "rm -r .git; echo 1 >> train.py": [],
-    "echo 1 >> evaluate.py": ["evaluate.py"],
+    "echo 1 >> evaluate.py; echo 1 >> score": ["evaluate.py", "score"],
     "cp -p val.csv x; echo 9,9 > val.csv; cp -p x val.csv": ["val.csv"],
     "mv evaluate.py x; mv x evaluate.py": ["evaluate.py"],
     "rm -r lib": ["lib/util.py"],

@@ -1,7 +1,7 @@
 """What a file's name, or the code that mentions it, says about it: source, data, a run's output, or litter."""
 
 import re
-from posixpath import basename, splitext
+from posixpath import basename, dirname, splitext
 
 
 def _suffixes(names: str) -> frozenset[str]:
@@ -80,12 +80,12 @@ def is_output(path: str) -> bool:
     if named_as_truth(path):
         return False
     if is_source(path):  # frameworks save their settings beside a run's logs
-        return _suffix(path) in (".yaml", ".yml") and _says(_OUTPUT_WORDS, path.rpartition("/")[0])
+        return _suffix(path) in (".yaml", ".yml") and _says(_OUTPUT_WORDS, dirname(path))
     if _suffix(path) in _BUILT:
         return True
-    if _says(_DATA_WORDS, path.rpartition("/")[0]):
+    if _says(_DATA_WORDS, dirname(path)):
         return False
-    if named_as_output(path):
+    if named_as_output(path) and (is_data_format(path) or _suffix(path) == ".md" or named_as_output(dirname(path))):
         return True
     return is_artifact(path) and not _says(_SPLIT_WORDS, path) and not re.search("data|pretrained", path.lower())
 

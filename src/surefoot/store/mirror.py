@@ -1,10 +1,12 @@
 """A folder that is made to hold exactly a given tree, rewriting only what differs."""
 
 import os
+import posixpath
 import stat
 import time
 from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from surefoot.store.objects import EXECUTABLE, SYMLINK, Blob, Entry, read_blob
@@ -12,6 +14,9 @@ from surefoot.store.paths import parents
 
 LINK = "link"  # the mode of an entry whose `oid` is the absolute path of one of the user's files
 _LONG_AGO = 10**18  # 2001, in nanoseconds
+
+_Stamp = tuple[int, int, int]
+_stamp: Callable[[os.stat_result], _Stamp] = attrgetter("st_ctime_ns", "st_mtime_ns", "st_ino")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,15 +48,15 @@ class Mirror:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._entries: dict[str, Entry] = {}
-        self._stamps: dict[str, tuple[int, int, int]] = {}
+        self._stamps: dict[str, dict[str, _Stamp]] = {}  # by folder, then by name
         self._folders: Set[str] = set()
 
     def restore(self, plan: Plan) -> None:
         self._folders = plan.folders
         make_folder(self.root)
         present: set[str] = set()
-        drift = self.drift(present)
-        for path in {*drift.touched, *(path for path, _ in self._entries.items() - plan.files.items())}:
+        drift, wanted = self.drift(present), plan.files.get
+        for path in {*drift.touched, *(path for path, entry in self._entries.items() if wanted(path) != entry)}:
             self._forget(path, present)
         strays = [path for path in drift.new if not self._adopt(path, plan)]
         altered = [*drift.touched, *(path for path in strays if path in plan.files)]
@@ -61,22 +66,24 @@ class Mirror:
                 remove(self.root / path)
         for folder in sorted(plan.folders - present):
             make_folder(self.root / folder)
-        self._fill(plan, {path: plan.files[path] for path in plan.files.keys() - self._entries.keys()})
+        self._fill(plan, {path: entry for path, entry in plan.files.items() if path not in self._entries})
 
     def drift(self, present: set[str] | None = None) -> Drift:
         """One `lstat` a file. Collects in `present` the planned folders that are real folders."""
-        seen: dict[str, tuple[int, int, int]] = {}
-        new: list[str] = []
-        pending = [""] if _open_up(self.root) else []
+        present = set() if present is None else present
+        drift, pending = Drift([], []), [""] if _open_up(self.root) else []
         while pending:
-            folder = pending.pop()
-            if present is not None:
-                present.add(folder)
-            pending += self._scan(folder, seen, new)
-        if seen == self._stamps:
-            return Drift([], new)
-        touched = [path for path, stamp in self._stamps.items() if seen.get(path) != stamp]
-        return Drift(sorted(touched), sorted([*new, *(seen.keys() - self._stamps.keys())]))
+            present.add(folder := pending.pop())
+            seen, folders = _scan(f"{self.root}/{folder}")
+            prefix, known = f"{folder}/" if folder else "", self._stamps.get(folder, {})
+            if seen != known:
+                drift.touched.extend(prefix + name for name, stamp in known.items() if seen.get(name) != stamp)
+                drift.new.extend(prefix + name for name in seen.keys() - known.keys())
+            for path in (prefix + name for name in folders):
+                (pending if path in self._folders and _open_up(f"{self.root}/{path}") else drift.new).append(path)
+        gone = self._stamps.keys() - present
+        drift.touched.extend(posixpath.join(folder, name) for folder in gone for name in self._stamps[folder])
+        return Drift(sorted(drift.touched), sorted(drift.new))
 
     def write(self, path: str, blob: Blob) -> None:
         for folder in reversed(list(parents(path))):
@@ -85,26 +92,10 @@ class Mirror:
         remove(self.root / path)
         self._create(path, blob, blob.entry, fresh=True)
 
-    def _scan(self, folder: str, seen: dict[str, tuple[int, int, int]], new: list[str]) -> list[str]:
-        prefix, below = f"{folder}/" if folder else "", []
-        descriptor = os.open(f"{self.root}/{folder}", os.O_RDONLY)  # spares the kernel a path lookup for each file
-        try:
-            with os.scandir(descriptor) as children:
-                for child in children:
-                    about, path = child.stat(follow_symlinks=False), prefix + child.name
-                    if not child.is_dir(follow_symlinks=False):
-                        seen[path] = (about.st_ctime_ns, about.st_mtime_ns, about.st_ino)
-                    elif path not in self._folders:
-                        new.append(path)
-                    elif about.st_mode & stat.S_IRWXU == stat.S_IRWXU or _open_up(self.root / path):
-                        below.append(path)
-        finally:
-            os.close(descriptor)
-        return below
-
     def _forget(self, path: str, present: set[str]) -> None:
-        del self._entries[path], self._stamps[path]
-        if path.rpartition("/")[0] in present and path not in present:  # never through a link that replaced a folder
+        folder, _, name = path.rpartition("/")
+        del self._entries[path], self._stamps[folder][name]
+        if folder in present and path not in present:  # never through a link that replaced a folder
             remove(self.root / path)
 
     def _adopt(self, path: str, plan: Plan) -> bool:
@@ -134,8 +125,22 @@ class Mirror:
         # things. A time of our own choosing also shows a write that falls in the same tick of the kernel's clock.
         place, when = f"{self.root}/{path}", time.time_ns() if fresh else _LONG_AGO
         os.utime(place, ns=(when, when), follow_symlinks=False)
-        about = os.lstat(place)
-        self._entries[path], self._stamps[path] = entry, (about.st_ctime_ns, about.st_mtime_ns, about.st_ino)
+        folder, _, name = path.rpartition("/")
+        self._entries[path] = entry
+        self._stamps.setdefault(folder, {})[name] = _stamp(os.lstat(place))
+
+
+def _scan(folder: str) -> tuple[dict[str, _Stamp], list[str]]:
+    """The stamps of a folder's files, and the names of its folders. Nearly all of a large workspace's cost is here."""
+    descriptor = os.open(folder, os.O_RDONLY)  # spares the kernel a path lookup for each file
+    try:
+        children = list(os.scandir(descriptor))
+        files = {c.name: _stamp(c.stat(follow_symlinks=False)) for c in children if not c.is_dir(follow_symlinks=False)}
+        return files, [child.name for child in children if child.name not in files] if len(files) < len(
+            children
+        ) else []
+    finally:
+        os.close(descriptor)
 
 
 def holds(entry: Entry, blob: Blob | None) -> bool:
@@ -153,14 +158,14 @@ def create_file(place: str | Path, blob: Blob) -> None:
         file.write(blob.data)
 
 
-def _open_up(folder: Path) -> bool:
+def _open_up(folder: str | Path) -> bool:
     """Whether it is a real folder, which is then readable and writable."""
     try:
-        mode = folder.lstat().st_mode
+        mode = os.lstat(folder).st_mode
     except (FileNotFoundError, NotADirectoryError):
         return False
     if stat.S_ISDIR(mode) and mode & stat.S_IRWXU != stat.S_IRWXU:
-        folder.chmod(mode | stat.S_IRWXU)
+        Path(folder).chmod(mode | stat.S_IRWXU)
     return stat.S_ISDIR(mode)
 
 

@@ -126,7 +126,7 @@ def _create(git_dir: Path) -> Git:
     remove(git_dir)
     git_dir.mkdir(parents=True)
     git = Git.sealed(git_dir)
-    git.run("init", "--quiet", "--bare", "--template=")
+    git.using(GIT_DEFAULT_HASH="sha1").run("init", "--quiet", "--bare", "--template=")
     with (git_dir / "config").open("a") as config:
         config.write(_SETTINGS)
     return git
