@@ -43,6 +43,6 @@ def without_loop(program: str) -> str:
 def _without_orders(line: str) -> str | None:
     if not _LOOP_ORDER.search(line):
         return line
-    if _LOOP_ORDER.search(line[:30]):
-        return None
+    if _LOOP_ORDER.search(line.partition(":")[0]) and line.lstrip().startswith("**"):
+        return None  # a labelled paragraph that is all about the loop
     return " ".join(part for part in re.split(r"(?<=[a-z)][.!?])\s+", line) if not _LOOP_ORDER.search(part)) or None

@@ -24,6 +24,7 @@ class Briefs:
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
+            keep_trailing_newline=True,
             auto_reload=False,
         )
         self._templates.filters["line"] = one_line

@@ -43,6 +43,7 @@ def _sandbox(context: Context) -> Sandbox:
     return Sandbox(
         context.config.sandbox,
         tag=layout.tag,
+        project=layout.project,
         readonly=[store.repository, *store.user_git_dirs, layout.workspaces],
         # The user's own git store holds any hidden path that was ever committed.
         hidden=[*store.hidden_paths, scoring, *(store.user_git_dirs if store.hidden_paths else ())],

@@ -90,8 +90,8 @@ class Sitting:
         self._upkeep.sync_branch()
         self._upkeep.notify()
         if not self._board.history.open_jobs:
-            self._context.store.remove_workspaces()
             shutil.rmtree(self._context.layout.workspaces / "scratch", ignore_errors=True)
+            self._context.store.remove_workspaces()
 
     def _reclaim(self) -> None:
         """Close the jobs of a coordinator that is gone."""

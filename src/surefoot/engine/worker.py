@@ -13,6 +13,7 @@ from surefoot.core.gate import Combine, Measure
 from surefoot.core.job import Edit, Job
 from surefoot.core.study_event import Warned
 from surefoot.core.study_history import StudyHistory
+from surefoot.core.text import one_line
 from surefoot.engine.board import Result
 from surefoot.engine.briefing import Briefing
 from surefoot.engine.context import Context
@@ -37,10 +38,11 @@ class Worker:
             return self._do(history, job)
         before = self._context.store.checkout_fingerprint()
         result = self._do(history, job)
-        if self._context.store.checkout_fingerprint() == before:
+        changed = sorted({path for path, _ in before.items() ^ self._context.store.checkout_fingerprint().items()})
+        if not changed:
             return result
         # The user may have been the one, and the study works from its snapshot, so the trial is not blamed.
-        warning = f"Your checkout changed during job {job.id} ({job.work.kind}). If that was not you, see `git status`."
+        warning = f"{one_line(', '.join(changed))} changed during job {job.id} ({job.work.kind}). Was that you?"
         return replace(result, events=(*result.events, Warned(warning)))
 
     def _do(self, history: StudyHistory, job: Job) -> Result:

@@ -1,6 +1,8 @@
 """`[budget]`: when a study ends."""
 
-from pydantic import PositiveFloat, PositiveInt
+from typing import Annotated
+
+from pydantic import PositiveFloat, PositiveInt, Strict
 
 from surefoot.core.config.section import Section
 
@@ -10,7 +12,7 @@ DEFAULT_RUNS = 100
 class Budget(Section):
     """The first limit reached ends the study. `patience` counts trials since the last keep."""
 
-    runs: PositiveInt | None = None
+    runs: Annotated[PositiveInt, Strict()] | None = None
     hours: PositiveFloat | None = None
     usd: PositiveFloat | None = None
     target: float | None = None

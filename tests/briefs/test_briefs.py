@@ -1,0 +1,92 @@
+"""What a brief carries, and that its size is bounded."""
+
+import pytest
+from toy import Toy
+
+from surefoot import SurefootError
+from surefoot.briefs.goal import without_loop
+from surefoot.briefs.render import Briefs
+from surefoot.briefs.views import proposer_view
+from surefoot.core.code import Snapshot
+from surefoot.core.event import Kept, RunRecorded, TrialAdded
+from surefoot.core.job import Move
+from surefoot.core.run import Run
+from surefoot.core.study_event import Noted, StudyStarted
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.trial import Idea, Trial
+from surefoot.engine.configuration import load_config
+
+PROGRAM = """
+# Wind speed
+
+## Setup
+1. Make a branch.
+
+## Rules
+Stay under 2 GB. You launch it with `python train.py`. Add no packages.
+```
+# a comment, not a heading
+```
+
+## The experiment loop
+LOOP FOREVER:
+### Afterwards
+git reset --hard
+
+## Data setup and hints
+Gusts matter most.
+Write each score to results.tsv.
+"""
+
+
+def test_program_md_gives_its_goal_and_not_its_loop():
+    assert without_loop(PROGRAM).split("\n") == [
+        "### Wind speed",
+        "",
+        "#### Rules",
+        "Stay under 2 GB. Add no packages.",
+        "```",
+        "# a comment, not a heading",
+        "```",
+        "",
+        "#### Data setup and hints",
+        "Gusts matter most.",
+    ]
+
+
+def test_brief_prints_what_the_agent_is_then_given_and_starts_nothing(tmp_path):
+    toy = Toy(tmp_path, files={"program.md": PROGRAM}, task={"goal": "Beat the weather service."}, preset="vanilla")
+    first = toy.cli("brief")
+    for part in ("Beat the weather service.", "Gusts matter most.", "Surefoot runs the loop", "`train.py`"):
+        assert part in first
+    assert not (toy.path / ".surefoot").exists()
+    toy.run(runs=2)
+    foreseen = toy.cli("brief")
+    toy.run(runs=3)
+    assert toy.briefs()[-1] == foreseen
+
+
+def test_a_users_template_replaces_the_built_in_one_and_a_wrong_name_is_reported(tmp_path):
+    toy = Toy(
+        tmp_path, files={"mine/_rules.md": "Mind {{ task.metric }}.\n"}, briefs={"folder": "mine"}, preset="vanilla"
+    )
+    toy.run(runs=2)
+    assert "Mind loss." in toy.briefs()[0]
+    assert "Ground rules" not in toy.briefs()[0]
+    toy.write({"mine/_rules.md": "{{ taks.metric }}"})
+    with pytest.raises(SurefootError, match="'taks' is undefined"):
+        toy.run(runs=3)
+
+
+def test_a_brief_does_not_grow_with_the_study(tmp_path):
+    toy = Toy(tmp_path, git=False)
+    config = load_config(toy.path)
+    history, sizes = StudyHistory(StudyStarted("loss", "min", 1, Snapshot(commit=""))), {}
+    for number in range(3000):
+        trial = Trial(id=number, parent=None, kind="draft", idea=Idea("a long idea " * 100))
+        run = Run(id=number, trial=number, status="ok", score=1.0)
+        history.apply(TrialAdded(trial), RunRecorded(run), Kept(number), Noted("a note"))
+        if number in (1000, 2999):
+            view = proposer_view(history, config, Move("improve", number), [])
+            sizes[number] = len(Briefs(toy.path, config).render("improve", view))
+    assert sizes[2999] <= sizes[1000] + 40 < 10_000

@@ -1,0 +1,133 @@
+"""What ends a study, and what is never held against an idea."""
+
+import pytest
+from toy import PYTHON, Toy
+
+from surefoot import Study, SurefootError
+
+NOISY = (
+    "import os, random\nLOSS = 10.0\nprint('loss:', LOSS + random.Random(os.environ['SUREFOOT_SEED']).gauss(0, 0.02))\n"
+)
+
+
+def test_runs_is_a_total_that_holds_across_resumes_and_counts_repeats(tmp_path):
+    toy = Toy(tmp_path, files={"train.py": NOISY})
+    assert [toy.run(runs=runs).status().runs for runs in (7, 7, 3, 14)] == [7, 7, 7, 14]
+    study = Study.load(toy.path)
+    assert {run.purpose for run in study.history.runs} == {"search", "repeat", "final"}
+    assert not study.status().provisional
+
+
+@pytest.mark.parametrize(
+    ("budget", "agent", "reason"),
+    [
+        ({"target": 7.5}, "lower(1)", "reached its target of 7.5"),
+        ({"patience": 3}, "lower(1 if call < 2 else -1 - call)", "went 3 trials without a keep"),
+    ],
+)
+def test_other_budgets_leave_room_for_the_final_runs_and_stay_spent(tmp_path, budget, agent, reason):
+    toy = Toy(tmp_path, agent, {"train.py": NOISY}, budget=budget)
+    status = toy.run().status()
+    assert (status.stop_reason, status.provisional) == (reason, False)
+    assert status.runs < 25
+    assert toy.run().status().runs == status.runs
+
+
+def test_hours_count_active_time_only(tmp_path):
+    toy = Toy(tmp_path, "lower(0.01)", budget={"hours": 0.0008}, preset="vanilla")
+    status = toy.run().status()
+    assert status.stop_reason == "used its 0.0008 hours"
+    assert toy.run().status().runs == status.runs
+    toy.configure(budget={"hours": 1, "runs": status.runs + 2})
+    assert toy.run().status().runs == status.runs + 2
+
+
+def test_a_usd_budget_that_cannot_be_enforced_is_refused(tmp_path):
+    toy = Toy(tmp_path, budget={"usd": 5})
+    with pytest.raises(SurefootError, match="`usd` budget cannot be enforced"):
+        toy.run()
+    assert not Study.load(toy.path).history.runs
+
+
+@pytest.mark.parametrize(
+    ("agent", "cause"),
+    [
+        ("sys.exit('no quota')", "no quota"),
+        ("print('done!')", "changed nothing"),
+        ("import time; time.sleep(99)", "0.3"),
+    ],
+)
+def test_a_broken_agent_spends_no_run_and_stops_the_study_ready_to_resume(tmp_path, agent, cause):
+    toy = Toy(tmp_path, agent, preset="vanilla")
+    toy.configure(agent={"timeout": 0.3 if "sleep" in agent else 60})
+    with pytest.raises(SurefootError, match=f"5 edit jobs in a row failed.*{cause}"):
+        toy.run(runs=3)
+    status = Study.load(toy.path).status()
+    assert (status.state, status.runs, status.trials) == ("failed", 1, 1)
+    toy.script("lower(1)")
+    toy.configure(agent={"timeout": 60})
+    assert toy.run().status().runs == 3
+
+
+def test_failures_that_are_not_in_a_row_do_not_stop_the_study(tmp_path):
+    assert Toy(tmp_path, "call % 4 == 3 and lower(1)", preset="vanilla").run(runs=4).status().keeps == 3
+
+
+def test_a_full_disk_is_not_held_against_the_idea(tmp_path):
+    full = tmp_path / "full"
+    train = f"""
+        import os
+        LOSS = 10.0
+        if LOSS < 10 and os.path.exists({str(full)!r}):
+            raise OSError(28, "No space left on device")
+        print("loss:", LOSS)
+    """
+    full.touch()
+    toy = Toy(tmp_path, files={"train.py": train}, preset="vanilla")
+    with pytest.raises(SurefootError, match=r"lost 4 runs in a row.*No space left"):
+        toy.run(runs=7)
+    assert Study.load(toy.path).history.trials[1].verdict is None
+    full.unlink()
+    history = toy.run().history
+    assert (history.keeps[0], len(history.runs)) == (1, 7)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ({"run": f"{PYTHON} trian.py"}, "trian.py"),
+        ({"metric": "los"}, "loss"),
+        ({"build": "echo broken; exit 2"}, "broken"),
+    ],
+)
+def test_a_baseline_with_no_score_names_the_cause_and_a_fix_just_works(tmp_path, mistake, cause):
+    toy = Toy(tmp_path, preset="vanilla")
+    good = dict(toy.config["task"])
+    toy.configure(task=mistake)
+    with pytest.raises(SurefootError, match=f"(?s)baseline gave no score.*{cause}"):
+        toy.run(runs=2)
+    toy.config["task"] = good
+    toy.configure()
+    status = toy.run().status()
+    assert (status.runs, status.keeps) == (2, 1)
+    assert toy.git("branch", "--list", "--format=%(refname:short)", "surefoot/*") == f"surefoot/{status.study}"
+
+
+@pytest.mark.parametrize("change", [{"metric": "accuracy"}, {"run": "true"}, {"direction": "max"}])
+def test_a_changed_measurement_is_refused_on_resume_and_nothing_is_lost(tmp_path, change):
+    toy = Toy(tmp_path, preset="vanilla")
+    toy.run(runs=2)
+    toy.configure(task=change)
+    with pytest.raises(SurefootError, match=rf"`task.{next(iter(change))}` has changed.*run --new"):
+        toy.run(runs=3)
+    assert Study.load(toy.path).status().best == 9
+
+
+def test_a_preset_given_as_a_flag_lasts(tmp_path):
+    toy = Toy(tmp_path, budget={"runs": 4})
+    toy.run(preset="vanilla", runs=2)
+    assert [run.purpose for run in toy.run().history.runs] == ["search"] * 4
+
+
+def test_a_glob_that_matches_nothing_is_named(tmp_path):
+    assert "trian.py" in Toy(tmp_path, task={"edit": ["trian.py"]}).cli("run", code=1)

@@ -1,0 +1,134 @@
+"""A recorded result survives a kill, and no run outlives its study."""
+
+import itertools
+import multiprocessing
+import os
+import signal
+import sqlite3
+import uuid
+from contextlib import contextmanager
+
+import pytest
+from toy import Toy, processes_with, wait_for
+
+from surefoot import Study, SurefootError
+from surefoot.store.journal import Journal
+
+# The agent depends on the code alone, so that an edit made twice is the same edit.
+SEEDED = "import os\nLOSS = 10.0\nprint('loss:', LOSS + int(os.environ['SUREFOOT_SEED']) % 100 / 1000)\n"
+
+
+def _toy(folder):
+    return Toy(folder, files={"train.py": SEEDED}, preset="vanilla", budget={"target": 8.5})
+
+
+def _outcome(toy):
+    study = Study.load(toy.path)
+    trials = [
+        (t.parent, t.idea.description, t.verdict, t.kept, [(r.seed, r.score) for r in t.runs if r.status != "lost"])
+        for t in study.history.trials.values()
+    ]
+    return (
+        trials,
+        toy.git("log", "--format=%s", study.status().branch),
+        toy.git("show", f"{study.status().branch}:train.py"),
+    )
+
+
+def _die_at(toy, boundary):
+    """Boundaries alternate: just before a write is committed, and just after."""
+    boundaries, transaction = itertools.count(), Journal.transaction
+
+    def cross():
+        if next(boundaries) == boundary:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    @contextmanager
+    def fatal(journal):
+        with transaction(journal):
+            before = journal._db.total_changes
+            yield
+            if wrote := journal._db.total_changes > before:
+                cross()
+        if wrote:
+            cross()
+
+    Journal.transaction = fatal
+    toy.run()
+
+
+@pytest.mark.parametrize("half", [0, 1], ids=["before the commit", "after the commit"])
+def test_a_study_killed_at_any_write_resumes_to_the_same_end(tmp_path, half):
+    whole = _toy(tmp_path / "whole")
+    whole.run()
+    for boundary in itertools.count(half, 2):
+        toy = _toy(tmp_path / str(boundary))
+        victim = multiprocessing.get_context("fork").Process(target=_die_at, args=(toy, boundary))
+        victim.start()
+        victim.join()
+        if victim.exitcode == 0:
+            break
+        assert victim.exitcode == -signal.SIGKILL
+        study = Study.open(toy.path)
+        recorded = list(study.history.runs)
+        assert study.run().state == "finished"
+        assert study.history.runs[: len(recorded)] == recorded
+        assert _outcome(toy) == _outcome(whole), f"killed at boundary {boundary}"
+        assert not study.context.layout.workspaces.exists()
+    assert boundary > 20
+
+
+@pytest.mark.parametrize(
+    ("sent", "sandbox"),
+    [(signal.SIGINT, "default"), (signal.SIGTERM, "off"), (signal.SIGKILL, "default"), (signal.SIGKILL, "off")],
+)
+def test_no_run_outlives_its_coordinator_and_the_lost_run_counts(tmp_path, sent, sandbox):
+    word, hang = uuid.uuid4().hex, tmp_path / "hang"
+    train = f"""
+        import os, subprocess, sys, time
+        LOSS = 10.0
+        if LOSS < 10 and os.path.exists({str(hang)!r}):
+            daemon = "import signal, time; signal.signal(15, signal.SIG_IGN); time.sleep(200)"
+            subprocess.Popen([sys.executable, "-S", "-c", daemon, {word!r}], start_new_session=True)
+            time.sleep(200)
+        print("loss:", LOSS)
+    """
+    hang.touch()
+    toy = Toy(tmp_path, files={"train.py": train}, preset="vanilla", sandbox={"mode": sandbox})
+    coordinator = toy.start("run", "--runs", "4")
+    wait_for(lambda: processes_with(word))
+    coordinator.send_signal(sent)
+    assert coordinator.wait() == (-sent if sent == signal.SIGKILL else 130)
+    if (sent, sandbox) != (signal.SIGKILL, "off"):
+        wait_for(lambda: not processes_with(word))
+    assert Study.load(toy.path).status().state == "interrupted"
+
+    hang.unlink()
+    history = toy.run().history
+    assert not processes_with(word)
+    assert [(run.trial, run.status) for run in history.runs] == [(0, "ok"), (1, "lost"), (1, "ok"), (2, "ok")]
+    assert history.keeps == [1, 2]
+
+
+def test_a_journal_that_cannot_grow_gives_one_message_and_loses_nothing(tmp_path):
+    toy = Toy(tmp_path, preset="vanilla")
+    toy.run(runs=2)
+    study = Study.open(toy.path, runs=40)
+    # SQLite then answers exactly as it does on a full disk.
+    study._board.journal._db.execute("PRAGMA max_page_count = 1")
+    with pytest.raises(SurefootError, match=r"disk is full.*Every recorded result is safe"):
+        study.run()
+    recorded = list(Study.load(toy.path).history.runs)
+    history = toy.run(runs=len(recorded) + 3).history
+    assert history.runs[: len(recorded)] == recorded
+    assert len(history.keeps) > 1
+
+
+def test_a_study_from_a_newer_surefoot_is_refused(tmp_path):
+    toy = Toy(tmp_path)
+    journal = Study.open(toy.path).context.layout.journal
+    with sqlite3.connect(journal) as database:
+        database.execute("PRAGMA user_version = 99")
+    before = journal.read_bytes()
+    assert "written by a newer Surefoot" in toy.cli("run", code=1)
+    assert journal.read_bytes() == before
