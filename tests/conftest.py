@@ -19,6 +19,7 @@ def isolated(tmp_path_factory, monkeypatch):
         if name.startswith(("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "CLAUDE", "CODEX_", "GIT_", "XDG_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     (home / ".gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
