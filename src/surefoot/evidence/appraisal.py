@@ -12,6 +12,7 @@ from surefoot.evidence.noise import Array, Noise, measure_noise
 from surefoot.evidence.window import Window
 
 _HALF_LIFE = 60  # runs: good ideas get rarer as a study goes on
+_PILE = 8  # fewer scores than this are no pile, and say little of the noise
 _PASSES = 2  # the levels depend on the fit, and the fit on the levels
 
 
@@ -19,7 +20,8 @@ _PASSES = 2  # the levels depend on the fit, and the fit on the levels
 class Estimate:
     """A trial's effect: the chance that it is a gain, and its mean and `deviation`, shrunk for luck.
 
-    `measured` is the gain before shrinking, with its standard `error`, from `runs` runs.
+    `measured` is the gain before shrinking, with its standard `error`, from `runs` runs. `luck` is how far the
+    reference's own runs seem to overstate its level.
     """
 
     probability: float
@@ -28,6 +30,7 @@ class Estimate:
     measured: float
     error: float
     runs: int
+    luck: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,12 +51,12 @@ def appraise(history: History, stated_noise: float | None, linear: bool) -> Appr
     pairs = pair_up(window, against, noise) if noise else []
     if noise is None or not pairs:
         return Appraisal(window, noise, against, {})
-    effects, gains, spreads = _fit(window, noise, pairs)
+    effects, gains, spreads, luck = _fit(window, noise, pairs)
     chances, means, deviations = effects.summary(_beliefs(history, effects, pairs, gains, spreads))
-    rows = np.array([chances, means, deviations, gains, effects.noise.typical * np.sqrt(spreads)]).T.tolist()
+    rows = np.array([chances, means, deviations, gains, effects.noise.typical * np.sqrt(spreads), luck]).T.tolist()
     estimates = {
-        pair.trial: Estimate(min(chance, 1.0), mean, deviation, gain, error, pair.runs)
-        for pair, (chance, mean, deviation, gain, error) in zip(pairs, rows, strict=True)
+        pair.trial: Estimate(min(chance, 1.0), mean, deviation, gain, error, pair.runs, lucky)
+        for pair, (chance, mean, deviation, gain, error, lucky) in zip(pairs, rows, strict=True)
     }
     return Appraisal(window, effects.noise, against, estimates)
 
@@ -68,17 +71,18 @@ def _reference(trial: Trial, history: History, linear: bool) -> int | None:
     return None if trial.kept or history.incumbent is None else history.incumbent.id
 
 
-def _fit(window: Window, noise: Noise, pairs: list[Pair]) -> tuple[Effects, Array, Array]:
+def _fit(window: Window, noise: Noise, pairs: list[Pair]) -> tuple[Effects, Array, Array, Array]:
     trials = [window.history.trials[pair.trial] for pair in pairs]
     ideas = np.array([not trial.sources for trial in trials])
     witnesses = ideas * [float(trial.parent == pair.against) for trial, pair in zip(trials, pairs, strict=True)]
     recency = np.exp2([(pair.when - window.now) / _HALF_LIFE for pair in pairs])
+    ties = recency * witnesses * min(1, witnesses.sum() / _PILE)
     levels = Levels.of(pairs, witnesses)
     effects = prior = Effects.expected(noise, levels.raw_gains)
     for _ in range(_PASSES):
         gains, spreads = levels.gains(effects)
-        effects = prior.fitted(gains, spreads, recency * ideas, recency * witnesses)
-    return effects, gains, spreads
+        effects = prior.fitted(gains, spreads, recency * ideas, ties)
+    return effects, gains, spreads, gains - levels.raw_gains
 
 
 def _beliefs(history: History, effects: Effects, pairs: list[Pair], gains: Array, spreads: Array) -> Belief:
@@ -87,8 +91,9 @@ def _beliefs(history: History, effects: Effects, pairs: list[Pair], gains: Array
     places = {pair.trial: place for place, pair in enumerate(pairs)}
     for trial, place in places.items():
         sources = history.trials[trial].sources
-        direct = history.trials[trial].parent == pairs[place].against
-        if sources and direct and all(each in places and _direct(history, pairs[places[each]]) for each in sources):
+        if not sources or history.trials[trial].kept:
+            continue
+        if all(each in places and _direct(history, pairs[places[each]]) for each in (trial, *sources)):
             known = [beliefs.of(places[source]) for source in sources]
             combined = effects.together(known, beliefs.of(place), gains[place], spreads[place])
             for values, column in zip(beliefs, combined, strict=True):

@@ -19,9 +19,9 @@ Scores = tuple[list[float], list[float]]  # the baseline's and the final code's
 
 
 def final_runs(appraisal: Appraisal) -> int:
-    """A deterministic task needs one, to show that its score still stands."""
+    """A deterministic task needs one of each, to show that the scores still stand."""
     count = next((finals for runs, finals in _FINALS if appraisal.window.now >= runs), 0)
-    return min(count, 1) if appraisal.noise and appraisal.noise.deterministic else count
+    return min(count, 2) if appraisal.noise and appraisal.noise.deterministic else count
 
 
 def next_final(appraisal: Appraisal, pending: list[int], most: int) -> Measure | None:

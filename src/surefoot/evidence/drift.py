@@ -1,5 +1,6 @@
 """When the incumbent must be measured again, because the noise or the machine may have changed."""
 
+import math
 from collections.abc import Callable
 from statistics import median
 
@@ -8,10 +9,11 @@ from surefoot.core.trial import Trial
 from surefoot.evidence.appraisal import Appraisal
 from surefoot.evidence.levels import stretches
 
-_REFRESH = 30  # runs
+_REFRESH = 40  # runs
 _REFRESH_DETERMINISTIC = 120
 _FAR = 25  # deviations
 _LEAST_GAP = 6  # runs between two repeats that only a hunch calls for
+_MOST_CHECKS = 3
 _SHIFT = 0.1
 _IN_A_ROW = 3
 _RARE = 0.004
@@ -24,7 +26,11 @@ def unsettled(appraisal: Appraisal, incumbent: Trial, sitting: int) -> bool:
     since = _runs_since(appraisal, incumbent)
     if not since:
         return _disagreed(appraisal, incumbent) or _tied_once(appraisal, incumbent)
-    return _throughput_shifted(appraisal, incumbent, since) or _scores_fell(appraisal, since)
+    return (
+        _throughput_shifted(appraisal, incumbent, since)
+        or _scores_fell(appraisal, since)
+        or _belied(appraisal, incumbent, since[-1])
+    )
 
 
 def stale(appraisal: Appraisal, incumbent: Trial, noise_stated: bool) -> bool:
@@ -60,17 +66,27 @@ def _disagreed(appraisal: Appraisal, incumbent: Trial) -> bool:
 def _tied_once(appraisal: Appraisal, incumbent: Trial) -> bool:
     """One tie can be chance, and would make every gain look certain."""
     noise = appraisal.noise
-    if noise is None or len(noise.values) == 1 or len(noise.repeats) != 1:
+    if noise is None or noise.freedom == math.inf or len(noise.repeats) != 1:
         return False
     return noise.repeats[0].tied and noise.repeats[0].when == appraisal.window.now - 1
 
 
+def _belied(appraisal: Appraisal, incumbent: Trial, last: Run) -> bool:
+    """Whether the trials built on it pile up far from its own score. Either it was lucky or they share a flaw."""
+    estimate = appraisal.estimates.get(last.trial)
+    if estimate is None or appraisal.against[last.trial] != incumbent.id or len(incumbent.runs) >= _MOST_CHECKS:
+        return False
+    return abs(estimate.luck) > 2.2 * estimate.error
+
+
 def _scores_fell(appraisal: Appraisal, since: list[Run]) -> bool:
     """Whether the latest trials are a streak of clear losses that the study's earlier ones make unlikely."""
+    if appraisal.noise and appraisal.noise.deterministic:
+        return False
     lost = [estimate.measured < -2 * estimate.error for estimate in appraisal.estimates.values()]
     streak = min(len(since), next((count for count, loss in enumerate(reversed(lost)) if not loss), len(lost)))
     earlier = lost[: len(lost) - streak]
-    return streak >= _LEAST_GAP and ((sum(earlier) + 1) / (len(earlier) + 2)) ** streak < _RARE
+    return min(streak, len(earlier)) >= _LEAST_GAP and ((sum(earlier) + 1) / (len(earlier) + 2)) ** streak < _RARE
 
 
 def _steps(run: Run) -> float | None:
@@ -102,4 +118,4 @@ def _shifted(measure: Callable[[Run], float | None], own: Run, runs: list[Run]) 
     if len(changes) < len(runs):
         return False
     shift = abs(median(changes))
-    return shift > _SHIFT and max(changes) - min(changes) < shift / 2
+    return shift > _SHIFT and max(changes) - min(changes) < shift / 3

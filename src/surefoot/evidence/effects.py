@@ -1,8 +1,8 @@
 """What ideas really do, given what they measured: an empirical Bayes model of their effects.
 
 An effect is zero, or comes from one of a few half-normal laws on either side of zero. The laws' shares are fitted to
-the study's own trials (adaptive shrinkage, Stephens 2017), once for each candidate value of the noise. Arrays are
-indexed by candidate, then trial, then law.
+the study's own trials (adaptive shrinkage, Stephens 2017), once for each candidate: a value of the noise, in a usual
+study or on a plateau. Arrays are indexed by candidate, then trial, then law.
 """
 
 import math
@@ -12,13 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surefoot.evidence.noise import Array, Noise, normalised
+from surefoot.evidence.noise import Array, Noise
 
 # Before any trial: a fifth of ideas do nothing, a fifth help and the rest do harm, and small effects are the commonest.
 _SIDES = np.array([0, 1, 1, 1, 1, -1, -1, -1, -1])
 _WIDTHS = np.array([0, 1.5, 5, 18, 60, 1.5, 5, 18, 60])
-_SHARES = np.array([0.2, 0.1, 0.07, 0.025, 0.005, 0.2, 0.25, 0.12, 0.03])
-_PRIOR_TRIALS = 12
+_USUAL = np.array([0.2, 0.1, 0.07, 0.025, 0.005, 0.2, 0.25, 0.12, 0.03])
+# Some studies are on a plateau, where next to nothing matters. Without this, their noise is taken for small effects.
+_PLATEAU = np.where(_SIDES == 0, 0.92, _USUAL / 10)
+_PLATEAU_ODDS = 0.2
+_PRIOR_TRIALS = 24
 _ROUNDS = 8
 _ADDITIVE = 0.9  # the prior chance that changes do together about what they did apart
 _TINY = 1e-300
@@ -48,28 +51,33 @@ class Effects:
     @classmethod
     def expected(cls, noise: Noise, gains: Array) -> "Effects":
         """The prior. Its unit is the noise, or follows the measured gains where those are far larger."""
-        sizes = np.abs(gains).tolist() or [0.0]
+        sizes = np.abs(gains).tolist()
+        shares = np.repeat([_USUAL, _PLATEAU], len(noise.values), axis=0)
+        log_weights = np.concatenate([noise.log_weights, noise.log_weights + math.log(_PLATEAU_ODDS)])
+        noise = replace(noise, values=np.tile(noise.values, 2), log_weights=log_weights)
         widths = np.maximum(noise.values, median(sizes) / 3)[:, None] * _WIDTHS
         widest = _WIDTHS.max() == _WIDTHS
         widths[:, widest] = np.maximum(widths[:, widest], max(sizes))
-        return cls(noise, widths, np.tile(_SHARES, (len(noise.values), 1)))
+        return cls(noise, widths, shares)
 
     def fitted(self, gains: Array, spreads: Array, weights: Array, tie_weights: Array) -> "Effects":
         """Fit the shares by EM. Scores that pile up around a parent's also say how large the noise is."""
         densities = _densities(gains, self._errors(spreads), self.widths)
-        shares = self.shares[:, :, None]
+        shares = prior = self.shares[:, :, None]
         for _ in range(_ROUNDS):
             counts = shares * (densities.swapaxes(1, 2) @ (weights[:, None] / (densities @ shares)))
-            shares = (counts + _PRIOR_TRIALS * _SHARES[:, None]) / (weights.sum() + _PRIOR_TRIALS)
-        fit = np.log(densities @ shares)[:, :, 0] @ tie_weights + _PRIOR_TRIALS * np.log(shares[:, :, 0]) @ _SHARES
+            shares = (counts + _PRIOR_TRIALS * prior) / (weights.sum() + _PRIOR_TRIALS)
+        fit = np.log(densities @ shares)[:, :, 0] @ tie_weights
+        fit += _PRIOR_TRIALS * (prior * np.log(shares / prior)).sum(axis=(1, 2))
         noise = replace(self.noise, log_weights=self.noise.log_weights + fit)
         return Effects(noise, self.widths, shares[:, :, 0])
 
     def log_density(self, gains: Array) -> Array:
-        """How likely one run of a new idea is to measure each gain, at the likeliest noise."""
-        best = [int(np.argmin(np.abs(np.log(self.noise.values / self.noise.typical))))]
-        errors = self.noise.values[best, None, None] ** 2
-        return np.log(_densities(gains, errors, self.widths[best])[0] @ self.shares[best[0]])
+        """How likely one run of a new idea is to measure each gain, averaged over the candidates."""
+        weights = self.noise.weights
+        widths = np.exp(weights @ np.log(self.widths + _TINY))
+        errors = np.full((1, 1, 1), self.noise.typical**2)
+        return np.log(_densities(gains, errors, widths[None])[0] @ (weights @ self.shares))
 
     def beliefs(self, gains: Array, spreads: Array) -> Belief:
         errors = self._errors(spreads)
@@ -105,7 +113,7 @@ class Effects:
 
     def summary(self, belief: Belief) -> tuple[Array, Array, Array]:
         """The chance of a gain, and the effect's mean and deviation, over all candidates for the noise."""
-        weights = normalised(self.noise.log_weights)
+        weights = self.noise.weights
         mean = weights @ belief.mean
         return weights @ belief.helps, mean, np.sqrt(weights @ (belief.variance + (belief.mean - mean) ** 2))
 

@@ -9,7 +9,8 @@ _TIMES_SHORTER_OR_LONGER = 4
 _LEAST_SECONDS = 5  # a smaller difference can be start-up time or a busy machine
 _TIMES_LARGEST_CHANGE = 5
 _SETTLED = 10  # before this many results, a large gain is what a weak start looks like
-_COLLAPSE = 0.02  # the share of the way to a perfect score that is left
+_TIMES_EARLY, _LEAST_RESULTS = 50, 3
+_COLLAPSE = 0.05  # the share of the way to a perfect score that is left
 
 
 def suspicious(history: History) -> dict[int, str]:
@@ -23,7 +24,7 @@ def suspicious(history: History) -> dict[int, str]:
             continue
         before, after = median(parent.scores), median(trial.scores)
         gain = history.sign * (after - before)
-        jump = _near_perfect(before, after, history.sign) or _jump(gain, largest_gain, changes)
+        jump = _near_perfect(before, after, history) or _jump(gain, largest_gain, changes)
         if reasons := [reason for reason in (jump, _odd_length(trial, parent)) if reason]:
             flags[trial.id] = "; ".join(reasons)
         if not jump:
@@ -32,9 +33,10 @@ def suspicious(history: History) -> dict[int, str]:
     return flags
 
 
-def _near_perfect(before: float, after: float, sign: int) -> str | None:
-    """Losses end at 0, and shares at 1 or 100."""
-    perfect = 0 if sign < 0 else 1 if before <= 1 else 100
+def _near_perfect(before: float, after: float, history: History) -> str | None:
+    """Losses end at 0, shares at 1, and an accuracy above 1 is a percentage."""
+    sign = history.sign
+    perfect = 0 if sign < 0 else 100 if before > 1 and "acc" in history.metric.lower() else 1
     room, left = sign * (perfect - before), sign * (perfect - after)
     if before > 0 and room > 0 and 0 <= left <= _COLLAPSE * room:
         return f"the score jumped from {before:.6g} to {after:.6g}, which is all but perfect"
@@ -42,13 +44,14 @@ def _near_perfect(before: float, after: float, sign: int) -> str | None:
 
 
 def _jump(gain: float, largest_gain: float, changes: list[float]) -> str | None:
-    if len(changes) < _SETTLED or gain <= _TIMES_LARGEST_CHANGE * largest_gain:
+    if len(changes) < _LEAST_RESULTS or gain <= _TIMES_LARGEST_CHANGE * largest_gain:
         return None
     # After a run of failures the largest gain is mere noise, so the size of the losses counts too.
-    usual = max(largest_gain, 2 * median(changes))
-    if usual > 0 and gain > _TIMES_LARGEST_CHANGE * usual:
-        return f"a gain of {gain:.3g} is over {_TIMES_LARGEST_CHANGE} times any before it"
-    return None
+    if len(changes) < _SETTLED:
+        times, usual = _TIMES_EARLY, max(changes)
+    else:
+        times, usual = _TIMES_LARGEST_CHANGE, max(largest_gain, 2 * median(changes))
+    return f"a gain of {gain:.3g} is over {times} times any before it" if 0 < times * usual < gain else None
 
 
 def _odd_length(trial: Trial, parent: Trial) -> str | None:

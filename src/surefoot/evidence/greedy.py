@@ -23,7 +23,7 @@ class GreedyGate:
             return []
         events: list[Judged | Kept] = []
         for trial in history.trials.values():
-            if trial.judgement not in (None, NO_REFERENCE) or not trial.measured:
+            if _closed(trial) or not trial.measured:
                 continue
             judgement = self._judge(trial, best, history.sign)
             if judgement != trial.judgement:
@@ -71,3 +71,9 @@ class GreedyGate:
         else:
             verdict, reason = Verdict.KEEP, f"Beats the best score seen by {gain:.3g}, in one run."
         return Judgement(verdict, reason, gain=gain, against=best.id)
+
+
+def _closed(trial: Trial) -> bool:
+    """Whether its verdict is final. A KEEP that the journal does not yet show as kept is not."""
+    verdict = trial.verdict
+    return trial.kept if verdict is Verdict.KEEP else verdict in (Verdict.DISCARD, Verdict.CRASH)

@@ -20,6 +20,7 @@ _OFFSETS = np.linspace(-6, 6, 49)  # candidate levels, in deviations from the le
 _GAINS = np.sinh(np.linspace(-4.5, 4.5, 121))
 _HALF_LIFE = 40  # runs: the machine drifts, so the nearest runs count for most
 _LEAST_WEIGHT = 0.25
+_FALSE_PILE = 1e-4  # ideas can share a flaw, so no pile of them outweighs a few runs of the trial itself
 
 Stretch = tuple[Sample, ...]
 
@@ -36,7 +37,7 @@ class Pair(NamedTuple):
 
 
 def stretches(samples: list[Sample], noise: Noise) -> list[Stretch]:
-    """One trial's runs on one hardware, split where the level moved. A lone odd run between agreeing ones is dropped."""
+    """One trial's runs on one hardware, split where the level moved. A lone odd run is dropped."""
     found: list[Stretch] = []
     tolerance = noise.typical * (3.5 + 6 / noise.freedom) if len(samples) > 1 else 0
 
@@ -102,7 +103,7 @@ class Levels:
         unit = effects.noise.typical
         ideas = np.interp(self.raw_gains[:, None] / unit - _OFFSETS, _GAINS, effects.log_density(_GAINS * unit))
         own = np.log(run_density(self.own_offsets[:, None] / unit - _OFFSETS))
-        chances = normalised(self.own @ own + self.near @ ideas)
+        chances = normalised(self.own @ own + np.log(normalised(self.near @ ideas) + _FALSE_PILE))
         offsets = chances @ _OFFSETS
         return self.raw_gains - unit * offsets, chances @ _OFFSETS**2 - offsets**2 + 1 / self.runs
 

@@ -1,24 +1,30 @@
 """How much one run's score varies, from the trials that ran more than once."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
-from statistics import fmean, median_high
+from functools import cached_property
+from itertools import pairwise
+from statistics import fmean, median_high, median_low
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from surefoot.evidence.window import Window
+from surefoot.evidence.window import Sample, Window
 
 Array = NDArray[np.float64]
 
 _REPEATS = 40
 _HALF_LIFE = 80  # runs
-_HALF_DISTANCE = 25  # deviations: noise changes as the score does
+_FAR = 30  # deviations: code that scored this much worse may well have been noisier, by the factor below
+_NOISIER = 3.5
+_CHANCE_NOISIER = 0.15
 _DRIFT_GAP = 60  # runs: a repeat this long after the last is half drift
 _LEAST_WEIGHT = 2.5
-_CANDIDATES = 15
-_WIDE = np.exp(np.linspace(-4, 6, 101))
+_LEAN = 0.5  # the prior leans toward more noise, since too little is the costlier mistake
+_JUMP = 25  # times a small step between two runs of a trial
+_CANDIDATES = 11
 
 
 class Repeat(NamedTuple):
@@ -32,7 +38,7 @@ class Repeat(NamedTuple):
     resumed: bool
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Noise:
     """A belief about the standard deviation of one run: candidate `values`, and the log of each one's weight."""
 
@@ -41,15 +47,15 @@ class Noise:
     repeats: tuple[Repeat, ...]
     deterministic: bool
 
-    @property
+    @cached_property
     def weights(self) -> Array:
         return normalised(self.log_weights)
 
-    @property
+    @cached_property
     def typical(self) -> float:
         return math.exp(self.weights @ np.log(self.values))
 
-    @property
+    @cached_property
     def freedom(self) -> float:
         """The degrees of freedom of a sample deviation that is as uncertain as this belief."""
         spread = float(self.weights @ np.log(self.values / self.typical) ** 2)
@@ -63,9 +69,9 @@ def normalised(log_weights: Array) -> Array:
 
 
 def run_density(deviations: Array) -> Array:
-    """The density of a run's error, up to a constant: normal, but with a few runs from a much wider Cauchy law."""
+    """The density of a run's error, up to a constant: normal, but with a few runs of any size."""
     squares = deviations**2
-    density: Array = np.exp(-0.5 * np.minimum(squares, 200)) + 0.01 / (1 + squares / 9)
+    density: Array = np.exp(-0.5 * np.minimum(squares, 200)) + 0.004 / (1 + squares / 9) ** 0.6
     return density
 
 
@@ -80,26 +86,36 @@ def measure_noise(window: Window, stated: float | None) -> Noise | None:
         return None
     if _deterministic(repeats):
         ties = tuple(repeat for repeat in repeats if repeat.tied)
-        return Noise(*_belief(np.full(len(ties), floor), np.ones(len(ties)), floor), repeats, deterministic=True)
+        return Noise(
+            *_belief(np.full(len(ties), floor), np.ones(len(ties)), np.zeros(len(ties)), floor),
+            repeats,
+            deterministic=True,
+        )
     sizes = np.abs([repeat.residual for repeat in repeats])
     # A share of a small test set ties by chance, however many digits are printed.
     grain = min((size for size in sizes if size > floor), default=0.0)
     sizes = np.where(sizes > floor, sizes, max(floor, 0.3 * grain))
-    return Noise(*_belief(sizes, _relevance(window, repeats, sizes), floor), repeats, deterministic=False)
+    return Noise(*_belief(sizes, *_relevance(window, repeats, sizes), floor), repeats, deterministic=False)
 
 
 def _repeats(window: Window) -> tuple[Repeat, ...]:
-    found = []
-    trials = window.history.trials
-    for trial in {run.trial for run in window.runs if len(trials[run.trial].runs) > 1}:
-        samples = window.samples(trial)
-        for index, sample in enumerate(samples):
-            if earlier := [each for each in samples[:index] if each.hardware == sample.hardware]:
-                count, last = len(earlier), earlier[-1]
-                residual = fmean([sample.score - each.score for each in earlier]) * math.sqrt(count / (count + 1))
-                tied, resumed = sample.score == last.score, sample.sitting != last.sitting
-                found.append(Repeat(residual, tied, sample.score, sample.when, sample.when - last.when, resumed))
+    series: dict[tuple[int, str], list[Sample]] = defaultdict(list)
+    for trial in {run.trial for run in window.runs if len(window.history.trials[run.trial].runs) > 1}:
+        for sample in window.samples(trial):
+            series[trial, sample.hardware].append(sample)
+    steps = [abs(after.score - before.score) for samples in series.values() for before, after in pairwise(samples)]
+    jump = _JUMP * sorted(steps)[(len(steps) - 1) // 3] if steps else 0.0
+    found = [_repeat(runs[index], runs[:index], jump) for runs in series.values() for index in range(1, len(runs))]
     return tuple(sorted(found, key=lambda repeat: (repeat.when, repeat.level))[-_REPEATS:])
+
+
+def _repeat(sample: Sample, earlier: list[Sample], jump: float) -> Repeat:
+    """Runs beyond a `jump` are passed over, so that an outlier or a shift spoils one residual and not all that follow."""
+    last = earlier[-1]
+    steps = [step for each in earlier if abs(step := sample.score - each.score) <= jump] or [sample.score - last.score]
+    residual = fmean(steps) * math.sqrt(len(steps) / (len(steps) + 1))
+    tied, resumed = sample.score == last.score, sample.sitting != last.sitting
+    return Repeat(residual, tied, sample.score, sample.when, sample.when - last.when, resumed)
 
 
 def _deterministic(repeats: tuple[Repeat, ...]) -> bool:
@@ -108,26 +124,27 @@ def _deterministic(repeats: tuple[Repeat, ...]) -> bool:
     return len(ties) >= 2 and fmean(ties) > 0.8
 
 
-def _relevance(window: Window, repeats: tuple[Repeat, ...], sizes: Array) -> Array:
-    """Old repeats count for less, and so do those of much worse code. Together they never count for nothing."""
+def _relevance(window: Window, repeats: tuple[Repeat, ...], sizes: Array) -> tuple[Array, Array]:
+    """Each repeat's weight, which falls with age, and the chance that its code was noisier than the incumbent."""
     _, _, levels, ends, gaps, _ = np.array(repeats, dtype=float).T
     incumbent = window.history.incumbent
     samples = window.samples(incumbent.id) if incumbent else []
     distances = np.abs(levels - (samples[-1].score if samples else levels[-1])) / (1.5 * median_high(sizes))
-    halvings = (window.now - ends) / _HALF_LIFE + np.minimum(distances / _HALF_DISTANCE, 6)
-    weights = 0.5**halvings / (1 + (gaps / _DRIFT_GAP) ** 2)
-    relevance: Array = np.minimum(1, weights * max(1, _LEAST_WEIGHT / weights.sum()))
-    return relevance
+    weights = 0.5 ** ((window.now - ends) / _HALF_LIFE) / (1 + (gaps / _DRIFT_GAP) ** 2)
+    weights = np.minimum(1, weights * max(1, _LEAST_WEIGHT / weights.sum()))
+    return weights, _CHANCE_NOISIER * np.minimum(distances / _FAR, 1)
 
 
-def _belief(sizes: Array, weights: Array, floor: float) -> tuple[Array, Array]:
-    """The posterior under a prior that is flat in the logarithm, on candidates that span nearly all of it."""
+def _belief(sizes: Array, weights: Array, noisier: Array, floor: float) -> tuple[Array, Array]:
+    """The posterior under a prior that is nearly flat in the logarithm, on candidates that span nearly all of it."""
+    lean = _LEAN if len(sizes) > 1 else 0  # one repeat alone leaves a long tail already
 
     def log_likelihood(values: Array) -> Array:
-        return np.log(run_density(sizes / values[:, None]) / values[:, None]) @ weights
+        deviations = sizes / values[:, None]
+        density = (1 - noisier) * run_density(deviations) + noisier * run_density(deviations / _NOISIER) / _NOISIER
+        return np.log(density / values[:, None]) @ weights + lean * np.log(values)
 
-    wide = median_high(sizes) * _WIDE
-    wide = wide[wide >= floor * (1 - 1e-9)]
+    wide = np.geomspace(max(floor, median_low(sizes) / 30), median_high(sizes) * 300, 80)
     ends = np.searchsorted(np.cumsum(normalised(log_likelihood(wide))), [0.005, 0.997])
     low, high = np.log(wide[ends])
     values = np.exp(np.linspace(low, high, _CANDIDATES))

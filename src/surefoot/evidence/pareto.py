@@ -7,17 +7,17 @@ from statistics import fmean
 from surefoot.core.history import History
 from surefoot.core.trial import Trial
 from surefoot.evidence.limits import mean_value
+from surefoot.evidence.quantities import plain, quantity
 
-_COSTS = {"loss", "error", "err", "latency"}
-_MERITS = {"acc", "accuracy", "auc", "auroc", "bleu", "f1", "fps", "iou", "map", "mfu", "miou", "precision", "psnr"}
-_MERITS |= {"qps", "r2", "recall", "reward", "rouge", "score", "speed", "speedup", "ssim", "throughput"}
-_RATE = re.compile(r"(per[\W_]?|/)s(ec(ond)?)?$")
+_SPEED = re.compile(r"\b(fps|qps|mfu|speed|speedup|throughput|score)\b")
+_RATE = re.compile(r"(per[\W_]?|/)s(ec(ond)?)?$", re.IGNORECASE)
 
 
 def higher_is_better(name: str) -> bool:
     """A value is a cost, unless it is named as a rate (`tok/s`) or a measure of quality (`val_acc`)."""
-    words = set(re.findall(r"[a-z0-9]+", name.lower()))
-    return not words & _COSTS and bool(words & _MERITS or _RATE.search(name.lower()))
+    rate = _RATE.search(name) or _SPEED.search(plain(name))
+    better = quantity(name).better
+    return better == "max" if better else bool(rate)
 
 
 def pareto_front(history: History, against: str) -> list[Trial]:

@@ -14,7 +14,7 @@ from surefoot.evidence.verdicts import MOST_RUNS, Judge
 
 _FIRST_REPEATS = 2
 _FEW_RUNS = 4  # with no more than this left, a repeat must have a win to decide
-_SHELF_LIFE = 36  # runs
+_SHELF_LIFE = 45  # runs
 _REFERENCE_TRIES = 2  # a run cannot choose its hardware
 _IDLE_RUNS = 3  # of the incumbent
 
@@ -102,9 +102,10 @@ class Schedule:
         return self._outlook.idle and not self._closing and self._left > 2 * _FEW_RUNS
 
     def _noise_is_due(self, incumbent: Trial) -> bool:
-        """The first repeats alternate with the first ideas."""
+        """The first repeats alternate with the first ideas. More follow if those disagree wildly."""
         noise = self._appraisal.noise
-        if self._judge.settings.noise is not None or (noise and len(noise.repeats) >= _FIRST_REPEATS):
+        needed = _FIRST_REPEATS * (2 if noise and noise.freedom < 1 and not noise.deterministic else 1)
+        if self._judge.settings.noise is not None or (noise and len(noise.repeats) >= needed):
             return False
         attempts = self._window.attempts(incumbent.id)
         if len(attempts) - len(self._window.samples(incumbent.id)) >= MOST_RUNS:
@@ -153,20 +154,19 @@ class Schedule:
             yield Measure(chosen[0].id, "repeat")
 
     def _compatible(self, ranked: list[Trial]) -> list[Trial]:
-        return compatible(self._history, ranked, self._standing.combinations.alone)
+        """A trial that did not grow from its reference, such as a draft, has no change that could be applied."""
+        trials, against = self._history.trials, self._appraisal.against
+        rootless = {each.id for each in ranked if trials[changes(self._history, each)[0]].parent != against[each.id]}
+        return compatible(self._history, ranked, self._standing.combinations.alone | rootless)
 
     def _combine(self, incumbent: Trial, chosen: list[Trial]) -> Combine:
         return Combine(incumbent.id, tuple(part for trial in chosen for part in changes(self._history, trial)))
 
     def _combining(self) -> bool:
         """One combination at a time: a second would be overtaken by the first."""
-        jobs = self._outlook.pending
-        return any(
-            isinstance(job, Combine) or self._history.trials[job.trial].sources for job in jobs if self._open(job)
-        )
-
-    def _open(self, job: Request) -> bool:
-        return isinstance(job, Combine) or not self._history.trials[job.trial].kept
+        running = (self._history.trials[trial] for trial in self._running)
+        being_made = any(isinstance(job, Combine) for job in self._outlook.pending)
+        return being_made or any(trial.sources and not trial.kept for trial in running)
 
     def _ageing(self, trials: list[Trial]) -> bool:
         return any(self._window.now - self._window.attempts(trial.id)[-1] > _SHELF_LIFE for trial in trials)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 
 from surefoot.core.config.gate import Limit
 from surefoot.core.history import History
@@ -16,7 +17,7 @@ _LARGEST_BUNDLE = 6
 class Combinations:
     """The fate of each source so far.
 
-    `held` maps it to the bundle or transplant that now speaks for it. One that was in a bundle that was refused, crashed
+    `held` maps it to the bundle or transplant that now speaks for it. One from a bundle that was refused, crashed
     or broke a limit goes on `alone`. One that was refused alone is `stuck`.
     """
 
@@ -25,11 +26,11 @@ class Combinations:
     stuck: set[int]
 
     @classmethod
-    def of(cls, history: History, trials: Iterable[Trial], limits: Mapping[str, Limit]) -> "Combinations":
+    def of(cls, history: History, since: float, limits: Mapping[str, Limit]) -> "Combinations":
+        """From the combinations whose id is `since` or later."""
         fates = cls({}, set(), set())
-        for trial in trials:
-            if not trial.sources:
-                continue
+        recent = takewhile(lambda trial: trial.id >= since, reversed(history.trials.values()))
+        for trial in reversed([trial for trial in recent if trial.sources]):
             several = len(_ideas(history, trial)) > 1
             if several and (trial.rejection or failure(trial) or breaches(trial, limits)):
                 fates.alone.update(trial.sources)

@@ -1,5 +1,6 @@
 """Where each recent trial stands: its verdict as of now, and what it waits for."""
 
+import math
 from dataclasses import dataclass, field
 
 from surefoot.core.trial import Judgement, Trial, Verdict
@@ -28,12 +29,13 @@ class Standing:
 
 def take_stock(appraisal: Appraisal, judge: Judge) -> Standing:
     history, trials = appraisal.window.history, appraisal.window.trials()
-    standing = Standing(
-        Combinations.of(history, trials, judge.limits) if judge.linear else Combinations({}, set(), set())
-    )
+    # Only in a line are combinations the gate's own. Elsewhere each is a trial like any other.
+    ids = [trial.id for trial in trials if trial.kind != "baseline"]
+    since = ids[0] if ids and judge.linear else math.inf
+    standing = Standing(Combinations.of(history, since, judge.limits))
     held = standing.combinations.held
     for trial in trials:
-        if trial.measured and trial.id not in held and not (trial.kept and trial.judgement):
+        if trial.measured and trial.id not in held and not judge.settled(trial, appraisal):
             standing.judgements[trial.id] = _place(trial, judge.judge(trial, appraisal), appraisal, standing)
     for source in held:
         trial = history.trials[source]

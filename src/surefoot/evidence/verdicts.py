@@ -27,7 +27,7 @@ class Stance:
     bundle: int
 
 
-STANCES = {"bold": Stance(0.8, 0.3, 3), "balanced": Stance(0.92, 0.38, 4), "cautious": Stance(0.98, 0.5, 4)}
+STANCES = {"bold": Stance(0.78, 0.3, 4), "balanced": Stance(0.89, 0.38, 5), "cautious": Stance(0.97, 0.55, 3)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +42,14 @@ class Judge:
     def stance(self) -> Stance:
         return STANCES[self.settings.stance]
 
+    def settled(self, trial: Trial, appraisal: Appraisal) -> bool:
+        """Whether judging a trial again could change nothing. Most are plain discards, and this spares their wording."""
+        if trial.judgement is None or trial.kept:
+            return trial.judgement is not None
+        estimate = appraisal.estimates.get(trial.id)
+        hopeless = estimate is not None and estimate.probability < self.stance.shelve and not self._simpler(trial)
+        return hopeless and trial.verdict is Verdict.DISCARD and trial.id != appraisal.window.runs[-1].trial
+
     def judge(self, trial: Trial, appraisal: Appraisal) -> Judgement:
         if crash := failure(trial):
             return crash
@@ -49,6 +57,8 @@ class Judge:
             return BASELINE
         broken = breaches(trial, self.limits)
         against = appraisal.against.get(trial.id)
+        if against is not None and not appraisal.window.history.trials[against].measured:
+            return NO_NOISE
         if against is None or not appraisal.window.samples(against):
             return Judgement(Verdict.DISCARD, over_limit(broken)) if broken else FIRST_SCORE
         estimate = appraisal.estimates.get(trial.id)
@@ -72,7 +82,7 @@ class Judge:
             if self.linear or repeated:
                 return Verdict.STRONG_KEEP if estimate.probability >= _STRONG else Verdict.KEEP, f"{seen}."
             return Verdict.RETEST, f"{seen}, but the top score of many is often the luckiest."
-        if self.settings.keep_simpler and trial.removed > trial.added and estimate.measured >= -estimate.error:
+        if self._simpler(trial) and estimate.measured >= -estimate.error:
             simpler = f"No worse within the noise, with {trial.removed - trial.added} fewer lines"
             return (Verdict.KEEP, f"{simpler}.") if repeated else (Verdict.RETEST, f"{simpler}, but in one run only.")
         if likely:
@@ -84,6 +94,9 @@ class Judge:
             return Verdict.RETEST, f"{seen}; another run should settle it."
         return Verdict.MARGINAL, f"{seen}; it could be noise, so it is shelved."
 
+    def _simpler(self, trial: Trial) -> bool:
+        return self.settings.keep_simpler and trial.removed > trial.added
+
     def _shelving(self, trial: Trial) -> float:
         lean = {Verdict.DISCARD: _STICKY, Verdict.MARGINAL: -_STICKY}
         return self.stance.shelve + (lean.get(trial.verdict, 0) if trial.verdict else 0)
@@ -92,7 +105,7 @@ class Judge:
         if estimate.gain + 2 * estimate.deviation < self.settings.min_gain or attempts >= MOST_RUNS:
             return False
         if not self.linear:
-            return estimate.probability >= 0.6
+            return attempts < 2 or estimate.probability >= 0.6
         if trial.sources:
             return attempts < 2 and estimate.probability >= 0.6
         return attempts < 3 and estimate.probability >= 0.7 and estimate.gain >= _LARGE * noise

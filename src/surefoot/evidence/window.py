@@ -8,7 +8,6 @@ from surefoot.core.trial import Trial
 
 _TRIALS = 64
 _RUNS = 256
-_LATE_RUNS = 16  # a slow trial can end long after those that started with it
 _SAMPLES = 12
 _LARGEST = 1e100  # its square is still finite
 
@@ -31,17 +30,12 @@ class Window:
         self._start = max(0, self.now - _RUNS)
         self.runs = history.runs[self._start : self.now]
         self._when = {run.id: when for when, run in enumerate(history.runs[self._start :], self._start)}
+        self._trials = sorted(list(dict.fromkeys(run.trial for run in reversed(self.runs)))[:_TRIALS])
         self._samples: dict[int, list[Sample]] = {}
 
     def trials(self) -> list[Trial]:
-        """The trials as they stand now, oldest first, with those that wait or were rejected."""
-        ids, measured = {run.trial for run in self.runs[-_LATE_RUNS:]}, 0
-        for trial in reversed(self.history.trials.values()):
-            ids.add(trial.id)
-            measured += bool(trial.runs)
-            if measured == _TRIALS or len(ids) >= _RUNS:
-                break
-        return [self.history.trials[trial_id] for trial_id in sorted(ids)]
+        """The trials that ran last, as they stand now, oldest first."""
+        return [self.history.trials[trial] for trial in self._trials]
 
     def samples(self, trial: int) -> list[Sample]:
         if trial not in self._samples:
@@ -61,7 +55,7 @@ class Window:
 
     def resolution(self) -> float:
         """The usual last printed digit. One score can seem coarse because its trailing zeros were dropped."""
-        digits = [run.resolution for run in self.runs[-_LATE_RUNS:] if run.score is not None]
+        digits = [run.resolution for run in self.runs[-_SAMPLES:] if run.score is not None]
         return median_low(digits) if digits else 0.0
 
 
