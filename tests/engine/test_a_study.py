@@ -73,6 +73,7 @@ def test_the_users_checkout_is_untouched(tmp_path):
     assert state() == before
     assert ".surefoot" not in toy.git("status", "--porcelain")
     assert "model.pt" not in toy.git("ls-tree", "-r", status.branch)
+    assert [path.read_text() for path in toy.path.glob(".surefoot/*/outputs/*/model.pt")] == ["weights"]
 
 
 def test_each_run_gets_a_fresh_seed_and_an_empty_folder_and_only_the_incumbents_stays(tmp_path):

@@ -19,6 +19,7 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
 from surefoot.engine.board import Result
 from surefoot.engine.context import Context
+from surefoot.engine.outputs import gather_outputs
 from surefoot.source.seeds import may_hold_seeds, vary_seeds
 
 _SEED_WORDS = re.compile(r"seed|random_?state|rng|prngkey|srand|mt19937", re.I)
@@ -59,7 +60,12 @@ class Measurer:
                 slot=job.slot,
             )
             seen = self._executor.execute(order, cancel)
-            if isinstance(seen, Refusal) or seen.status == "lost" or not (changed := workspace.tampered()):
+            if isinstance(seen, Refusal) or seen.status == "lost":
+                return seen
+            if not (changed := workspace.tampered()):
+                # A task with a scorer has said what its outputs are: what it leaves in SUREFOOT_OUT.
+                if seen.score is not None and not (task.score or task.holdout):
+                    gather_outputs(workspace.left_behind(), workspace.root, order.out, task)
                 return seen
         message = one_line(f"the run changed protected files: {', '.join(changed)}", 500)
         failure = Failure("changed a protected file at run time", "code", message)

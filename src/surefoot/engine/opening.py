@@ -17,7 +17,7 @@ from surefoot.engine.board import read_history
 from surefoot.engine.configuration import CONFIG_FILE, Table, configure, merged, read_table, validate
 from surefoot.runs.process import end_strays
 from surefoot.runs.secrets import redact
-from surefoot.store.branch import sync_branch
+from surefoot.store.branch import drop_branch, sync_branch
 from surefoot.store.code import CodeStore
 from surefoot.store.journal import Journal
 from surefoot.store.layout import Layout, studies, unused_layout
@@ -133,6 +133,7 @@ def _discard(layout: Layout, history: StudyHistory, config: Config) -> None:
     end_strays(layout.tag)
     store = CodeStore(layout.project, layout.git, layout.workspaces, history.started.snapshot, config.task)
     store.remove_workspaces()
+    drop_branch(store)
     layout.journal.unlink()
     shutil.rmtree(layout.folder)
     layout.create()

@@ -1,5 +1,6 @@
 """Which runs' outputs stay on disk."""
 
+import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,22 @@ _CANDIDATES = 8
 def kept_outputs(layout: Layout, trial: Trial) -> Path | None:
     folders = (layout.out(run.id) for run in reversed(trial.runs) if run.score is not None)
     return next((folder for folder in folders if folder.is_dir()), None)
+
+
+def gather_outputs(files: list[Path], root: Path, out: Path, task: Task) -> None:
+    """Move what a run wrote beside its script in with its outputs, newest first, as far as the cap allows."""
+    room = task.keep_outputs - _size(out) if files else 0
+    for file in sorted(files, key=lambda file: -file.stat().st_mtime):
+        target = out / file.relative_to(root)
+        if (
+            (size := file.stat().st_size) <= room
+            and not os.path.lexists(target)
+            and target.resolve().is_relative_to(out)
+        ):
+            with suppress(OSError):  # a score is worth more than its checkpoint
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(file, target)
+                room -= size
 
 
 def prune_outputs(layout: Layout, task: Task, history: StudyHistory, *, candidates: int = _CANDIDATES) -> list[str]:

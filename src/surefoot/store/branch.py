@@ -77,6 +77,15 @@ def sync_branch(store: CodeStore, study: str, keeps: Sequence[tuple[str, str]]) 
         return _save(store, replace(record, note=" ".join(notes) or None)).state
 
 
+def drop_branch(store: CodeStore) -> None:
+    """Deletes the branch of a study that is starting afresh, unless the user has made any use of it."""
+    record = _load(store)
+    if record.name and len(record.chain) == 1:
+        git = Git.users(store.repository)
+        if not _is_checked_out(git, record.name):
+            git.answer("update-ref", "-d", f"refs/heads/{record.name}", record.chain[0])
+
+
 def _load(store: CodeStore) -> _Record:
     file = store.git_dir / "branch.json"
     return _Record(**json.loads(file.read_bytes())) if file.exists() else _Record()

@@ -50,6 +50,12 @@ class Workspace:
         touched = self._mirror.drift().touched
         return [self._rules.local(p) for p in touched if self._rules.is_protected(p) and p in self._files]
 
+    def left_behind(self) -> list[Path]:
+        """The plain files that a run added, such as its checkpoints, without litter or what `cache` names."""
+        paths = (path for place in self._mirror.drift().new for path in self._expand(place))
+        wanted = (self.root / path for path in paths if not kinds.is_litter(path) and not self._rules.is_cached(path))
+        return [file for file in wanted if file.is_file() and not file.is_symlink()]
+
     def capture(self, message: str) -> Change:
         """Commits the permitted changes. `files` also names the forbidden ones, which `violations` explains."""
         changed = self._changed()
