@@ -13,9 +13,7 @@ _BY_NAME = {
         r"budget\w*, time ?out, deadline, sec(?:ond)?s?, min(?:ute)?s, hours?, duration, ms, "
         r"(?:max|train\w*|run|wall|total) ?time, time (?:limit|s|cap)"
     ),
-    _EVALUATION: Phrases(
-        r"horizon, pred(?:iction)? len\w*, forecast (?:len\w*|steps), tolerance, target (?:loss|acc\w*)"
-    ),
+    _EVALUATION: Phrases(r"horizon, (?:pred|prediction|forecast) (?:len\w*|steps), tolerance, target (?:loss|acc\w*)"),
     "only affects logging or saving": Phrases(
         r"^log(?:ging)? (?:steps?|freq\w*|period), print\w*, verbos\w+, report\w*, save\w*, checkpoint\w*, ckpt, "
         r"every, interval, display, plot\w*, dpi, figsize, wandb, tensorboard, progress, debug, version, log level"
@@ -27,7 +25,8 @@ _BY_NAME = {
     "describes the data": Phrases(
         r"vocab\w*, n?classes, labels, (?:in|input|out|output|n|num) (?:channels?|chans|features?|dim|size), "
         r"(?:n|num) (?:samples|rows|train|examples|points|inputs|outputs|columns|cols|targets), (?:image|img) size, "
-        r"^channels$, sampl(?:e|ing) rate, (?:pad|bos|eos|unk)\w*, ^(?:mean|std)$, (?:data|dataset) (?:size|std), shards?"
+        r"^channels$, sampl(?:e|ing) rate, (?:pad|bos|eos|unk)\w*, "
+        r"^(?:mean|std)$, (?:data|dataset) (?:size|std), shards?"
     ),
     "is not a setting": Phrases(
         r"ax[ie]s, ^dims?$, index, idx, id, ^pi$, eps, epsilon, tol, [ar]tol, inf, tiny, ^best, "
@@ -65,6 +64,8 @@ def _by_name(number: Number) -> str | None:
     if reason is None and _REPORTS(*tables):
         return "only affects logging or saving"
     # `DIM = 64` is a setting, where `dim=1` in a call is not.
+    if key in ("mean", "std") and number.form == "keyword":
+        return None
     return None if key.lower() == "dim" and is_declared(number) else reason
 
 

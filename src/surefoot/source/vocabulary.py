@@ -28,8 +28,8 @@ _ABOUT_SEEDS = Phrases(r"(?:n|num|number of|max) seeds?, seeds? (?:offset|count|
 _SEEDING = re.compile(r"(?:^|\.)(?:default_rng|RandomState|Random|PRNGKey|PCG64|MT19937|Philox|Rngs|random\.key)$")
 
 evaluation = Phrases(
-    r"""eval\w*, val, valid\w*, tests?, testing, held ?out, hold ?out, dev (?:set|size|frac\w*), metrics?, scor(?:e|er|ing),
-    estimate loss, cv, cross val\w*, bootstrap (?:ci|samples)"""
+    r"""eval\w*, val, valid\w*, tests?, testing, held ?out, hold ?out, dev (?:set|size|frac\w*), metrics?,
+    scor(?:e|er|ing), estimate loss, cv, cross val\w*, bootstrap (?:ci|samples)"""
 )
 splitting = Phrases(
     r"""(?<!samples )(?<!min )split(?:s|ter|ting)?(?! gain), k? ?folds?, partition\w*,

@@ -73,14 +73,14 @@ class Axis:
         if self.grid == "power of two":
             return 2.0 ** np.round(np.log2(values))
         origin = 1.0 if self.anchor == 1 else 0.0
-        values = origin + _two_digits(values - origin)
+        values = origin + _rounded(values - origin, 2 if self.factor > 1.1 else 4)  # narrow bounds need more digits
         if self.anchor < 0 == self.low:
             values = np.where(values < -self.anchor / 2, 0.0, values)
         return np.clip(np.round(values) if self.grid == "integer" else values, self.low, self.high)
 
 
-def _two_digits(values: Floats) -> Floats:
-    scale = 10.0 ** (np.floor(np.log10(np.maximum(np.abs(values), 1e-30))) - 1)
+def _rounded(values: Floats, digits: int) -> Floats:
+    scale = 10.0 ** (np.floor(np.log10(np.maximum(np.abs(values), 1e-30))) - digits + 1)
     return np.round(values / scale) * scale
 
 
@@ -98,7 +98,7 @@ def axis_for(setting: Setting, bounds: tuple[float, float] | None = None) -> Axi
 
 def _integers(setting: Setting) -> Axis:
     key, value = setting.number.key, int(setting.value)
-    if _OPTIONAL(key) and _LENGTH(key) or value == 0:
+    if (_OPTIONAL(key) and _LENGTH(key)) or value == 0:
         floor = max(value / 4, 1 if value or "epoch" in key.lower() else 10)
         return Axis(setting=setting, grid="integer", anchor=-floor, factor=3, weight=0.5)
     counted = (_LENGTH(key) or _COUNTED(key)) and not _SIZED(key) and value <= 8
@@ -109,8 +109,8 @@ def _integers(setting: Setting) -> Axis:
     if _LENGTH(key) and "accum" not in key.lower():
         return replace(axis, lean=1, cost=1)
     if category(key) in ("architecture", "embedding"):
-        return replace(axis, lean=0.5, cost=0.8, factor=1.6 if _COUNTED(key) else 2)
-    return replace(axis, cost=0.3)
+        return replace(axis, lean=0.25, cost=0.8, factor=1.6 if _COUNTED(key) else 2)
+    return replace(axis, cost=0.3, lean=0.3 if category(key) == "efficiency" else 0)
 
 
 def _reals(setting: Setting) -> Axis:
@@ -130,7 +130,7 @@ def _reals(setting: Setting) -> Axis:
     if not value:
         return Axis(setting=setting, anchor=-0.05, factor=3)
     if learning_rate(key):
-        return Axis(setting=setting, low=1e-30, factor=3, weight=1.6)
+        return Axis(setting=setting, low=1e-30, factor=3, weight=1.6, lean=0.3)
     return Axis(setting=setting, low=1e-30, factor=2.5)
 
 
@@ -142,6 +142,8 @@ def _bounded(axis: Axis, low: float, high: float) -> Axis:
         axis = replace(axis, grid="integer")
     else:
         axis = replace(axis, grid="real")
+    if low == 0 and axis.anchor <= 0:
+        axis = replace(axis, anchor=-min(-axis.anchor or high / 1000, high / 20))
     if low <= axis.anchor <= high:  # no logarithm spans this range, so the scale becomes nearly linear
         return replace(axis, low=low, high=high, anchor=low - (high - low), factor=2 ** (1 / 5))
     return replace(axis, low=low, high=high, factor=min(axis.factor, _span(axis.anchor, low, high) ** (1 / 3)))

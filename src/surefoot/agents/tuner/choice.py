@@ -9,13 +9,19 @@ from surefoot.agents.tuner.axis import Axis, axis_for
 from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
 from surefoot.source.number import line_of
+from surefoot.source.protection import protected_lines
+from surefoot.source.reading import read
 from surefoot.source.settings import Setting, find_settings
 
 
 def survey(files: Mapping[str, str], config: Config) -> list[Setting]:
     """Every setting, with `left_alone` as it stands once surefoot.toml has had its say."""
+    guarded = {path: _guarded(path, text, config.task.protect) for path, text in files.items()}
     return [
-        replace(setting, left_alone=_reason(setting, line_of(files[setting.path], setting.number), config))
+        replace(
+            setting,
+            left_alone=_reason(setting, line_of(files[setting.path], setting.number), guarded[setting.path], config),
+        )
         for setting in find_settings(files)
     ]
 
@@ -30,9 +36,9 @@ def tunable(files: Mapping[str, str], config: Config) -> list[Axis]:
     ]
 
 
-def _reason(setting: Setting, line: str, config: Config) -> str | None:
+def _reason(setting: Setting, line: str, guarded: set[int], config: Config) -> str | None:
     tuner = config.tuner
-    if any(re.search(pattern, line) for pattern in config.task.protect):
+    if any(re.search(pattern, line) for pattern in config.task.protect) or setting.line in guarded:
         return "is on a line that matches `protect`"
     if _matches(setting, tuner.exclude):
         return "is in `exclude`"
@@ -46,6 +52,12 @@ def _reason(setting: Setting, line: str, config: Config) -> str | None:
     if tuner.settings and not _matches(setting, tuner.settings):
         return setting.left_alone or "is not in `settings`"
     return setting.left_alone
+
+
+def _guarded(path: str, text: str, patterns: tuple[str, ...]) -> set[int]:
+    """The lines of each protected statement, which may span several."""
+    statements = protected_lines(path, text, patterns) if patterns else []
+    return {s.line + extra for s in statements for extra in range(max(1, len(s.commented)))}
 
 
 def _given_in(command: str, setting: Setting) -> bool:
@@ -76,6 +88,7 @@ def check_choice(files: Mapping[str, str], config: Config) -> None:
                 raise SurefootError(f"`{key}` in [tuner] names {pattern!r}, {_no_such(pattern, settings)}")
     if all(setting.left_alone for setting in settings):
         spared = "".join(f" {setting.name} {setting.left_alone}." for setting in settings[:5])
+        spared += "".join(f" {path} does not parse." for path, text in files.items() if read(path, text).broken)
         raise SurefootError(
             f"The tuner found nothing to tune in {', '.join(config.task.edit)}.{spared} It changes numbers such as "
             "`LR = 0.01` in Python, YAML, TOML and JSON files. Add such a file to `edit`, name a setting in "

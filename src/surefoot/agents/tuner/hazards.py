@@ -36,19 +36,38 @@ class Pace:
         return normal_below((math.log(seconds) - mean) / deviation)
 
 
-def survival(candidates: Floats, worked: Floats, failed: Floats) -> Floats:
-    """Each failure is blamed on the settings that went beyond all that worked, or else on values that never worked."""
-    chance = np.ones(len(candidates))
-    for point in failed:
-        lowest, highest = worked.min(0), worked.max(0)
-        edge = np.clip(point, lowest, highest)
-        beyond = np.abs(point - edge) > 1e-9
-        untested = ~np.isclose(worked, point).any(0)
-        if beyond.any():
-            way = np.clip((candidates[:, beyond] - edge[beyond]) / (point - edge)[beyond], 0, 1)
-            blame = np.abs(point - edge)[beyond] + 0.5
-            chance *= np.prod(1 - 0.98 * way**2 * blame / blame.sum(), axis=1)
-        elif untested.any():
-            chance *= 1 - 0.9 * np.isclose(candidates[:, untested], point[untested]).mean(1)
-        chance *= 1 - 0.9 * np.exp(-((candidates - point) ** 2).sum(1))
-    return chance
+class Crashes:
+    """Shares the blame for each failure among the explanations that no working run contradicts.
+
+    An explanation is a direction in which the failure went too far: one setting up or down, or the model's sizes
+    together, with or without its other costs. One that accounts for many failures takes most of the blame.
+    """
+
+    def __init__(self, axes: Sequence[Axis], worked: Floats, failed: Floats) -> None:
+        sizes = np.array([axis.category in ("architecture", "embedding") for axis in axes], dtype=float)
+        batches = np.array([axis.category == "efficiency" for axis in axes], dtype=float)
+        costs = np.array([axis.cost > 0 for axis in axes], dtype=float)
+        each = np.eye(len(axes))
+        self._directions = np.vstack([each, -each, sizes, sizes + batches, costs])
+        priors = np.array([*(2 * axis.weight**2 for axis in axes), *(0.5 + sizes / 2), 4, 4, 2])
+        self._failed = failed
+        self._gaps = [self._shortfalls(worked, point).min(0) for point in failed]
+        standing = np.array(self._gaps).reshape(-1, len(priors)) > 1e-9
+        odds = standing * priors * standing.sum(0) ** 2
+        self._blame = odds / (odds.sum(1, keepdims=True) + 0.1)
+        self._untested = [~np.isclose(worked, point).any(0) for point in failed]
+
+    def _shortfalls(self, points: Floats, failure: Floats) -> Floats:
+        """How far each point stays short of a failure, in each direction."""
+        below, above = np.maximum(failure - points, 0), np.maximum(points - failure, 0)
+        return below @ (self._directions > 0).T + above @ (self._directions < 0).T
+
+    def survival(self, points: Floats) -> Floats:
+        chance = np.ones(len(points))
+        for failure, gaps, blame, untested in zip(self._failed, self._gaps, self._blame, self._untested, strict=True):
+            way = np.clip(1 - self._shortfalls(points, failure) / np.maximum(gaps, 1e-9), 0, 1)
+            chance *= 1 - way**2 @ blame
+            chance *= 1 - 0.9 * np.exp(-4 * ((points - failure) ** 2).sum(1))
+            if untested.any() and not blame.any():  # perhaps a width that the number of heads does not divide
+                chance *= 1 - 0.9 * np.isclose(points[:, untested], failure[untested]).mean(1)
+        return chance

@@ -5,14 +5,20 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from surefoot.agents.tuner.axis import Axis, Floats
-from surefoot.agents.tuner.hazards import Pace, normal_below, survival
+from surefoot.agents.tuner.hazards import Crashes, Pace, normal_below
 from surefoot.agents.tuner.record import Point, Tried, canonical
-from surefoot.agents.tuner.surrogate import P, Surrogate, warped
+from surefoot.agents.tuner.surrogate import Surrogate, warped
 
 _MODELLED = 80  # points; the nearest ones say the most, and a proposal's cost stays flat
 _FAILURES = 40
 _DRAWS = 300
-P.update(reach=1.5, explore=1.0, thrift=0.02, early=1.0, grow=0.0, chg=0.02, shrink=0.9, least=0.6)
+_FIRST_REACH, _REACH, _LEAST_REACH = 1.0, 1.5, 0.6  # steps from the best point; it shrinks while nothing beats that
+_FAR = 0.25  # the share of moves that go anywhere in the range seen, to undo one that only rode along with a win
+_MOST_CHANGES = 3  # with more at once, a trial cannot tell which change helped
+# In standard deviations of the loss:
+_LEAN = 0.15  # what a step the way that an axis leans is expected to gain
+_DRIFT = 0.02  # what a step from the baseline must earn
+_THRIFT = 0.02  # what multiplying run time by e must earn
 
 
 class Search:
@@ -31,13 +37,15 @@ class Search:
         self._origin = np.zeros(len(axes))
         self._origin = self._positions([parent])[0]
         self._allowance = allowance
+        self._start = self._positions([tuple(axis.setting.value for axis in axes)])[0]
         self._favoured = np.array([axis.category in focus for axis in axes])
         scored = [entry for entry in tried.values() if entry.losses and not entry.failed] or [Tried(parent, [0.0])]
         failed = [entry for entry in tried.values() if entry.failed]
-        self._stalled = len(scored) - 1 - int(np.argmin([sum(e.losses) / len(e.losses) for e in scored]))
-        self._worked = self._nearest(scored, _MODELLED, best=True)
+        self._stalled = len(scored) - 1 - int(np.argmin([entry.loss for entry in scored]))
+        self._worked = self._nearest(scored, _MODELLED)
         self._failed = self._nearest(failed, _FAILURES)
         self._fit()
+        self._crashes = Crashes(axes, self._at(self._worked), self._at(self._failed))
         timed = [*self._worked, *(entry for entry in self._failed if entry.timed_out)]
         seconds = np.array([1.3 * timeout if entry.timed_out else entry.seconds for entry in timed])
         self._pace = Pace(axes, self._at(timed) - self._centre, seconds)
@@ -50,7 +58,8 @@ class Search:
     def _at(self, entries: Sequence[Tried]) -> Floats:
         return self._positions([entry.point for entry in entries])
 
-    def _nearest(self, entries: list[Tried], count: int, best: bool = False) -> list[Tried]:
+    def _nearest(self, entries: list[Tried], count: int) -> list[Tried]:
+        """Half by distance from the parent, and half the latest."""
         if len(entries) <= count:
             return entries
         rows = np.argsort((self._at(entries) ** 2).sum(1), kind="stable")[: count // 2]
@@ -58,25 +67,29 @@ class Search:
 
     def _fit(self) -> None:
         ruined = [entry for entry in self._failed if entry.diverged]
-        losses = [sum(entry.losses) / len(entry.losses) for entry in self._worked]
+        losses = [entry.loss for entry in self._worked]
         worst = max(losses) + (max(losses) - min(losses) or 1.0) / 4
         self._points = self._at([*self._worked, *ruined])
         counts = np.array([len(entry.losses) for entry in self._worked] + [1] * len(ruined), dtype=float)
-        self._lean = -P["lean"] * np.array([axis.lean for axis in self._axes])
-        targets = warped(np.array(losses + [worst] * len(ruined))) - self._points @ self._lean
+        targets = warped(np.array(losses + [worst] * len(ruined))) - self._trend(self._points)
         self._model = Surrogate(self._points, targets, counts, np.array([axis.weight for axis in self._axes]))
-        fitted = self._model.mean(self._points) + self._points @ self._lean
+        fitted = self._model.mean(self._points) + self._trend(self._points)
         self._row = int(np.argmin(fitted[: len(self._worked)]))
         self._centre = self._points[self._row]
         self._centre_values = np.array(self._worked[self._row].point)
         if pending := [entry for entry in self._tried.values() if entry.pending][-_FAILURES:]:
             self._model.expect(self._at(pending))
 
+    def _trend(self, points: Floats) -> Floats:
+        """The loss expected before any run: a little lower where an axis leans, and higher far from the baseline."""
+        walked = points - self._start
+        leans = np.array([axis.lean for axis in self._axes])
+        trend: Floats = _DRIFT * np.abs(walked).sum(1) - _LEAN * 2.5 * np.tanh(walked / 2.5) @ leans
+        return trend
+
     def propose(self, random: np.random.Generator) -> Point | None:
         """None when nothing new is left."""
-        reach = max(P["reach"] * P["shrink"] ** self._stalled, P["least"])
-        if len(self._worked) < 3:
-            reach = P["early"]
+        reach = _FIRST_REACH if len(self._worked) < 3 else max(_REACH * 0.9**self._stalled, _LEAST_REACH)
         for widening in (1, 2, 4, 8, 16):
             if point := self._best_within(reach * widening, random):
                 return point
@@ -86,30 +99,31 @@ class Search:
         """Draw candidates around the centre, and twice more around the most promising."""
         values = self._centre_values[None]
         merits = np.full(1, -np.inf)
-        for jump, changes in ((1.0, 4.0), (0.7, 2.0), (0.5, 1.5)):
+        for changes in (4.0, 2.0, 1.5):
             leaders = values[np.argsort(-merits, kind="stable")[:5]]
-            drawn = self._mutated(leaders[random.integers(len(leaders), size=_DRAWS)], reach, jump, changes, random)
+            drawn = self._mutated(leaders[random.integers(len(leaders), size=_DRAWS)], reach, changes, random)
             values, merits = np.concatenate([values, drawn]), np.concatenate([merits, self._merit(drawn)])
         ranked = (canonical(values[row]) for row in np.argsort(-merits, kind="stable") if np.isfinite(merits[row]))
         return next((point for point in ranked if point not in self._tried and point != self._parent), None)
 
-    def _mutated(
-        self, values: Floats, reach: float, jump: float, changes: float, random: np.random.Generator
-    ) -> Floats:
+    def _mutated(self, values: Floats, reach: float, changes: float, random: np.random.Generator) -> Floats:
+        """Move about `changes` settings of each row, those that matter most often."""
         odds = self._model.relevance * np.where(self._favoured, 3, 1)
         moved = random.random(values.shape) < changes * odds / odds.sum() * random.uniform(0.3, 1.5, (len(values), 1))
-        steps = random.normal(0, jump, values.shape)
         values, positions = values.copy(), self._positions(values)
         for column, axis in enumerate(self._axes):
-            span = max(reach, self._least_step(column))
-            centre, rows = self._centre[column], moved[:, column]
-            target = np.clip(positions[rows, column] + span * steps[rows, column], centre - span, centre + span)
-            near = np.abs(target - centre) < span / 8
-            values[rows, column] = np.where(
-                near, self._centre_values[column], axis.value(target + self._origin[column])
-            )
+            rows = moved[:, column]
+            values[rows, column] = self._moved(column, positions[rows, column], reach, changes / 4, random)
             values[:, column] = np.clip(values[:, column], axis.low, axis.high)
         return values
+
+    def _moved(self, column: int, positions: Floats, reach: float, jump: float, random: np.random.Generator) -> Floats:
+        span, centre, seen = max(reach, self._least_step(column)), self._centre[column], self._points[:, column]
+        nearby = np.clip(random.normal(positions, span * (0.3 + 0.7 * jump)), centre - span, centre + span)
+        anywhere = random.uniform(seen.min() - 0.5, seen.max() + 0.5, len(positions))
+        targets = np.where(random.random(len(positions)) < _FAR, anywhere, nearby)
+        values = self._axes[column].value(targets + self._origin[column])
+        return np.where(np.abs(targets - centre) < span / 8, self._centre_values[column], values)
 
     def _least_step(self, column: int) -> float:
         """The reach that gets a whole number to its neighbours."""
@@ -120,20 +134,25 @@ class Search:
         return abs(float(np.diff(axis.position(np.array([value, neighbour])))[0]))
 
     def _merit(self, values: Floats) -> Floats:
-        """The log of the expected gain, less what slow, risky and cluttered trials deserve."""
+        """The log of the expected gain, less what risky and cluttered trials deserve."""
         points = self._positions(values)
         steps = points - self._centre
-        mean, deviation = self._model.against(points, self._row)
-        deviation = deviation * P["explore"]
-        slower = self._pace.log_seconds(steps)[0] - self._pace.log_seconds(steps[:1] * 0)[0]
+        chance = self._crashes.survival(points) * self._pace.chance_within(steps, self._allowance)
         changed = np.abs(steps) > 1e-9
-        z = -(mean + steps @ self._lean + P["thrift"] * np.maximum(slower, 0)) / deviation
-        gain = deviation * _expected_excess(z)
-        chance = survival(points, self._points[: len(self._worked)], self._at(self._failed))
-        chance *= self._pace.chance_within(steps, self._allowance) ** 2
-        favour = (changed & self._favoured).sum(1) / np.maximum(changed.sum(1), 1)
-        merit: Floats = np.log(gain * chance + 1e-300) - P["chg"] * changed.sum(1) + favour
+        changes = changed.sum(1)
+        clutter = np.where(changes <= max(_MOST_CHANGES, len(self._axes) // 4), 0.1, 20) * changes
+        favour = (changed & self._favoured).sum(1) / np.maximum(changes, 1)
+        merit: Floats = np.log(self._gain(points) * chance**2 + 1e-300) - clutter + 1.5 * favour
         return merit
+
+    def _gain(self, points: Floats) -> Floats:
+        """The expected gain over the centre, beyond a margin: the gate keeps only what clears the noise."""
+        mean, deviation = self._model.against(points, self._row)
+        steps = points - self._centre
+        slower = self._pace.log_seconds(steps)[0] - self._pace.log_seconds(steps[:1] * 0)[0]
+        margin = self._model.noise / 2 + _THRIFT * np.maximum(slower, 0)
+        trend = self._trend(points) - self._trend(self._centre[None])
+        return deviation * _expected_excess(-(mean + trend + margin) / deviation)
 
 
 def _expected_excess(z: Floats) -> Floats:

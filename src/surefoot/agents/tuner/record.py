@@ -29,6 +29,10 @@ class Tried:
     diverged: bool = False
 
     @property
+    def loss(self) -> float:
+        return sum(self.losses) / len(self.losses)
+
+    @property
     def pending(self) -> bool:
         return not self.losses and not self.failed
 

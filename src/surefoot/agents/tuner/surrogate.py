@@ -8,7 +8,11 @@ import numpy as np
 
 from surefoot.agents.tuner.axis import Floats
 
-P = dict(own=2.5, joint=3.0, jv=0.3, noise=0.02, spread=1.2, lean=0.15, bowl=0.0, warp=1.0, steps=25, lin=0.0)
+_OWN_SCALE = 1.6  # steps over which one setting's effect bends
+_TREND_SCALE, _TREND_SHARE = 6.0, 0.2  # part of its effect is a long slope, which gives the search momentum
+_JOINT_SCALE = 3.0
+_JOINT, _NOISE = 0.3, 0.02  # variances expected before any run, where the settings alone have 2 between them
+_LEVEL = 2.0  # the variance of the loss's overall level
 
 
 def _matern(distance: Floats) -> Floats:
@@ -16,22 +20,26 @@ def _matern(distance: Floats) -> Floats:
     return (1 + scaled + scaled**2 / 3) * np.exp(-scaled)
 
 
+def _own(gaps: Floats) -> Floats:
+    return (1 - _TREND_SHARE) * _matern(gaps / _OWN_SCALE) + _TREND_SHARE * np.exp(-((gaps / _TREND_SCALE) ** 2) / 2)
+
+
 def warped(losses: Floats) -> Floats:
-    """Standardised, on a log scale above the best, so that a few ruinous runs do not hide differences among good ones."""
+    """Standardised and compressed, so that a few ruinous runs do not hide the differences among good ones."""
     excess = losses - losses.min()
     typical = float(np.median(excess)) or float(excess.max()) or 1.0
-    logs = np.log1p(np.minimum(excess / (P["warp"] * typical), 20))
+    logs = np.log1p(np.minimum(excess / (4 * typical), 5))
     return (logs - logs.mean()) / (float(logs.std()) or 1.0)
 
 
 class Surrogate:
-    """Fitted to `targets` at `points`, each the mean of `counts` runs. `weights` says how much each setting may matter."""
+    """Fitted to `targets` at `points`, each the mean of `counts` runs. `weights` are the settings' likely effects."""
 
     def __init__(self, points: Floats, targets: Floats, counts: Floats, weights: Floats) -> None:
         self._points, self._counts = points, counts
         self._weights = weights**2 / np.mean(weights**2)
         terms = np.concatenate([self._terms(points), np.diag(1 / counts)[None]])
-        prior = np.log([*(self._weights * 2 / len(weights)), P["jv"], P["noise"]])
+        prior = np.log([*(self._weights * 2 / len(weights)), _JOINT, _NOISE])
         self._variances = np.exp(_most_probable(terms, targets, prior))
         self._inverse = np.linalg.inv(_covariance(terms, self._variances))
         self._targets = targets
@@ -40,20 +48,24 @@ class Surrogate:
     def relevance(self) -> Floats:
         return np.sqrt(self._variances[:-2])
 
+    @property
+    def noise(self) -> float:
+        return float(np.sqrt(self._variances[-1]))
+
     def _terms(self, others: Floats) -> Floats:
         gaps = np.abs(others.T[:, :, None] - self._points.T[:, None, :])
-        joint = np.sqrt(np.tensordot(self._weights, gaps**2, 1)) / P["joint"]
-        return _matern(np.concatenate([gaps / P["own"], joint[None]]))
+        joint = np.sqrt(np.tensordot(self._weights, gaps**2, 1)) / _JOINT_SCALE
+        return np.concatenate([_own(gaps), _matern(joint[None])])
 
     def _between(self, others: Floats) -> Floats:
         """As `_terms`, summed. Candidates share few distinct values of a setting, so each is worked out once."""
         total = np.full((len(others), len(self._points)), _LEVEL)
         for column, variance in enumerate(self._variances[:-2]):
             values, rows = np.unique(others[:, column], return_inverse=True)
-            total += (variance * _matern(np.abs(values[:, None] - self._points[:, column]) / P["own"]))[rows]
+            total += (variance * _own(np.abs(values[:, None] - self._points[:, column])))[rows]
         a, b = others * np.sqrt(self._weights), self._points * np.sqrt(self._weights)
         squares = np.maximum((a**2).sum(1)[:, None] + (b**2).sum(1) - 2 * a @ b.T, 0)
-        between: Floats = total + self._variances[-2] * _matern(np.sqrt(squares) / P["joint"])
+        between: Floats = total + self._variances[-2] * _matern(np.sqrt(squares) / _JOINT_SCALE)
         return between
 
     def mean(self, others: Floats) -> Floats:
@@ -76,9 +88,6 @@ class Surrogate:
         self._inverse = np.linalg.inv(_covariance(terms, self._variances))
 
 
-_LEVEL = 2.0  # the variance of the loss's overall level
-
-
 def _covariance(terms: Floats, variances: Floats) -> Floats:
     covariance: Floats = np.tensordot(variances, terms, 1) + _LEVEL + 1e-6 * np.eye(terms.shape[1])
     return covariance
@@ -88,7 +97,7 @@ def _most_probable(terms: Floats, targets: Floats, prior: Floats) -> Floats:
     """The log of each term's variance, under a log-normal prior, by resilient backpropagation."""
     logs, sizes, last = prior.copy(), np.full(len(prior), 0.5), np.zeros(len(prior))
     flat = terms.reshape(len(terms), -1)
-    spread = np.array([*[P["spread"]] * (len(prior) - 1), 2.0])
+    spread = np.array([*[1.2] * (len(prior) - 1), 2.0])
     for _ in range(12):
         inverse = np.linalg.inv(_covariance(terms, np.exp(logs)))
         solved = inverse @ targets

@@ -1,0 +1,204 @@
+"""The tuner edits in place, learns from history, and says what is wrong with its settings."""
+
+import math
+import re
+import tomllib
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from surefoot.agents.tuner import Tuner, tunable
+from surefoot.agents.tuner.spelling import spell
+from surefoot.core.agent import Request
+from surefoot.core.config import Config
+from surefoot.core.errors import SurefootError
+from surefoot.core.event import Kept, RunRecorded, TrialAdded
+from surefoot.core.history import History
+from surefoot.core.run import Run
+from surefoot.core.trial import Idea, Trial
+from surefoot.source.settings import changed_settings, find_settings
+
+
+def config(tuner=None, limits=None, **task):
+    task = {"run": "python train.py", "metric": "m", "direction": "min", "edit": "*"} | task
+    return Config(task=task, tuner=tuner or {}, limits=limits or {})
+
+
+class Loop:
+    """A greedy study of one file, in which `outcome` turns settings into the fields of a run."""
+
+    def __init__(self, folder, text, outcome=lambda values: {"score": 1.0}, **options):
+        self.folder, self.outcome, self.config = folder, outcome, config(**options)
+        self.texts, self.history = [text], History("m", self.config.task.direction)
+        self.history.apply(TrialAdded(Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline"))))
+        self.measure(0)
+
+    def values(self, trial):
+        return {found.name: found.value for found in find_settings({"train.py": self.texts[trial]})}
+
+    def ask(self, seed=1, focus=()):
+        parent, file = self.history.incumbent.id, self.folder / "train.py"
+        file.write_bytes(self.texts[parent].encode(errors="surrogateescape"))
+        place = {"folder": self.folder, "scratch": self.folder, "launch": None, "timeout": 1}
+        request = Request(role="editor", brief="", history=self.history, parent=parent, seed=seed, focus=focus, **place)
+        reply = Tuner(self.config, self.folder, {"train.py": self.texts[0]}).edit(request)
+        return reply, file.read_bytes().decode(errors="surrogateescape")
+
+    def propose(self):
+        (reply, text), parent = self.ask(), self.history.incumbent.id
+        settings = changed_settings({"train.py": self.texts[parent]}, {"train.py": text})
+        trial = Trial(id=len(self.texts), parent=parent, kind="improve", idea=reply.value, settings=settings)
+        self.texts.append(text)
+        self.history.apply(TrialAdded(trial))
+        return trial.id
+
+    def measure(self, trial):
+        run = Run(id=trial, trial=trial, **{"status": "ok", "seconds": 1.0} | self.outcome(self.values(trial)))
+        self.history.apply(RunRecorded(run))
+        if run.score is not None and self.history.sign * (run.score - self.history.incumbent.scores[0]) > 0:
+            self.history.apply(Kept(trial))
+
+    def run(self, trials):
+        for _ in range(trials):
+            self.measure(self.propose())
+        return self.values(self.history.incumbent.id)
+
+    @property
+    def failures(self):
+        return sum(run.status != "ok" for run in self.history.runs)
+
+
+def test_only_the_number_changes_and_the_idea_says_how(tmp_path):
+    text = "# caf\udce9\r\nLR  =  0.01  # keep me\r\nSEED = 1\r\n"
+    reply, after = Loop(tmp_path, text).ask()
+    (new,) = re.fullmatch(r"LR 0\.01 -> (\S+)", reply.value.description).groups()
+    assert after == text.replace("0.01", new) != text
+    assert (reply.value.category, reply.usage.usd) == ("optimizer", 0)
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("min", 1), ("max", -1)])
+def test_it_walks_far_from_a_weak_start(tmp_path, direction, sign):
+    def outcome(values):
+        return {"score": sign * (abs(math.log10(values["LR"] / 0.02)) + abs(math.log2(values["WIDTH"] / 256)) / 2)}
+
+    best = Loop(tmp_path, "LR = 1e-5\nWIDTH = 8\nMOMENTUM = 0.9\n", outcome, direction=direction).run(25)
+    assert 0.01 <= best["LR"] <= 0.04 and best["WIDTH"] == 256
+
+
+def test_every_value_keeps_its_kind_and_a_zero_is_tried_out(tmp_path):
+    text = "TOKENS = 2**19\nBATCH = 32\nLAYERS = 3\nBETAS = (0.9, 0.99)\nDROPOUT = 0.0\nWARMUP_RATIO = 0.5\n"
+    loop = Loop(tmp_path, text, lambda values: {"score": -sum(math.log(value + 0.1) for value in values.values())})
+    assert loop.run(20)["DROPOUT"] > 0
+    for trial, edited in enumerate(loop.texts):
+        tokens, batch, layers, *fractions, warmup = loop.values(trial).values()
+        assert edited.startswith("TOKENS = 2**") and tokens.bit_count() == batch.bit_count() == 1
+        assert isinstance(layers, int) and all(0 <= fraction < 1 for fraction in fractions) and 0 <= warmup <= 1
+
+
+def test_it_uses_the_time_that_it_has_and_no_more(tmp_path):
+    def outcome(values):
+        seconds = values["STEPS"] * values["WIDTH"] / 1000
+        return {"score": 1 / seconds, "seconds": seconds} if seconds < 10 else {"status": "timeout", "seconds": 10}
+
+    loop = Loop(tmp_path, "STEPS = 100\nWIDTH = 20\nLR = 0.1\n", outcome, timeout=10)
+    loop.run(20)
+    assert loop.history.incumbent.runs[0].seconds > 6 and loop.failures <= 2
+
+
+def test_a_long_timeout_is_no_licence_to_slow_down_without_end(tmp_path):
+    loop = Loop(tmp_path, "STEPS = 100\nLR = 0.1\n", lambda v: {"score": 1 / v["STEPS"], "seconds": v["STEPS"] / 100})
+    assert 500 < loop.run(20)["STEPS"] < 1400
+
+
+@pytest.mark.parametrize("status", ["crash", "diverged"])
+def test_it_learns_where_runs_fail(tmp_path, status):
+    def outcome(values):
+        return {"status": status} if values["WIDTH"] > 128 else {"score": 1 / values["WIDTH"] + abs(values["LR"] - 0.1)}
+
+    loop = Loop(tmp_path, "WIDTH = 16\nLR = 0.05\nDROPOUT = 0.1\n", outcome)
+    assert loop.run(20)["WIDTH"] == 128 and loop.failures <= 4
+
+
+def test_trials_in_flight_are_not_proposed_again_and_the_end_is_reported(tmp_path):
+    loop = Loop(tmp_path, "LAYERS = 3\nBATCH = 8\n", tuner={"bounds": {"LAYERS": [2, 4], "BATCH": [8, 16]}})
+    for _ in range(5):
+        loop.propose()
+    reply, text = loop.ask()
+    assert sorted(loop.texts) == sorted(f"LAYERS = {n}\nBATCH = {size}\n" for n in (2, 3, 4) for size in (8, 16))
+    assert (reply.fault.kind, text) == ("exhausted", loop.texts[0])
+
+
+def test_a_proposal_depends_only_on_history_and_seed(tmp_path):
+    loop = Loop(tmp_path, "A = 0.5\nB = 2.0\nC = 7.0\n", lambda values: {"score": abs(sum(values.values()) - 5)})
+    loop.run(6)
+    assert loop.ask(seed=5) == loop.ask(seed=5)
+    assert len({loop.ask(seed=seed)[1] for seed in range(4)}) > 1
+
+
+@pytest.mark.parametrize("focus", ["regularization", "architecture", "optimizer"])
+def test_the_strategy_steers_it(tmp_path, focus):
+    loop = Loop(tmp_path, "LR = 0.1\nDROPOUT = 0.2\nWIDTH = 8\nSTEPS = 100\n")
+    assert loop.ask(focus=(focus,))[0].value.category == focus
+
+
+def test_scores_of_other_code_do_not_count(tmp_path):
+    loop = Loop(tmp_path, "LAYERS = 1\n", tuner={"bounds": {"LAYERS": [1, 2]}})
+    loop.run(1)
+    rewritten = replace(loop.history.baseline, id=2, parent=0, kind="improve", files=("train.py",))
+    loop.texts.append("LAYERS = 1  # new code\n")
+    loop.history.apply(TrialAdded(rewritten), Kept(2))
+    assert loop.ask()[0].value.description == "LAYERS 1 -> 2"
+
+
+@pytest.mark.parametrize(
+    ("options", "names"),
+    [
+        ({}, ["LR", "BETAS[0]", "BETAS[1]", "--batch-size"]),
+        ({"tuner": {"settings": ["betas", "EVAL_STEPS", "SEED"]}}, ["BETAS[0]", "BETAS[1]", "EVAL_STEPS"]),
+        ({"tuner": {"settings": ["*S"]}}, ["BETAS[0]", "BETAS[1]"]),
+        ({"tuner": {"exclude": ["BETAS[1]", "batch_size"]}}, ["LR", "BETAS[0]"]),
+        ({"protect": "^BETAS", "run": "python train.py --batch-size 8"}, ["LR"]),
+    ],
+)
+def test_the_user_chooses_the_settings(options, names):
+    text = "LR = 0.1\nBETAS = (\n0.9, 0.99)\nEVAL_STEPS = 5\nSEED = 1\np = a.add_argument('--batch-size', default=4)"
+    assert [axis.name for axis in tunable({"train.py": text}, config(**options))] == names
+
+
+@pytest.mark.parametrize(
+    ("text", "tuner", "message"),
+    [
+        ("SEED = 1", {}, "nothing to tune.*SEED is a seed"),
+        ("LR = (", {}, "train.py does not parse"),
+        ("DROPOUT = 0.1", {"settings": ["DROPUOT"]}, "Did you mean 'DROPOUT'"),
+        ("LR = 0.1", {"bounds": {"WIDTH": [1, 2]}}, "`bounds`.*'WIDTH'.*LR"),
+    ],
+)
+def test_check_names_the_cause(tmp_path, text, tuner, message):
+    with pytest.raises(SurefootError, match=message):
+        Tuner(config(tuner), tmp_path, {"train.py": text}).check()
+
+
+@given(
+    st.sampled_from(["LR", "DROPOUT", "MOMENTUM", "WEIGHT_DECAY", "WARMUP_STEPS", "BATCH", "RATIO", "X"]),
+    st.sampled_from([0, 1, 3, 64, 0.0, 1e-7, 0.5, 0.99, 1.0, 40.0, -0.3, -4]),
+    st.none() | st.tuples(*[st.sampled_from([-5, -0.5, 0, 1e-6, 0.3, 1, 5, 7, 100])] * 2).filter(lambda b: b[0] < b[1]),
+)
+def test_an_axis_rises_and_stays_in_bounds(name, value, bounds):
+    for axis in tunable({"t.py": f"{name} = {value}"}, config({"bounds": {name: bounds}} if bounds else {})):
+        values = axis.value(np.linspace(-30, 30, 200))
+        low, high = bounds or (axis.low, axis.high)
+        assert np.isfinite(axis.position(values)).all() and (np.diff(values) >= 0).all()
+        assert low <= values[0] < values[-1] <= high and (bounds or low <= value <= high)
+
+
+@given(st.floats(1e-12, 1e20), st.sampled_from(["0.5", "1.0e-3"]))
+def test_a_float_is_still_a_float_to_each_parser(value, old):
+    for path, layout, load in [("c.yaml", "lr: %s", yaml.safe_load), ("c.toml", "lr = %s", tomllib.loads)]:
+        (found,) = find_settings({path: layout % old})
+        written = load(layout % spell(value, found.number))["lr"]
+        assert isinstance(written, float) and written == pytest.approx(value)
