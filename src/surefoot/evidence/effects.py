@@ -15,7 +15,7 @@ import numpy as np
 from surefoot.evidence.noise import Array, Noise
 
 # Before any trial: a fifth of ideas do nothing, a fifth help and the rest do harm, and small effects are the commonest.
-_SIDES = np.array([0, 1, 1, 1, 1, -1, -1, -1, -1])
+_SIDES = np.array([0.0, 1, 1, 1, 1, -1, -1, -1, -1])
 _WIDTHS = np.array([0, 1.5, 5, 18, 60, 1.5, 5, 18, 60])
 _USUAL = np.array([0.2, 0.1, 0.07, 0.025, 0.005, 0.2, 0.25, 0.12, 0.03])
 # Some studies are on a plateau, where next to nothing matters. Without this, their noise is taken for small effects.
@@ -77,7 +77,8 @@ class Effects:
         weights = self.noise.weights
         widths = np.exp(weights @ np.log(self.widths + _TINY))
         errors = np.full((1, 1, 1), self.noise.typical**2)
-        return np.log(_densities(gains, errors, widths[None])[0] @ (weights @ self.shares))
+        density: Array = _densities(gains, errors, widths[None])[0] @ (weights @ self.shares)
+        return np.log(density)
 
     def beliefs(self, gains: Array, spreads: Array) -> Belief:
         errors = self._errors(spreads)
@@ -89,7 +90,7 @@ class Effects:
         hazard = _normal(depth, 1.0) / _below(depth)
         means = _SIDES * np.maximum(_SIDES * gains[:, None] * pull + width * hazard, 0)
         variances = width**2 * np.clip(1 - hazard * (depth + hazard), 0.05, 1)
-        return _mixed(parts, _SIDES > 0, _SIDES == 0, means, variances)
+        return _mixed(parts, np.maximum(_SIDES, 0), 1 - np.abs(_SIDES), means, variances)
 
     def together(self, sources: list[Belief], alone: Belief, gain: float, spread: float) -> Belief:
         """The belief about a combination, from its own runs and its sources'. `alone` is that from its own runs."""

@@ -110,7 +110,7 @@ def _repeats(window: Window) -> tuple[Repeat, ...]:
 
 
 def _repeat(sample: Sample, earlier: list[Sample], jump: float) -> Repeat:
-    """Runs beyond a `jump` are passed over, so that an outlier or a shift spoils one residual and not all that follow."""
+    """Runs beyond a `jump` are passed over, so that an outlier or a shift spoils only one residual."""
     last = earlier[-1]
     steps = [step for each in earlier if abs(step := sample.score - each.score) <= jump] or [sample.score - last.score]
     residual = fmean(steps) * math.sqrt(len(steps) / (len(steps) + 1))

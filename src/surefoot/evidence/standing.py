@@ -30,7 +30,7 @@ class Standing:
 def take_stock(appraisal: Appraisal, judge: Judge) -> Standing:
     history, trials = appraisal.window.history, appraisal.window.trials()
     # Only in a line are combinations the gate's own. Elsewhere each is a trial like any other.
-    ids = [trial.id for trial in trials if trial.kind != "baseline"]
+    ids = [trial.id for trial in trials if not trial.kept]
     since = ids[0] if ids and judge.linear else math.inf
     standing = Standing(Combinations.of(history, since, judge.limits))
     held = standing.combinations.held

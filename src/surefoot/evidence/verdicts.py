@@ -43,7 +43,7 @@ class Judge:
         return STANCES[self.settings.stance]
 
     def settled(self, trial: Trial, appraisal: Appraisal) -> bool:
-        """Whether judging a trial again could change nothing. Most are plain discards, and this spares their wording."""
+        """Whether judging a trial again could change nothing. Most are plain discards."""
         if trial.judgement is None or trial.kept:
             return trial.judgement is not None
         estimate = appraisal.estimates.get(trial.id)
