@@ -187,6 +187,17 @@ def outcome(search, family, seed, runs):
     return share, failed, 1000 * (time.process_time() - began) / len(points)
 
 
+def proposal_cost(trials):
+    """CPU milliseconds for one proposal after a long history of random trials."""
+    world = World("training", 0)
+    history, points = study(world, random_search(world, 0, None), trials)
+    with tempfile.TemporaryDirectory() as folder:
+        propose, began = tuner(world, 0, Path(folder)), time.process_time()
+        for _ in range(5):
+            propose(history, points)
+    return 200 * (time.process_time() - began)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--studies", type=int, default=20)
@@ -201,6 +212,7 @@ def main():
             shares, failed, cost = np.array([outcome(search, family, seed, options.runs) for seed in seeds]).T
             share = f"{shares.mean():.2f} +- {1.96 * shares.std(ddof=1) / math.sqrt(len(shares)):.2f}"
             print(f"{family:16}{search:8}{share:22}{failed.mean():<13.0%}{cost.mean():.0f}", flush=True)
+    print(f"One proposal after 5,000 runs: {proposal_cost(5000):.0f} CPU ms")
 
 
 if __name__ == "__main__":

@@ -137,3 +137,7 @@ def test_an_edit_of_a_fixed_seed_is_noticed(after, noticed):
 def test_only_source_and_config_files_may_hold_seeds():
     paths = ["a.py", "b/c.YML", "run.sh", "data.csv", "package-lock.json"]
     assert list(map(may_hold_seeds, paths)) == [True, True, True, False, False]
+
+
+def test_a_global_seed_is_fixed_by_a_split_in_another_file():
+    assert varied({"train.py": "np.random.seed(0)", "load.py": "a, b = train_test_split(X)"}) == [False]

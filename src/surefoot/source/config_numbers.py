@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from surefoot.source.number import Number, Place, Reading, line_starts, plain_number, suffix_of
 
 _NUMBER = re.compile(
-    r"(?:(?<=[\s\[,=])|(?<=[\"']:))[-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?=[ \t]*(?:[,\]}#\r\n]|\Z))"
+    r"(?:(?<=[\s\[,=])|(?<=[\"']:))[-+]?(?:\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?=[ \t]*(?:[,\]}#\r\n]|\Z))"
 )
 _FIRST_MARKER = 8_317_000_000_000_000
 

@@ -23,7 +23,7 @@ def read(path: str, text: str) -> Reading:
     return _read(path, text) if readable(path) and len(text) <= LARGEST else Reading()
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=512)
 def _read(path: str, text: str) -> Reading:
     try:
         return _READERS[suffix_of(path)](path, text)

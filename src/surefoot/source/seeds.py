@@ -11,7 +11,7 @@ from surefoot.source.number import Number, line_of, rewrite
 from surefoot.source.reading import read, readable
 from surefoot.source.seed_roles import holds_seed, judge_seed
 
-_MENTION = re.compile(r"seed|random|rng", re.IGNORECASE)
+_MENTION = re.compile(r"seed|rng|random(?:_?state|\(|\.key)|pcg64|mt19937|philox", re.IGNORECASE)
 _MODULUS = 2**31 - 1  # every library takes a seed below this
 _STRIDE = 1_000_003  # so that one run's second seed is not the next run's first
 
@@ -42,7 +42,7 @@ def find_seeds(files: Mapping[str, str], task: Task) -> list[Seed]:
     """Every seed, by path and then in order. `files` holds protected files as well as editable ones."""
     related = {path: files[path] for path in sorted(files) if readable(path) and _MENTION.search(files[path])}
     numbers = (number for path, text in related.items() for number in read(path, text).numbers)
-    return [_judged(number, related, task) for number in numbers if holds_seed(number, related)]
+    return [_judged(number, files, task) for number in numbers if holds_seed(number, related)]
 
 
 def _judged(number: Number, files: Mapping[str, str], task: Task) -> Seed:

@@ -23,7 +23,7 @@ class Phrases:
         return any(self._pattern.search(words(name)) for name in names)
 
 
-_SEED = Phrases(r"\w*seeds?\d*, random state, rng state, rs$")
+_SEED = Phrases(r"\w*seeds?\d*, random state, rng state")
 _ABOUT_SEEDS = Phrases(r"(?:n|num|number of|max) seeds?, seeds? (?:offset|count|len|length|size|stride), seed text")
 _SEEDING = re.compile(r"(?:^|\.)(?:default_rng|RandomState|Random|PRNGKey|PCG64|MT19937|Philox|Rngs|random\.key)$")
 

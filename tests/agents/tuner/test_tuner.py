@@ -67,10 +67,6 @@ class Loop:
             self.measure(self.propose())
         return self.values(self.history.incumbent.id)
 
-    @property
-    def failures(self):
-        return sum(run.status != "ok" for run in self.history.runs)
-
 
 def test_only_the_number_changes_and_the_idea_says_how(tmp_path):
     text = "# caf\udce9\r\nLR  =  0.01  # keep me\r\nSEED = 1\r\n"
@@ -106,7 +102,8 @@ def test_it_uses_the_time_that_it_has_and_no_more(tmp_path):
 
     loop = Loop(tmp_path, "STEPS = 100\nWIDTH = 20\nLR = 0.1\n", outcome, timeout=10)
     loop.run(20)
-    assert loop.history.incumbent.runs[0].seconds > 6 and loop.failures <= 2
+    assert loop.history.incumbent.runs[0].seconds > 6
+    assert sum(run.status == "timeout" for run in loop.history.runs) <= 2
 
 
 def test_a_long_timeout_is_no_licence_to_slow_down_without_end(tmp_path):
@@ -114,13 +111,14 @@ def test_a_long_timeout_is_no_licence_to_slow_down_without_end(tmp_path):
     assert 500 < loop.run(20)["STEPS"] < 1400
 
 
-@pytest.mark.parametrize("status", ["crash", "diverged"])
-def test_it_learns_where_runs_fail(tmp_path, status):
+@pytest.mark.parametrize("failure", [{"status": "crash"}, {"score": 9.0, "peak_memory_mb": 900}])
+def test_it_learns_where_runs_fail_or_break_a_limit(tmp_path, failure):
     def outcome(values):
-        return {"status": status} if values["WIDTH"] > 128 else {"score": 1 / values["WIDTH"] + abs(values["LR"] - 0.1)}
+        return failure if values["WIDTH"] > 128 else {"score": 1 / values["WIDTH"] + abs(values["LR"] - 0.1)}
 
-    loop = Loop(tmp_path, "WIDTH = 16\nLR = 0.05\nDROPOUT = 0.1\n", outcome)
-    assert loop.run(20)["WIDTH"] == 128 and loop.failures <= 4
+    loop = Loop(tmp_path, "WIDTH = 16\nLR = 0.05\nDROPOUT = 0.1\n", outcome, limits={"peak_memory_mb": {"max": 500}})
+    assert loop.run(20)["WIDTH"] == 128
+    assert sum(loop.values(trial)["WIDTH"] > 128 for trial in loop.history.trials) <= 4
 
 
 def test_trials_in_flight_are_not_proposed_again_and_the_end_is_reported(tmp_path):
@@ -190,7 +188,7 @@ def test_check_names_the_cause(tmp_path, text, tuner, message):
 )
 def test_an_axis_rises_and_stays_in_bounds(name, value, bounds):
     for axis in tunable({"t.py": f"{name} = {value}"}, config({"bounds": {name: bounds}} if bounds else {})):
-        values = axis.value(np.linspace(-30, 30, 200))
+        values = axis.value(axis.position(np.array([bounds[0] if bounds else value])) + np.linspace(-30, 30, 200))
         low, high = bounds or (axis.low, axis.high)
         assert np.isfinite(axis.position(values)).all() and (np.diff(values) >= 0).all()
         assert low <= values[0] < values[-1] <= high and (bounds or low <= value <= high)

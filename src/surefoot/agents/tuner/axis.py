@@ -68,10 +68,12 @@ class Axis:
 
     def value(self, positions: Floats) -> Floats:
         """The nearest values that are in range and that a person would write."""
-        values = self.anchor + self._side * self.factor ** np.clip(self._side * positions, -60, 60)
+        values: Floats = self.anchor + self._side * np.exp(
+            np.clip(self._side * positions * math.log(self.factor), -69, 69)
+        )
         values = np.clip(values, self.low, self.high)
         if self.grid == "power of two":
-            return 2.0 ** np.round(np.log2(values))
+            return np.exp2(np.round(np.log2(values)))
         origin = 1.0 if self.anchor == 1 else 0.0
         values = origin + _rounded(values - origin, 2 if self.factor > 1.1 else 4)  # narrow bounds need more digits
         if self.anchor < 0 == self.low:
@@ -81,7 +83,8 @@ class Axis:
 
 def _rounded(values: Floats, digits: int) -> Floats:
     scale = 10.0 ** (np.floor(np.log10(np.maximum(np.abs(values), 1e-30))) - digits + 1)
-    return np.round(values / scale) * scale
+    rounded: Floats = np.round(values / scale) * scale
+    return rounded
 
 
 def axis_for(setting: Setting, bounds: tuple[float, float] | None = None) -> Axis:

@@ -10,7 +10,8 @@ from surefoot.agents.tuner.axis import Axis, Floats
 
 def normal_below(z: Floats) -> Floats:
     """The normal distribution function, to within 0.0003."""
-    return (1 + np.tanh(0.7978846 * z + 0.0356774 * z**3)) / 2
+    chance: Floats = (1 + np.tanh(0.7978846 * z + 0.0356774 * z**3)) / 2
+    return chance
 
 
 class Pace:
@@ -60,7 +61,8 @@ class Crashes:
     def _shortfalls(self, points: Floats, failure: Floats) -> Floats:
         """How far each point stays short of a failure, in each direction."""
         below, above = np.maximum(failure - points, 0), np.maximum(points - failure, 0)
-        return below @ (self._directions > 0).T + above @ (self._directions < 0).T
+        short: Floats = below @ (self._directions > 0).T + above @ (self._directions < 0).T
+        return short
 
     def survival(self, points: Floats) -> Floats:
         chance = np.ones(len(points))

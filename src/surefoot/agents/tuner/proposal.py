@@ -45,7 +45,7 @@ class Search:
         self._worked = self._nearest(scored, _MODELLED)
         self._failed = self._nearest(failed, _FAILURES)
         self._fit()
-        self._crashes = Crashes(axes, self._at(self._worked), self._at(self._failed))
+        self._crashes = Crashes(axes, self._points, self._at(self._failed))
         timed = [*self._worked, *(entry for entry in self._failed if entry.timed_out)]
         seconds = np.array([1.3 * timeout if entry.timed_out else entry.seconds for entry in timed])
         self._pace = Pace(axes, self._at(timed) - self._centre, seconds)
@@ -66,15 +66,12 @@ class Search:
         return [entries[row] for row in sorted({*rows.tolist(), *range(len(entries) - count // 2, len(entries))})]
 
     def _fit(self) -> None:
-        ruined = [entry for entry in self._failed if entry.diverged]
-        losses = [entry.loss for entry in self._worked]
-        worst = max(losses) + (max(losses) - min(losses) or 1.0) / 4
-        self._points = self._at([*self._worked, *ruined])
-        counts = np.array([len(entry.losses) for entry in self._worked] + [1] * len(ruined), dtype=float)
-        targets = warped(np.array(losses + [worst] * len(ruined))) - self._trend(self._points)
+        self._points = self._at(self._worked)
+        counts = np.array([len(entry.losses) for entry in self._worked], dtype=float)
+        targets = warped(np.array([entry.loss for entry in self._worked])) - self._trend(self._points)
         self._model = Surrogate(self._points, targets, counts, np.array([axis.weight for axis in self._axes]))
         fitted = self._model.mean(self._points) + self._trend(self._points)
-        self._row = int(np.argmin(fitted[: len(self._worked)]))
+        self._row = int(np.argmin(fitted))
         self._centre = self._points[self._row]
         self._centre_values = np.array(self._worked[self._row].point)
         if pending := [entry for entry in self._tried.values() if entry.pending][-_FAILURES:]:
@@ -90,6 +87,7 @@ class Search:
     def propose(self, random: np.random.Generator) -> Point | None:
         """None when nothing new is left."""
         reach = _FIRST_REACH if len(self._worked) < 3 else max(_REACH * 0.9**self._stalled, _LEAST_REACH)
+        reach *= random.uniform(0.85, 1.15)  # so that proposals made at the same moment differ
         for widening in (1, 2, 4, 8, 16):
             if point := self._best_within(reach * widening, random):
                 return point

@@ -26,7 +26,6 @@ class Tried:
     seconds: float = 0.0
     failed: bool = False  # it crashed, timed out, was rejected or broke a limit
     timed_out: bool = False
-    diverged: bool = False
 
     @property
     def loss(self) -> float:
@@ -71,7 +70,6 @@ def _add(tried: Tried, trial: Trial, sign: int, limits: Mapping[str, Limit]) -> 
         elif run.status != "lost":
             broke = True
             tried.timed_out |= run.status == "timeout"
-            tried.diverged |= run.status == "diverged"
     tried.failed |= broke and not trial.kept
 
 

@@ -17,7 +17,8 @@ _LEVEL = 2.0  # the variance of the loss's overall level
 
 def _matern(distance: Floats) -> Floats:
     scaled = np.sqrt(5) * distance
-    return (1 + scaled + scaled**2 / 3) * np.exp(-scaled)
+    likeness: Floats = (1 + scaled + scaled**2 / 3) * np.exp(-scaled)
+    return likeness
 
 
 def _own(gaps: Floats) -> Floats:
@@ -28,8 +29,8 @@ def warped(losses: Floats) -> Floats:
     """Standardised and compressed, so that a few ruinous runs do not hide the differences among good ones."""
     excess = losses - losses.min()
     typical = float(np.median(excess)) or float(excess.max()) or 1.0
-    logs = np.log1p(np.minimum(excess / (4 * typical), 5))
-    return (logs - logs.mean()) / (float(logs.std()) or 1.0)
+    logs: Floats = np.log1p(np.minimum(excess / (4 * typical), 5))
+    return (logs - float(logs.mean())) / (float(logs.std()) or 1.0)
 
 
 class Surrogate:
