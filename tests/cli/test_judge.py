@@ -53,6 +53,10 @@ def test_a_last_row_without_a_real_score_is_a_crash(tmp_path, runs):
     assert ruling(results(tmp_path, *runs)) == ("CRASH", 2)
 
 
+def test_a_half_written_last_row_is_not_passed_over(tmp_path):
+    assert ruling(write(tmp_path, table([HEADER, *ROWS[:2]]) + "abcdef1")) == ("CRASH", 2)
+
+
 def test_the_first_score_is_the_baseline(tmp_path):
     assert ruling(results(tmp_path, (0, "crash"), (1.0, "keep"))) == ("KEEP", 0)
 

@@ -13,7 +13,7 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.trial import Idea
 from surefoot.logs import read_log
 from surefoot.logs.numbers import number
-from surefoot.logs.sheet import MAX_BYTES, MAX_LINE, MAX_ROWS
+from surefoot.logs.sheet import MAX_BYTES, MAX_LINE, MAX_LINES, MAX_ROWS
 from surefoot.report.export import as_tsv
 
 CLEAN = table([HEADER, *ROWS])
@@ -40,6 +40,8 @@ FORMS = {
     "fenced": f"```tsv\n{CLEAN}```\n",
     "other status words": CLEAN.replace("keep", "KEPT.").replace("discard", "reverted_oom").replace("crash", "OOM"),
     "json lines": "\n".join(map(json.dumps, OBJECTS)),
+    "json lines with a title": "\n".join(["Night of March 8", *map(json.dumps, OBJECTS)]),
+    "newest first": table([("iter", *HEADER), *[(n, *row) for n, row in enumerate(ROWS, 7)][::-1]]),
     "json array": json.dumps(OBJECTS, indent=2),
 }
 
@@ -69,6 +71,7 @@ def test_every_form_gives_the_same_experiments(tmp_path, form):
         ("latency\tstatus\n1,200\tkeep\n1,100\tkeep\n", "--decimal"),
         ("score\tf1\tstatus\n(0.2)\t0.8\tkeep\n(0.1)\t0.9\tkeep\n", "line 2 gives score as"),
         ("loss\tmemory_gb\tstatus\n\t4\tkeep\n", "loss does not hold plain numbers"),
+        ("step 1, 0.93\nstep 2, 0.91\n", "no header and no status words"),
         ('{"loss": 1}\n{"loss": 0.', "line 2 is not valid JSON"),
         ("idea\tstatus\nadd a cache\tkeep\ntune 2 flags\tdiscard\n", "no column holds scores"),
     ],
@@ -99,7 +102,12 @@ def test_surefoots_own_export_reads_back(tmp_path, description):
 
 @pytest.mark.parametrize(
     ("piece", "times", "limit"),
-    [("x", MAX_BYTES, "bytes"), ("x", MAX_LINE + 1, "characters"), ("a\t1\n", MAX_ROWS, "rows")],
+    [
+        ("x", MAX_BYTES, "bytes"),
+        ("x", MAX_LINE + 1, "characters"),
+        ("a\t1\n", MAX_ROWS, "rows"),
+        ("\n", MAX_LINES, "lines"),
+    ],
 )
 def test_a_file_over_a_limit_is_refused(tmp_path, piece, times, limit):
     with pytest.raises(SurefootError, match=f"more than [0-9,]+ {limit}"):

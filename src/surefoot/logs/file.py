@@ -2,27 +2,46 @@
 
 import re
 import unicodedata
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import printable
 from surefoot.logs.json_lines import read_json_array, read_json_lines
-from surefoot.logs.sheet import MAX_BYTES, MAX_LINE, Sheet, check_size
+from surefoot.logs.sheet import MAX_BYTES, MAX_LINE, MAX_LINES, Sheet, check_size
 from surefoot.logs.table import read_table
+
+_ORDINALS = ("iteration", "iter", "run", "trial", "experiment", "exp", "id", "timestamp")
 
 
 def read_sheet(path: Path) -> Sheet:
-    text = _text(path)
-    lines = ["" if line.lstrip().startswith("```") else line for line in text.split("\n")]
-    first = next((line.lstrip() for line in lines if line.strip() and not line.startswith(("#", "//"))), "")
-    if first.startswith("[") and re.match(r"\s*\[\s*[{\]]", "\n".join(lines)):
-        sheet = read_json_array("\n".join(lines))
-    else:
-        check_size(max(map(len, lines)), MAX_LINE, "characters in one line")
-        sheet = read_json_lines(lines) if first.startswith("{") else read_table(lines)
+    """The records come oldest first."""
+    sheet = _parse(["" if line.lstrip().startswith("```") else line for line in _text(path).split("\n")])
     if not sheet.records:
         raise SurefootError("no experiments found. A log is a table or JSON Lines, with a row for each experiment")
+    if column := next((column for column in sheet.named(_ORDINALS) if _descends(sheet.cells(column))), None):
+        note = f"The file lists the newest first, going by {column}, so it is read from the bottom up."
+        return replace(sheet, records=sheet.records[::-1], notes=(*sheet.notes, note))
     return sheet
+
+
+def _parse(lines: list[str]) -> Sheet:
+    text = "\n".join(lines)
+    if re.match(r"\s*\[\s*[{\]]", text):
+        return read_json_array(text)
+    check_size(max(map(len, lines)), MAX_LINE, "characters in one line")
+    start = next((place for place, line in enumerate(lines) if line.lstrip().startswith("{")), None)
+    titles = [line for line in lines[:start] if line.strip() and not line.startswith(("#", "//"))]
+    if start is not None and len(titles) <= 1:
+        return read_json_lines([""] * start + lines[start:])
+    return read_table(lines)
+
+
+def _descends(cells: list[str]) -> bool:
+    """Whether whole numbers or ISO times fall from each row to the next."""
+    keys = [(len(cell), cell) for cell in cells if re.fullmatch(r"\d{1,20}|\d{4}-\d\d-\d\d.*", cell)]
+    return len(keys) == len(cells) > 2 and all(earlier > later for earlier, later in pairwise(keys))
 
 
 def _text(path: Path) -> str:
@@ -32,4 +51,5 @@ def _text(path: Path) -> str:
     except OSError as error:
         raise SurefootError(f"cannot be read ({error.strerror})") from error
     check_size(len(data), MAX_BYTES, "bytes")
+    check_size(max(data.count(b"\n"), data.count(b"\r")), MAX_LINES, "lines")
     return printable(unicodedata.normalize("NFC", data.decode("utf-8-sig", errors="replace")))

@@ -1,5 +1,6 @@
 """A verdict on the last row of a log, for a loop that somebody else runs."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -108,7 +109,8 @@ def _assumed(segment: Segment, level: float) -> Noise:
     """A stand-in for unknown noise. The closer discards may be pure noise, so a keep must clear those too."""
     losses = sorted(-gain for row, gain in list(segment.gains())[:-1] if gain and gain < 0 and not row.kept)
     needed = max(_BLIND_SHARE * abs(level), losses[len(losses) // 4] if len(losses) >= 3 else 0)
-    return Noise.stated(max(needed / _DEVIATIONS_TO_KEEP, printed_step(segment.rows) / 2))
+    rounding = printed_step(segment.rows) / math.sqrt(12)
+    return Noise.stated(max(needed / _DEVIATIONS_TO_KEEP, rounding))
 
 
 def _front(segment: Segment, rows: Sequence[Row]) -> tuple[Row, ...]:

@@ -74,11 +74,13 @@ class _Table:
             return Choice(column, "--metric")
         if metric and self.sheet.headed:
             raise SurefootError(f"no column of numbers is called {metric}. --metric takes: {', '.join(self.numbers)}")
+        if not (metric or self.sheet.headed or self.columns.status):
+            raise SurefootError("it has no header and no status words. If it is a log of experiments, pass --metric")
         if column := self._positional():
             return Choice(column, "its place in the results.tsv layout")
         if not candidates:
             raise SurefootError(
-                f"no column holds scores (the columns are {', '.join(self.sheet.columns[:12])}). Add one, or name it "
+                f"no column holds scores (the columns are {one_line(', '.join(self.sheet.columns), 120)}). Add one, or name it "
                 "with --metric"
             )
         wordy = [column for column in self.sheet.columns if column not in self.numbers and words.key(column) != "error"]

@@ -6,6 +6,7 @@ from surefoot.core.errors import SurefootError
 from surefoot.logs import words
 
 MAX_BYTES = 20_000_000
+MAX_LINES = 200_000
 MAX_LINE = 100_000
 MAX_ROWS = 50_000
 MAX_COLUMNS = 500

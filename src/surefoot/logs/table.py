@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
 from surefoot.logs import words
+from surefoot.logs.columns import HASH
 from surefoot.logs.numbers import is_number
 from surefoot.logs.sheet import MAX_COLUMNS, MAX_ROWS, Record, Sheet, check_size
 
@@ -130,7 +131,8 @@ def _header(rows: list[Line]) -> Line | None:
         keys = [words.key(cell) for cell in row[1] if cell]
         return sum(key in words.KNOWN for key in keys), len(keys)
 
-    wordy = [row for row in rows[:_SAMPLE] if likeness(row)[1] > 1 and not any(map(is_number, row[1]))]
+    fewest = 2 if any(len(cells) > 1 for _, cells in rows) else 1
+    wordy = [row for row in rows[:_SAMPLE] if likeness(row)[1] >= fewest and not any(map(is_number, row[1]))]
     best = max(wordy, key=likeness, default=None)
     if best is None or likeness(best)[0] > 1:
         return best
@@ -161,7 +163,7 @@ def _is_remark(line: int, cells: list[str], width: int, first: bool) -> bool:
         return False
     summary = any(words.key(cell) in _SUMMARIES for cell in filled) and sum(not is_number(c) for c in filled) == 1
     units = first and not any(character.isdigit() for cell in filled for character in cell)
-    return summary or units or (len(filled) == 1 and not is_number(filled[0]))
+    return summary or units or (len(filled) == 1 and not is_number(filled[0]) and not HASH.fullmatch(filled[0]))
 
 
 def _record(line: int, cells: list[str], columns: tuple[str, ...], separator: str) -> Record:
