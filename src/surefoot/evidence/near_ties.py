@@ -108,8 +108,8 @@ def _log_likelihoods(steps: Sequence[Step], candidates: Array) -> Array:
 
 def _handed_over(belief: Array, effects: Array) -> Array:
     """The belief about a kept run's luck, since that run is the incumbent now."""
-    joint: Array = np.einsum("cwi,cwij->cwj", belief, effects[..., _PAIRS])
-    return joint * _CHANCE
+    joint: Array = np.einsum("cwi,cwij->cwj", belief, effects[..., _PAIRS]) * _CHANCE
+    return joint
 
 
 def _effect_density(effect: Array) -> Array:

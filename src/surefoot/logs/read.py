@@ -79,10 +79,8 @@ class _Table:
         if column := self._positional():
             return Choice(column, "its place in the results.tsv layout")
         if not candidates:
-            raise SurefootError(
-                f"no column holds scores (the columns are {one_line(', '.join(self.sheet.columns), 120)}). Add one, or name it "
-                "with --metric"
-            )
+            listed = one_line(", ".join(self.sheet.columns), 120)
+            raise SurefootError(f"no column holds scores (there are {listed}). Add one, or name it with --metric")
         wordy = [column for column in self.sheet.columns if column not in self.numbers and words.key(column) != "error"]
         return choose_metric(list(self.tasks().values()), candidates, wordy)
 
