@@ -23,10 +23,13 @@ class Combine:
 
     A source that conflicts with the parent or with an earlier source is left out of the new trial's `sources`. If all
     conflict, the trial lists them all and has a `rejection`.
+
+    A `canary` is instead an exact copy of its one source, a failed trial, on that trial's own parent.
     """
 
     parent: int
     sources: tuple[int, ...]
+    canary: bool = False
     kind: Literal["combine"] = "combine"
 
 

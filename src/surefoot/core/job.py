@@ -6,16 +6,23 @@ from typing import Literal
 from surefoot.core.gate import Combine, Measure
 from surefoot.core.trial import MAIN_ISLAND, Idea, TrialKind
 
+# In a repair's description, this stands between the idea and what mended it.
+REPAIRED = "; repaired: "
+
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """Where the next trial goes. `guidance` is a line for its brief, and `focus` the categories to favour."""
+    """Where the next trial goes. `guidance` is a line for its brief, and `focus` the categories to favour.
+
+    `leaves` is the trial whose path the search gave up to make this move.
+    """
 
     kind: TrialKind
     parent: int | None
     island: str = MAIN_ISLAND
     guidance: str = ""
     focus: tuple[str, ...] = ()
+    leaves: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from surefoot.core.code import Change
 from surefoot.core.gate import Combine
-from surefoot.core.job import Edit
+from surefoot.core.job import REPAIRED, Edit
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
 from surefoot.core.trial import Idea, Trial
@@ -31,6 +31,8 @@ class TrialMaker:
         if not change.files and not change.violations:
             return replace(result, outcome="failed", note="the agent changed nothing")
         idea = _tidy(work.idea or said, f"edit {', '.join(change.files)}")
+        if work.move.kind == "repair" and work.move.parent is not None:
+            idea = _repaired(history.trials[work.move.parent].idea, idea)
         trial = Trial(
             id=_NOT_RECORDED, parent=work.move.parent, kind=work.move.kind, island=work.move.island, idea=idea
         )
@@ -38,7 +40,10 @@ class TrialMaker:
 
     def combined(self, history: StudyHistory, work: Combine) -> Result:
         sources = [history.trials[source] for source in work.sources]
-        changes = [(self.commit_of(history, _origin(history, source)), source.commit) for source in sources]
+        if work.canary:
+            copy = replace(sources[0], id=_NOT_RECORDED, kind="canary", sources=work.sources)
+            return Result(trial=replace(copy, runs=(), judgement=None, rejection=None))
+        changes = [(self.commit_of(history, _origin(history, each, work.sources)), each.commit) for each in sources]
         change, applied = self._context.store.combine(self.commit_of(history, work.parent), changes)
         used = [sources[index] for index in applied] or sources
         trial = Trial(
@@ -67,9 +72,15 @@ class TrialMaker:
         )
 
 
-def _origin(history: StudyHistory, trial: Trial) -> int | None:
-    """The trial that a change was made on. A repair's change includes the change that it repairs."""
-    return next(earlier.parent for earlier in history.lineage(trial.id) if earlier.kind != "repair")
+def _origin(history: StudyHistory, trial: Trial, sources: tuple[int, ...]) -> int | None:
+    """The trial that a change was made on. A repair's change includes what it repairs, unless that is a source too."""
+    return next(each.parent for each in history.lineage(trial.id) if each.kind != "repair" or each.parent in sources)
+
+
+def _repaired(idea: Idea, repair: Idea) -> Idea:
+    """A repair is still a trial of the idea that crashed, and is remembered as one."""
+    first = idea.description.partition(REPAIRED)[0]
+    return replace(idea, description=f"{one_line(first, 300)}{REPAIRED}{one_line(repair.description, 180)}")
 
 
 def _tidy(idea: Idea, fallback: str) -> Idea:

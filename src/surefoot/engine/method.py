@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from surefoot.core.agent import Role
 from surefoot.core.event import Event
+from surefoot.core.gate import Measure
 from surefoot.core.job import Job, Move, Work
 from surefoot.core.study_history import StudyHistory
+
+if TYPE_CHECKING:
+    from surefoot.engine.board import Result
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,10 @@ class Method:
     def question(self, history: StudyHistory, job: Job, advise: Advise) -> Question | None:
         """What to ask for a propose, predict or reflect job, if it is this method's."""
         return None
+
+    def oversee(self, history: StudyHistory, work: Measure, measure: Callable[[], "Result"]) -> "Result":
+        """Around a run, where code may be read: refuse the run by not calling `measure`, or add to its events."""
+        return measure()
 
     def details(self, history: StudyHistory) -> dict[str, Any]:
         """Further keys for `status --json`."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event as Signal
@@ -49,7 +50,10 @@ class Worker:
         briefing = Briefing(self._context, self._methods, history, job)
         match job.work:
             case Measure() as work:
-                return self._measurer.measure(history, job, work, self.cancel)
+                measure = partial(self._measurer.measure, history, job, work, self.cancel)
+                for method in self._methods:
+                    measure = partial(method.oversee, history, work, measure)
+                return measure()
             case Combine() as work:
                 return self._maker.combined(history, work)
             case Edit() as work:
