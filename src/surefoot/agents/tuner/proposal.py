@@ -10,7 +10,7 @@ from surefoot.agents.tuner.record import Point, Tried, canonical
 from surefoot.agents.tuner.surrogate import Surrogate, warped
 
 _MODELLED = 80  # points; the nearest ones say the most, and a proposal's cost stays flat
-_FAILURES = 40
+_FAILURES = 24
 _DRAWS = 300
 _FIRST_REACH, _REACH, _LEAST_REACH = 1.0, 1.5, 0.6  # steps from the best point; it shrinks while nothing beats that
 _FAR = 0.25  # the share of moves that go anywhere in the range seen, to undo one that only rode along with a win
@@ -150,7 +150,8 @@ class Search:
         slower = self._pace.log_seconds(steps)[0] - self._pace.log_seconds(steps[:1] * 0)[0]
         margin = self._model.noise / 2 + _THRIFT * np.maximum(slower, 0)
         trend = self._trend(points) - self._trend(self._centre[None])
-        return deviation * _expected_excess(-(mean + trend + margin) / deviation)
+        gain: Floats = deviation * _expected_excess(-(mean + trend + margin) / deviation)
+        return gain
 
 
 def _expected_excess(z: Floats) -> Floats:

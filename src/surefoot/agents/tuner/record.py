@@ -40,23 +40,19 @@ def tried_points(
     history: History, start: Mapping[str, float], parent: int | None, limits: Mapping[str, Limit]
 ) -> dict[Point, Tried]:
     """Oldest first. A trial that changes no setting changes the code, and only trials on the parent's code count."""
-    index = {name: column for column, name in enumerate(start)}
-    origin = tuple(start.values())
+    origin, sign = tuple(start.values()), history.sign
     placed: dict[int | None, tuple[int | None, Point]] = {}
     trials = list(history.trials.values())
     for trial in trials:
         code, point = placed.get(trial.parent, (trial.id, origin))
-        values = list(point)
-        for name, value in trial.settings.items():
-            if name in index:
-                values[index[name]] = value
-        placed[trial.id] = (code if trial.settings or not trial.files else trial.id, tuple(values))
+        values = tuple(map(trial.settings.get, start, point))
+        placed[trial.id] = (code if trial.settings or not trial.files else trial.id, values)
     wanted = placed[parent][0] if parent in placed else None
     tried: dict[Point, Tried] = {}
     for trial in trials:
         code, point = placed[trial.id]
         if code == wanted or wanted is None:
-            _add(tried.get(point) or tried.setdefault(point, Tried(point)), trial, history.sign, limits)
+            _add(tried.get(point) or tried.setdefault(point, Tried(point)), trial, sign, limits)
     return tried
 
 
