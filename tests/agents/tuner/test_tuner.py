@@ -200,3 +200,11 @@ def test_a_float_is_still_a_float_to_each_parser(value, old):
         (found,) = find_settings({path: layout % old})
         written = load(layout % spell(value, found.number))["lr"]
         assert isinstance(written, float) and written == pytest.approx(value)
+
+
+def test_even_the_oldest_trials_are_not_repeated(tmp_path):
+    loop = Loop(tmp_path, "LAYERS = 1\n", tuner={"bounds": {"LAYERS": [1, 3]}})
+    for trial in range(1, 500):
+        settings = {"LAYERS": 2 if trial == 1 else 3}
+        loop.history.apply(TrialAdded(Trial(id=trial, parent=0, kind="improve", idea=Idea(""), settings=settings)))
+    assert loop.ask()[0].fault.kind == "exhausted"

@@ -27,7 +27,7 @@ class Search:
     def __init__(
         self,
         axes: Sequence[Axis],
-        tried: Mapping[Point, Tried],
+        tried: Mapping[Point, Tried | None],
         parent: Point,
         timeout: float,
         allowance: float,
@@ -39,8 +39,9 @@ class Search:
         self._allowance = allowance
         self._start = self._positions([tuple(axis.setting.value for axis in axes)])[0]
         self._favoured = np.array([axis.category in focus for axis in axes])
-        scored = [entry for entry in tried.values() if entry.losses and not entry.failed] or [Tried(parent, [0.0])]
-        failed = [entry for entry in tried.values() if entry.failed]
+        known = [entry for entry in tried.values() if entry]
+        scored = [entry for entry in known if entry.losses and not entry.failed] or [Tried(parent, [0.0])]
+        failed = [entry for entry in known if entry.failed]
         self._stalled = len(scored) - 1 - int(np.argmin([entry.loss for entry in scored]))
         self._worked = self._nearest(scored, _MODELLED)
         self._failed = self._nearest(failed, _FAILURES)
@@ -74,7 +75,7 @@ class Search:
         self._row = int(np.argmin(fitted))
         self._centre = self._points[self._row]
         self._centre_values = np.array(self._worked[self._row].point)
-        if pending := [entry for entry in self._tried.values() if entry.pending][-_FAILURES:]:
+        if pending := [entry for entry in self._tried.values() if entry and entry.pending][-_FAILURES:]:
             self._model.expect(self._at(pending))
 
     def _trend(self, points: Floats) -> Floats:
@@ -157,4 +158,5 @@ class Search:
 def _expected_excess(z: Floats) -> Floats:
     """E[max(z + N(0, 1), 0)], with the tail's own form where the sum would cancel."""
     density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
-    return np.where(z > -2, z * normal_below(z) + density, density / (z**2 + 2.4))
+    excess: Floats = np.where(z > -2, z * normal_below(z) + density, density / (z**2 + 2.4))
+    return excess

@@ -10,6 +10,7 @@ from surefoot.core.run import Run
 from surefoot.core.trial import Trial
 
 Point = tuple[float, ...]
+_REMEMBERED = 400  # trials
 
 
 def canonical(values: Sequence[float]) -> Point:
@@ -38,8 +39,11 @@ class Tried:
 
 def tried_points(
     history: History, start: Mapping[str, float], parent: int | None, limits: Mapping[str, Limit]
-) -> dict[Point, Tried]:
-    """Oldest first. A trial that changes no setting changes the code, and only trials on the parent's code count."""
+) -> dict[Point, Tried | None]:
+    """Oldest first. An old trial that was not kept gives None: its point is taken, and its runs no longer matter.
+
+    A trial that changes no setting changes the code, and only trials on the parent's code count.
+    """
     origin, sign = tuple(start.values()), history.sign
     placed: dict[int | None, tuple[int | None, Point]] = {}
     trials = list(history.trials.values())
@@ -48,11 +52,16 @@ def tried_points(
         values = tuple(map(trial.settings.get, start, point))
         placed[trial.id] = (code if trial.settings or not trial.files else trial.id, values)
     wanted = placed[parent][0] if parent in placed else None
-    tried: dict[Point, Tried] = {}
-    for trial in trials:
+    tried: dict[Point, Tried | None] = {}
+    for age, trial in enumerate(trials, -len(trials)):
         code, point = placed[trial.id]
-        if code == wanted or wanted is None:
-            _add(tried.get(point) or tried.setdefault(point, Tried(point)), trial, sign, limits)
+        if code != wanted and wanted is not None:
+            continue
+        if -age > _REMEMBERED and not trial.kept:
+            tried.setdefault(point, None)
+        else:
+            entry = tried[point] = tried.get(point) or Tried(point)
+            _add(entry, trial, sign, limits)
     return tried
 
 
