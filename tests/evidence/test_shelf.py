@@ -43,6 +43,13 @@ def test_two_edits_of_one_setting_are_never_bundled():
     assert not any({1, 3} <= set(study.own_ideas(bundle.id)) for bundle in study.bundles())
 
 
+def test_a_shelved_edit_of_a_setting_that_a_keep_has_since_changed_is_not_applied():
+    study = exact({1: 2.2, 3: 20}, trials=lambda idea: {"settings": {"LR": idea}}).run(16)
+    assert study.held() == {3}
+    assert not study.bundles()
+    assert "no longer applies" in study.trial_of(1).judgement.reason
+
+
 def test_the_sources_of_a_refused_bundle_go_on_alone():
     study = exact(DOUBTFUL, refuses=lambda ideas: len(ideas) > 1).run(40)
     assert sum(len(bundle.sources) > 1 for bundle in study.bundles()) == 1

@@ -8,7 +8,7 @@ from surefoot.evidence.appraisal import Appraisal, appraise
 from surefoot.evidence.closing import outcome
 from surefoot.evidence.plain_verdicts import BASELINE, failure
 from surefoot.evidence.schedule import Schedule, reserve
-from surefoot.evidence.standing import Standing, take_stock
+from surefoot.evidence.standing import NO_LONGER_APPLIES, Standing, take_stock
 from surefoot.evidence.verdicts import Judge, restated
 
 _TOO_OLD = Judgement(Verdict.RETEST, "It ran too long ago to be compared with the incumbent.")
@@ -81,8 +81,10 @@ def _overlooked(history: History, standing: Standing) -> dict[int, Judgement]:
 
 
 def _is_news(trial: Trial, judgement: Judgement, just_ran: bool) -> bool:
-    """Estimates move with every run. The journal takes a new verdict, a first estimate, or a trial's own new run."""
+    """Estimates move with every run, so the journal takes only a change of standing or a new run."""
     old = trial.judgement
     if old is None or old.verdict is not judgement.verdict:
         return True
-    return old != judgement and (just_ran or (old.probability is None and judgement.probability is not None))
+    first_estimate = old.probability is None and judgement.probability is not None
+    off_the_shelf = judgement.reason == NO_LONGER_APPLIES != old.reason
+    return first_estimate or off_the_shelf or (just_ran and old != judgement)

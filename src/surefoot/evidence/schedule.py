@@ -89,7 +89,7 @@ class Schedule:
         if (standing.wins or not self._closing) and drift.unsettled(appraisal, incumbent, self._outlook.sitting):
             yield again
         yield from self._references()
-        yield from (Measure(trial.id, "repeat") for trial in standing.retests if self._can_repeat(trial))
+        yield from (self._retest(trial) for trial in standing.retests if self._can_repeat(trial))
         yield from self._combinations(incumbent)
         if not self._closing and drift.stale(appraisal, incumbent, self._judge.settings.noise is not None):
             yield again
@@ -133,14 +133,14 @@ class Schedule:
             return
         if not self._judge.linear:
             if self._closing or self._idle():
-                yield from (Measure(trial.id, "repeat") for trial in standing.shelf if self._can_repeat(trial))
+                yield from (self._retest(trial) for trial in standing.shelf if self._can_repeat(trial))
             return
         if standing.overtaken:
             yield self._combine(incumbent, self._compatible(standing.overtaken))
         shelf = [trial for trial in standing.shelf if trial.id not in self._running]
         while shelf:
             chosen = self._compatible(shelf)
-            if len(chosen) >= self._judge.stance.bundle or self._closing or self._idle() or self._ageing(chosen):
+            if len(shelf) >= self._judge.stance.bundle or self._closing or self._idle() or self._ageing(chosen):
                 yield from self._test(incumbent, chosen)
             shelf = [trial for trial in shelf if trial not in chosen]
 
@@ -151,7 +151,7 @@ class Schedule:
         if len(chosen) > 1 or judgements[0].against != incumbent.id:
             yield self._combine(incumbent, chosen)
         elif self._can_repeat(chosen[0]):
-            yield Measure(chosen[0].id, "repeat")
+            yield self._retest(chosen[0])
 
     def _compatible(self, ranked: list[Trial]) -> list[Trial]:
         """A trial that did not grow from its reference, such as a draft, has no change that could be applied."""
@@ -170,6 +170,11 @@ class Schedule:
 
     def _ageing(self, trials: list[Trial]) -> bool:
         return any(self._window.now - self._window.attempts(trial.id)[-1] > _SHELF_LIFE for trial in trials)
+
+    def _retest(self, trial: Trial) -> Measure:
+        """The run that sharpens a comparison most: of whichever side has had fewer."""
+        sides = trial.id, self._appraisal.against[trial.id]
+        return Measure(min(sides, key=lambda side: len(self._window.attempts(side))), "repeat")
 
     def _can_repeat(self, trial: Trial) -> bool:
         noise = self._appraisal.noise

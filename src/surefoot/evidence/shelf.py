@@ -69,6 +69,13 @@ def compatible(history: History, ranked: Iterable[Trial], alone: set[int]) -> li
     return chosen
 
 
+def superseded(history: History, trial: Trial, against: int | None) -> bool:
+    """Whether a keep since the trial `against` has changed a setting that this trial changes too."""
+    marks = _marks(history, trial)
+    later = takewhile(lambda keep: keep != against, reversed(history.keeps))
+    return any(isinstance(mark, str) for keep in later for mark in marks & _marks(history, history.trials[keep]))
+
+
 def _marks(history: History, trial: Trial) -> set[str | int]:
     """The ids and the settings of everything in a trial."""
     marks: set[str | int] = set()

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from surefoot.core.trial import Judgement, Trial, Verdict
 from surefoot.evidence.appraisal import Appraisal
 from surefoot.evidence.plain_verdicts import NO_REFERENCE, failure
-from surefoot.evidence.shelf import Combinations
+from surefoot.evidence.shelf import Combinations, superseded
 from surefoot.evidence.verdicts import KEEPS, NO_NOISE, Judge, restated
+
+NO_LONGER_APPLIES = "It may help, but its change no longer applies to the incumbent."
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,11 +57,12 @@ def _place(trial: Trial, judgement: Judgement, appraisal: Appraisal, standing: S
     """Put a trial on the list that its own verdict calls for, and return the verdict that it has there."""
     if trial.kept or judgement.verdict in (Verdict.DISCARD, Verdict.CRASH) or judgement == NO_NOISE:
         return judgement
-    incumbent = appraisal.window.history.incumbent
+    history = appraisal.window.history
+    incumbent = history.incumbent
     if judgement == NO_REFERENCE:
         standing.unmatched.append(trial)
-    elif trial.id in standing.combinations.stuck:
-        return restated(judgement, Verdict.MARGINAL, "It may help, but its change no longer applies to the incumbent.")
+    elif trial.id in standing.combinations.stuck or superseded(history, trial, judgement.against):
+        return restated(judgement, Verdict.MARGINAL, NO_LONGER_APPLIES)
     elif judgement.verdict is Verdict.MARGINAL:
         standing.shelf.append(trial)
     elif incumbent and judgement.against not in (None, incumbent.id):
