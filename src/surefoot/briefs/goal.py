@@ -45,4 +45,4 @@ def _without_orders(line: str) -> str | None:
         return line
     if _LOOP_ORDER.search(line.partition(":")[0]) and line.lstrip().startswith("**"):
         return None  # a labelled paragraph that is all about the loop
-    return " ".join(part for part in re.split(r"(?<=[a-z)][.!?])\s+", line) if not _LOOP_ORDER.search(part)) or None
+    return " ".join(part for part in re.split(r"(?<=\D[.!?])\s+", line) if not _LOOP_ORDER.search(part)) or None
