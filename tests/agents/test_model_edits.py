@@ -5,7 +5,7 @@ import yaml
 from agent_calls import TRAIN, agent_for, contents, request_in
 from model_server import ModelServer, Say
 
-from surefoot.agents.models.edits import code_form, settings_form
+from surefoot.agents.edits import code_form, settings_form
 from surefoot.agents.replies import Unusable
 
 
@@ -69,7 +69,7 @@ def test_one_bad_edit_leaves_every_file_as_it_was(tmp_path, edit, told):
 
 def test_line_endings_and_a_byte_order_mark_survive(tmp_path):
     request = request_in(tmp_path)
-    (request.folder / "train.py").write_bytes(b"\xef\xbb\xbfA = 1\r\nB = 2\r\n")
+    (request.folder / "train.py").write_bytes(b"\xef\xbb\xbfA = 1  \r\nB = 2\r\n")
     apply(request, ("train.py", "A = 1\nB", "A = 3\nC"), ("train.py", "2", "2\nD = 4"))
     assert contents(request.folder) == {"train.py": b"\xef\xbb\xbfA = 3\r\nC = 2\r\nD = 4\r\n"}
 

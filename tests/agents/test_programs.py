@@ -188,6 +188,15 @@ def test_a_usage_window_is_waited_out_to_the_second(folder, tmp_path):
     assert fault.kind == "wait" and end - time.time() <= fault.retry_after <= end - before
 
 
+@pytest.mark.parametrize(("path", "kind"), [("train.py", None), ("../train.py", "failed")])
+def test_codex_stays_read_only_and_replies_with_its_edit_if_its_sandbox_cannot_start(path, kind, folder, tmp_path):
+    edit = {"description": "Raise LR", "edits": [{"path": path, "old": "0.1", "new": "0.2"}]}
+    program = install(folder, "codex", *codex(json.dumps(edit)), sandbox=1)
+    fault = agent_for(tmp_path, use="codex").edit(request_in(tmp_path)).fault
+    assert (fault and fault.kind, program.after("-s")) == (kind, "read-only")
+    assert (tmp_path / "work/train.py").read_text() == (TRAIN if kind else TRAIN.replace("0.1", "0.2"))
+
+
 def test_codex_may_fall_back_from_a_websocket(folder, tmp_path):
     blocked = codex_error("Reconnecting... 1/5 (unexpected status 403 Forbidden, url: wss://example.invalid)")
     install(folder, "codex", *blocked, ending=f"sleep 0.3; echo '{json.dumps(codex('done')[-1])}'")

@@ -1,13 +1,14 @@
 import json
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 import pytest
 from agent_calls import Pick
 from hypothesis import given
 from hypothesis import strategies as st
 from model_server import instance
+from pydantic import WithJsonSchema
 
 from surefoot.agents.faults import Refusal, classify, seconds_named
 from surefoot.agents.listing import LISTED_CHARS, listing
@@ -19,7 +20,7 @@ from surefoot.core.trial import Idea
 NOON = datetime(2026, 12, 30, 12, 0, 59, tzinfo=UTC)
 
 
-@pytest.mark.parametrize("kind", [Pick, list[Idea], Literal["A", "B"], tuple[int, bool], float])
+@pytest.mark.parametrize("kind", [Pick, list[Idea], Literal["A", "B"], float])
 def test_any_shape_becomes_a_closed_object_and_comes_back(kind):
     shape = Shape(kind)
     assert shape.strict
@@ -27,8 +28,13 @@ def test_any_shape_becomes_a_closed_object_and_comes_back(kind):
     assert shape.parse(json.dumps(instance(shape.schema, shape.schema)))
 
 
+def test_a_choice_among_words_states_its_type():
+    choice = Annotated[str, WithJsonSchema({"enum": ["A", "B"]})]
+    assert Shape(choice).schema["properties"]["response"] == {"enum": ["A", "B"], "type": "string"}
+
+
 def test_a_shape_with_free_keys_is_not_offered_for_enforcement():
-    assert not Shape(dict[str, int]).strict
+    assert not Shape(dict[str, int]).strict and not Shape(tuple[int, str]).strict
     assert Shape(dict[str, int]).parse('{"response": {"a": 1}}') == {"a": 1}
 
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -83,3 +84,9 @@ def test_opencode_bills_a_stray_key_only_when_asked(server, tmp_path, monkeypatc
     agent = agent_for(tmp_path, use="opencode", model="anthropic/claude-sonnet-4-6", pay_with=pay_with)
     assert agent.edit(request_in(tmp_path)).value
     assert server.calls[0].headers["x-api-key"] == sent
+
+
+def test_first_calls_may_overlap(name, tmp_path):
+    agent, requests = agent_for(tmp_path, use=name), [request_in(tmp_path, role="judge") for _ in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        assert [reply.fault for reply in pool.map(lambda request: agent.answer(request, Pick), requests)] == [None] * 3

@@ -1,6 +1,7 @@
 """Whole studies with the real programs, through the command line and under containment."""
 
 import json
+import re
 import subprocess
 import sys
 from itertools import count
@@ -15,6 +16,8 @@ from surefoot.runs.sandbox import containment_problem
 
 pytestmark = [pytest.mark.programs, pytest.mark.timeout(900)]
 
+# The other studies run as root, where Codex cannot start its own sandbox and replies with its edits.
+ORDINARY_USER = ("unshare", "--map-user=1000", "--map-group=1000")
 CONFIG = """
 [task]
 run = "python train.py"
@@ -29,7 +32,7 @@ price = {{ input = 1, output = 10 }}
 
 
 class Improver:
-    """A scripted model. Each edit doubles WIDTH, which lowers the loss. `refusal` replaces its reply while it is set."""
+    """A scripted model. Each edit doubles WIDTH, which lowers the loss. `refusal`, while set, replaces its reply."""
 
     def __init__(self, name):
         self.name, self.widths, self.steps = name, (32 * 2**power for power in count(1)), []
@@ -38,6 +41,9 @@ class Improver:
     def __call__(self, call):
         if self.refusal:
             return self.refusal(call)
+        if call.schema and "edits" in call.schema["properties"]:
+            edit = {"path": "train.py", "old": re.findall(r"WIDTH = \d+", call.text)[0]}
+            return answer(call, {"description": "Widen", "edits": [edit | {"new": f"WIDTH = {next(self.widths)}"}]})
         if call.schema:
             return answer(call)
         if not call.tools_used:
@@ -56,8 +62,8 @@ def project(name, server, tmp_path):
     return tmp_path
 
 
-def surefoot(project, *args, code=0):
-    done = subprocess.run([sys.executable, "-m", "surefoot", *args], cwd=project, capture_output=True, text=True)
+def surefoot(project, *args, code=0, user=()):
+    done = subprocess.run([*user, sys.executable, "-m", "surefoot", *args], cwd=project, capture_output=True, text=True)
     assert done.returncode == code, done.stdout + done.stderr
     return done.stdout + done.stderr if args[0] == "run" else json.loads(done.stdout)
 
@@ -71,7 +77,8 @@ def ideas_tried(project):
 
 def test_a_study_of_several_trials_improves_and_accounts_for_every_token(project, server):
     assert containment_problem() is None
-    surefoot(project, "run", "--runs", "14")
+    surefoot(project, "run", "--runs", "14", user=ORDINARY_USER)
+    assert any(call.tools_used for call in server.calls)
     status = surefoot(project, "status", "--json")
     assert ideas_tried(project) >= 3
     assert status["keeps"] >= 2 and status["best"] < status["baseline"]

@@ -47,8 +47,7 @@ class Shape(Generic[T]):
             shared = {"$defs": schema.pop("$defs")} if "$defs" in schema else {}
             schema = {"type": "object", "properties": {_WRAPPER: schema}, **shared}
         parts = list(_parts(schema))
-        # Services enforce a schema only if it names all of its keys.
-        self.strict = all("properties" in part for part in parts if part.get("type") == "object")
+        self.strict = all(map(_enforceable, parts))
         for part in parts:
             _close(part)
         self.schema = schema
@@ -81,7 +80,14 @@ def _parts(schema: Schema) -> Iterator[Schema]:
             yield from _parts(part)
 
 
+def _enforceable(part: Schema) -> bool:
+    """Services refuse to enforce free keys, tuples and tagged unions."""
+    return not {"prefixItems", "oneOf"} & part.keys() and ("properties" in part or part.get("type") != "object")
+
+
 def _close(part: Schema) -> None:
+    if "enum" in part and all(isinstance(choice, str) for choice in part["enum"]):
+        part["type"] = "string"  # OpenAI wants a type on every part
     part.pop("default", None)
     part.pop("title", None)
     if "$ref" in part:

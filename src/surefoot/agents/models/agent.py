@@ -8,9 +8,9 @@ from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from surefoot.agents.edits import code_form, settings_form
 from surefoot.agents.faults import Refusal, cancelled, classify, out_of_time
 from surefoot.agents.models import transcript
-from surefoot.agents.models.edits import code_form, settings_form
 from surefoot.agents.models.service import Response, Service
 from surefoot.agents.models.transcript import Exchange
 from surefoot.agents.prices import Tokens

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from surefoot.agents.child import Child, Output, interruption, run_child
+from surefoot.agents.edits import code_form
 from surefoot.agents.faults import Refusal, classify
 from surefoot.agents.prices import Tokens
-from surefoot.agents.programs.program import Call, Outcome, Payer, Program
+from surefoot.agents.programs.program import Call, Outcome, Payer, Probe, Program
 from surefoot.agents.replies import Shape, Unusable, described, shown
 from surefoot.core.agent import AgentKind, Fault, Readiness, Reply, Request, Usage
 from surefoot.core.errors import SurefootError
@@ -47,6 +48,7 @@ class ProgramAgent:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._payer: Payer | None = None
+        self._writes: bool | None = None
 
     @property
     def name(self) -> str:
@@ -63,7 +65,13 @@ class ProgramAgent:
             return Readiness(self._who_pays(request).words, self._program.priced)
 
     def edit(self, request: Request) -> Reply[Idea]:
-        return self._call(request, None, lambda text: described(shown(text)))
+        if self._writes is None:
+            self._writes = self._program.can_write(_probe(request))
+        if self._writes:
+            return self._call(request, None, lambda text: described(shown(text)))
+        form = code_form(request)
+        request = replace(request, brief=f"{form.prompt}\n\nYou cannot write here. Surefoot applies your `edits`.")
+        return self._call(request, form.shape, lambda text: form.apply(form.shape.parse(redact(text))))
 
     def answer(self, request: Request, shape: type[T]) -> Reply[T]:
         wanted = Shape(shape)
@@ -75,8 +83,7 @@ class ProgramAgent:
                 f"{self.name} is not on PATH. Install it with `npm install -g {self._program.package}`."
             )
         if self._payer is None:
-            quick = replace(request, timeout=_PROBE_SECONDS)
-            self._payer = self._program.payer(lambda child: _run(child, quick))
+            self._payer = self._program.payer(_probe(request))
         return self._payer
 
     def _call(self, request: Request, shape: Shape[Any] | None, parse: Callable[[str], T]) -> Reply[T]:
@@ -125,6 +132,10 @@ class ProgramAgent:
 def _after(outcome: Outcome, before: _Conversation) -> _Conversation:
     tokens = max(outcome.tokens or before.tokens, before.tokens, key=lambda tokens: tokens.input)
     return _Conversation(outcome.session or before.session, tokens, max(outcome.usd or 0.0, before.usd))
+
+
+def _probe(request: Request) -> Probe:
+    return lambda child: _run(child, replace(request, timeout=_PROBE_SECONDS))
 
 
 def _run(child: Child, request: Request) -> Output:

@@ -49,6 +49,9 @@ class Claude:
         login = _login(program.json_object(probe(asking).stdout), "ANTHROPIC_AUTH_TOKEN" in asking.env)
         return program.login_or_key(self.choice, login, keys, self.login_fix)
 
+    def can_write(self, probe: Probe) -> bool:
+        return True
+
     def child(self, call: Call) -> Child:
         # Only the streamed form gives the second at which a usage window ends.
         args = ["-p", "--output-format", "stream-json", "--verbose", "--strict-mcp-config", *self._tools(call)]

@@ -19,6 +19,7 @@ from surefoot.core.config.agent import AgentChoice
 
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 _STATUS = re.compile(r"status:? (\d{3})\b")
+_SANDBOX = re.compile(r"-s$|--sandbox|--dangerously-bypass-approvals-and-sandbox")
 _OTHER_PROVIDER = re.compile(r"model_provider|--oss|--profile|^-p$")
 
 
@@ -48,9 +49,21 @@ class Codex:
         key = next((payer.env[name] for name in _KEYS if payer.env.get(name)), None)
         return Payer(payer.words, {**payer.env, "CODEX_API_KEY": key}) if key else payer
 
+    @property
+    def _users_sandbox(self) -> bool:
+        return any(map(_SANDBOX.match, self.choice.args))
+
+    def can_write(self, probe: Probe) -> bool:
+        """It writes through a sandbox of its own, which cannot start in many containers, or as root inside ours."""
+        asking = Child(command="codex sandbox -- true >/dev/null 2>&1", env=dict(os.environ), writable=(_home(),))
+        return self._users_sandbox or probe(asking).exit.code == 0
+
     def child(self, call: Call) -> Child:
         args = ["exec", "--json", "--skip-git-repo-check", "-C", str(call.request.folder)]
-        args += ["-s", "read-only" if call.shape else "workspace-write", *(["--ephemeral"] if call.one_off else [])]
+        if not self._users_sandbox:
+            args += ["-s", "read-only" if call.shape else "workspace-write"]
+        if call.one_off:
+            args.append("--ephemeral")
         args += [word for key, value in self._settings(call).items() for word in ("-c", f"{key}={_toml(value)}")]
         if call.shape and call.shape.strict:
             args += ["--output-schema", _written(call, "schema.json", json.dumps(call.shape.schema))]

@@ -55,6 +55,9 @@ class OpenCode:
             Payer(payer.words, {**payer.env, "OPENCODE_AUTH_CONTENT": "{}"}) if self.choice.pay_with == "key" else payer
         )
 
+    def can_write(self, probe: Probe) -> bool:
+        return True
+
     def child(self, call: Call) -> Child:
         # Without a title, it spends a call on making one up.
         args = ["run", "--pure", "--format", "json", "--agent", "surefoot", "--title", "Surefoot"]

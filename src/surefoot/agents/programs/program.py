@@ -28,7 +28,7 @@ class Payer:
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """An edit has no `shape`. `session` is the program's own name for the conversation to resume."""
+    """A call that may write has no `shape`. `session` is the program's own name for the conversation to resume."""
 
     request: Request
     env: Mapping[str, str]
@@ -70,6 +70,9 @@ class Program(Protocol):
 
     def payer(self, probe: Probe) -> Payer:
         """Raises `SurefootError` if it is certain that nobody can pay."""
+
+    def can_write(self, probe: Probe) -> bool:
+        """If not, it gives its edits as a typed reply, as a model does."""
 
     def child(self, call: Call) -> Child: ...
 

@@ -1,6 +1,7 @@
 """The two forms in which a model gives an edit, and their checked, all-or-nothing application."""
 
 import json
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from surefoot.agents.replies import Shape, Unusable, described
 from surefoot.core.agent import Request
 from surefoot.core.text import one_line
 from surefoot.core.trial import Idea
-from surefoot.source.number import Number, line_of, rewrite
+from surefoot.source.number import LINE_END, Number, line_of, rewrite
 from surefoot.source.settings import Setting, find_settings
 from surefoot.store.paths import matcher
 
@@ -132,16 +133,22 @@ def _replaced(text: str | None, edit: Replacement, exists: bool) -> str:
         raise Unusable(f"{edit.path} does not exist. To create it, leave `old` empty.")
     if not edit.old:
         raise Unusable(f"{edit.path} exists, so `old` must hold the text to replace.")
-    ending = "\r\n" if "\r\n" in text and ("\n" not in edit.old or edit.old not in text) else "\n"
-    old, new = (part.replace("\r\n", "\n").replace("\n", ending) for part in (edit.old, edit.new))
-    if text.count(old) > 1:
-        raise Unusable(f"{old[:200]!r} occurs {text.count(old)} times in {edit.path}. Include more of its lines.")
-    if old not in text:
-        close = get_close_matches(old.strip().partition("\n")[0][:200], text.splitlines(), n=1)
-        raise Unusable(
-            f"{old[:200]!r} is not in {edit.path}." + (f" The nearest line is {close[0]!r}." if close else "")
-        )
-    return text.replace(old, new)
+    start, end = _place(text, edit)
+    ending = LINE_END.search(text, start) or LINE_END.search(text)
+    return text[:start] + (ending[0] if ending else "\n").join(LINE_END.split(edit.new)) + text[end:]
+
+
+def _place(text: str, edit: Replacement) -> tuple[int, int]:
+    """A model cannot see how a line ends, so any ending and any spaces before it match."""
+    *lines, last = LINE_END.split(edit.old)
+    pattern = "".join(rf"{re.escape(line.rstrip())}[ \t]*(?:\r\n?|\n)" for line in lines) + re.escape(last)
+    places, old = [found.span() for found in re.finditer(pattern, text)], edit.old[:200]
+    if len(places) > 1:
+        raise Unusable(f"{old!r} occurs {len(places)} times in {edit.path}. Include more of its lines.")
+    if not places:
+        close = get_close_matches(old.strip().partition("\n")[0], text.splitlines(), n=1)
+        raise Unusable(f"{old!r} is not in {edit.path}." + (f" The nearest line is {close[0]!r}." if close else ""))
+    return places[0]
 
 
 def _write(request: Request, before: Mapping[str, str], after: Mapping[str, str]) -> None:
