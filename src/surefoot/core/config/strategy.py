@@ -1,8 +1,11 @@
 """`[strategy]`: curves in briefs, and changing course when the search stalls."""
 
+from pydantic import Field
+
 from surefoot.core.config.section import Section
 
 
 class StrategySettings(Section):
     enabled: bool = True
     curves: bool = True
+    patience: int = Field(default=5, ge=2, le=50)  # trials in a row with no keep that make a plateau

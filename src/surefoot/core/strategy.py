@@ -1,0 +1,74 @@
+"""The outer loop's records: categories, next steps and strategies."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from surefoot.core.event import Event
+
+Category = Literal[
+    "architecture", "hyperparams", "optimizer", "regularization", "activation", "embedding", "efficiency", "other"
+]
+CATEGORIES: tuple[Category, ...] = get_args(Category)
+# A move's `focus` holds these beside its categories. They tell the tuner which way to go.
+Lean = Literal["smaller model", "larger batches", "more regularization", "lower learning rate", "larger changes"]
+Mode = Literal["explore", "exploit"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Step:
+    """What to `do` next and what to `stop`, with the reason and the trials that it `cites`.
+
+    `name` is the same whenever the same advice is given. `back_to` is an earlier trial to build on.
+    """
+
+    name: str
+    do: str
+    why: str
+    stop: str = ""
+    mode: Mode = "explore"
+    cites: tuple[int, ...] = ()
+    categories: tuple[Category, ...] = ()
+    leans: tuple[Lean, ...] = ()
+    back_to: int | None = None
+
+    @property
+    def focus(self) -> tuple[str, ...]:
+        return (*self.categories, *self.leans)
+
+
+@dataclass(frozen=True)
+class StrategySet(Event):
+    """A step to follow for `trials` trials, from the id `first` on. The study had `keeps` keeps when it was written."""
+
+    island: str
+    step: Step
+    trials: int
+    author: Literal["rule", "model"]
+    first: int
+    keeps: int
+
+
+@dataclass(frozen=True)
+class StrategyEnded(Event):
+    """How an island's latest strategy did. It is `overtaken` when a keep comes from ideas older than itself."""
+
+    island: str
+    outcome: Literal["worked", "failed", "overtaken"]
+    note: str
+
+
+@dataclass(frozen=True)
+class WentBack(Event):
+    """The island's strategy of that number builds on `trial`, which holds the code that it goes back to."""
+
+    island: str
+    strategy: int
+    trial: int
+
+
+@dataclass(frozen=True)
+class Categorized(Event):
+    """What a trial's diff says of its category, where its words and settings said nothing."""
+
+    trial: int
+    category: Category
