@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 from typing import Literal, Self
 
-from pydantic import ByteSize, Field, field_validator, model_validator
+from pydantic import ByteSize, Field, FiniteFloat, field_validator, model_validator
 
 from surefoot.core.config.section import Duration, Section, Strings, Text
 from surefoot.core.run import Direction
@@ -24,6 +24,8 @@ class Task(Section):
     metric_pattern: Text | None = None
     pick: Literal["last", "best"] = "last"
     curve: Text | None = None
+    trivial: FiniteFloat | None = None  # the trivial predictor's score, where a task's reward is 0
+    reference: FiniteFloat | None = None  # a fixed reference score, where it is 1
 
     build: Text | None = None
     build_timeout: Duration = 600
