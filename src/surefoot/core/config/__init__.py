@@ -8,6 +8,7 @@ from surefoot.core.config.budget import Budget
 from surefoot.core.config.gate import GateSettings, Limit
 from surefoot.core.config.ledger import LedgerSettings
 from surefoot.core.config.parallel import ParallelSettings
+from surefoot.core.config.ray import RaySettings
 from surefoot.core.config.rehearse import RehearseSettings
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.config.search import SearchSettings
@@ -28,6 +29,7 @@ class Config(Section):
     tuner: TunerSettings = Field(default_factory=TunerSettings)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     parallel: ParallelSettings = Field(default_factory=ParallelSettings)
+    ray: RaySettings | None = None
     briefs: BriefSettings = Field(default_factory=BriefSettings)
     rehearse: RehearseSettings = Field(default_factory=RehearseSettings)
     strategy: StrategySettings = Field(default_factory=StrategySettings)
