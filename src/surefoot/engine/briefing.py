@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from surefoot.briefs.debugger import debugger_view
 from surefoot.briefs.views import editor_view, proposer_view
 from surefoot.core.agent import Role
 from surefoot.core.event import Event
@@ -20,15 +21,14 @@ class Briefing:
 
     def edit(self, work: Edit) -> tuple[Role, str]:
         briefs, history = self._context.briefs, self._history
-        if work.move.kind == "repair":
-            return "debugger", briefs.render(
-                "debugger", editor_view(history, work, self._advise(work.move, "debugger"))
-            )
+        if work.move.kind == "repair" and work.move.parent is not None:
+            failed, advice = history.trials[work.move.parent], self._advise(work.move, "debugger")
+            return "debugger", briefs.render("debugger", debugger_view(history, work, failed, advice))
         if work.idea:
             return "editor", briefs.render("editor", editor_view(history, work, self._advise(work.move, "editor")))
         # An editor that chooses its own idea needs all that a proposer sees.
         view = proposer_view(history, self._context.config, work.move, self._advise(work.move, "proposer"))
-        return "editor", briefs.render("improve", view)
+        return "editor", briefs.render("draft" if work.move.kind == "draft" else "improve", view)
 
     def question(self) -> Question | None:
         """None if the method that asked for the job has since been turned off."""

@@ -1,8 +1,91 @@
 """The failure ledger's part in a study."""
 
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from surefoot.briefs.ledger import rule_views, rules_for
+from surefoot.core.agent import Role
+from surefoot.core.event import Event
+from surefoot.core.gate import Measure
+from surefoot.core.job import Job, Move, Work
+from surefoot.core.rule import BranchPruned, FindingWeighed, Found, RuleChanged, RulesBriefed
+from surefoot.core.study_history import StudyHistory
+from surefoot.engine.board import Result
 from surefoot.engine.context import Context
-from surefoot.engine.method import Method
+from surefoot.engine.method import Advice, Method
+from surefoot.engine.methods.tree import FamilyMemory
+from surefoot.memory.canaries import next_canary
+from surefoot.memory.failures import rates
+from surefoot.memory.governance import Governance
+from surefoot.memory.ledger import LedgerCache
+
+if TYPE_CHECKING:
+    from surefoot.engine.study import Study
 
 
 def methods(context: Context) -> list[Method]:
-    return []
+    family = [FamilyMemory(context)] if context.config.search.method != "linear" else []
+    return [FailureLedger(context), *family]
+
+
+def record_ruling(study: "Study", ruling: RuleChanged) -> None:
+    """A running study takes it up with its next job."""
+    study._board.record(ruling)
+
+
+class FailureLedger(Method):
+    """It takes part even with every switch off, since a control needs its rates too."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._settings = context, context.config.ledger
+        self._ledger = LedgerCache()
+
+    def decide(self, history: StudyHistory) -> Sequence[Event]:
+        found, weighed = history.all(Found), len(history.all(FindingWeighed))
+        if not found:
+            return ()
+        governance = Governance(self._settings, history, self._ledger(history))
+        if weighed < len(found):
+            return [*governance.weigh(found[weighed].finding), FindingWeighed()]
+        return governance.expiries()
+
+    def redirect(self, history: StudyHistory, move: Move) -> Move | Work:
+        settings = self._settings
+        if move.kind == "repair" or not (settings.record and settings.govern and (settings.inject or settings.prune)):
+            return move
+        return next_canary(history, self._ledger(history), settings.canary_share) or move
+
+    def advise(self, history: StudyHistory, job: Job, move: Move, role: Role) -> Advice | None:
+        unread = self._context.agent_kind(role) == "tuner" and job.expires is None
+        if not self._settings.inject or role not in ("proposer", "editor", "debugger") or unread:
+            return None
+        ledger = self._ledger(history)
+        rules = rules_for(ledger, history, move, self._context.config.task.timeout)
+        if not rules:
+            return None
+        text = self._context.briefs.render("ledger", rule_views(ledger, history, rules))
+        return Advice(text, (RulesBriefed(job.id, role, tuple(rule.id for rule in rules)),))
+
+    def oversee(self, history: StudyHistory, work: Measure, measure: Callable[[], Result]) -> Result:
+        from surefoot.engine.oversight import Oversight
+
+        if work.purpose == "holdout":
+            return measure()
+        oversight = Oversight(self._context, history, self._ledger(history), history.trials[work.trial])
+        return oversight.refusal() or (oversight.observed(measure) if self._settings.record else measure())
+
+    def details(self, history: StudyHistory) -> dict[str, Any]:
+        seen = rates(history)
+        return {
+            "valid_run_rate": seen.valid_run_rate,
+            "repeated_bug_rate": seen.repeated_bug_rate,
+            "ledger": {
+                "trials_run": seen.ran,
+                "valid": seen.valid,
+                "bugs": seen.bugs,
+                "repeated_bugs": seen.repeats,
+                "active_rules": len(self._ledger(history).active),
+                "refused": sum(pruned.how == "refused" for pruned in history.all(BranchPruned)),
+                "canaries": sum(trial.kind == "canary" for trial in history.trials.values()),
+            },
+        }

@@ -1,0 +1,94 @@
+"""`surefoot rules`: reading and changing the failure ledger."""
+
+import json
+from collections.abc import Callable
+from typing import get_args
+
+import click
+
+from surefoot.cli.options import json_option, study_option
+from surefoot.core.rule import RuleChanged, Scope
+from surefoot.engine.methods.ledger import record_ruling
+from surefoot.engine.study import Study
+from surefoot.memory.ledger import Ledger
+from surefoot.memory.rulings import Ruling
+from surefoot.report.rules import rule_json, rule_text, rules_text
+
+rule_argument = click.argument("rule", type=int)
+
+
+@click.group(invoke_without_command=True)
+@study_option
+@json_option
+@click.pass_context
+def rules(context: click.Context, name: str | None, as_json: bool) -> None:
+    """List the failure ledger's rules, or show or change one. A running study takes up a change at once."""
+    if context.invoked_subcommand:
+        # The flags mean the same on either side of the subcommand.
+        context.default_map = {context.invoked_subcommand: {"name": name, "as_json": as_json}}
+        return
+    history = Study.load(".", name).history
+    ledger = Ledger(history)
+    listed = (rule_json(history, ledger, rule) for rule in ledger.rules.values())
+    click.echo(json.dumps({"rules": list(listed)}, indent=2) if as_json else rules_text(history))
+
+
+@rules.command()
+@rule_argument
+@study_option
+@json_option
+def show(rule: int, name: str | None, as_json: bool) -> None:
+    """Show a rule's source, evidence, briefs, pruned branches and history."""
+    history = Study.load(".", name).history
+    ledger = Ledger(history)
+    parts = history, ledger, ledger.rule(rule)
+    click.echo(json.dumps(rule_json(*parts), indent=2) if as_json else rule_text(*parts))
+
+
+@rules.command()
+@rule_argument
+@study_option
+def confirm(rule: int, name: str | None) -> None:
+    """Make a rule last, and refuse trials that repeat its lines."""
+    _decide(name, rule, Ruling.confirm)
+
+
+@rules.command()
+@rule_argument
+@click.argument("words", nargs=-1, required=True)
+@study_option
+def reword(rule: int, words: tuple[str, ...], name: str | None) -> None:
+    """Change what briefs say of a rule."""
+    _decide(name, rule, lambda ruling: ruling.reword(" ".join(words)))
+
+
+@rules.command()
+@rule_argument
+@click.argument("scope", type=click.Choice(get_args(Scope), case_sensitive=False))
+@study_option
+def rescope(rule: int, scope: Scope, name: str | None) -> None:
+    """Change where a rule applies."""
+    _decide(name, rule, lambda ruling: ruling.rescope(scope))
+
+
+@rules.command()
+@rule_argument
+@study_option
+def retire(rule: int, name: str | None) -> None:
+    """Withdraw a rule, even if its error comes back."""
+    _decide(name, rule, Ruling.retire)
+
+
+@rules.command()
+@rule_argument
+@study_option
+def rollback(rule: int, name: str | None) -> None:
+    """Undo a rule's latest change, whoever made it. Repeat to go further back."""
+    _decide(name, rule, Ruling.roll_back)
+
+
+def _decide(name: str | None, rule: int, decide: Callable[[Ruling], RuleChanged]) -> None:
+    study = Study.load(".", name)
+    change = decide(Ruling(study.history, rule, study.config.ledger.lifetime))
+    record_ruling(study, change)
+    click.echo(f"Rule {rule} {change.occasion}. It is {change.terms.status}, with the scope {change.terms.scope}.")

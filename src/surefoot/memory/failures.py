@@ -1,0 +1,67 @@
+"""A study's failed trials, and the rates that stand beside its score."""
+
+import re
+from dataclasses import dataclass
+
+from surefoot.core.history import History
+from surefoot.core.rule import Nature
+from surefoot.core.run import Run
+from surefoot.core.trial import Trial
+
+# Failures of degree. Two with one signature need not share a cause, and a smaller dose of the same change may work.
+_LIMIT = re.compile(r"timeout$|diverged$|no metric$|out of memory|.* (?:timed out|gave no finite metric)$")
+_IMPORT = re.compile(r"ModuleNotFoundError|ImportError|error while loading shared libraries")
+_API = re.compile(
+    r"TypeError: (?:(\S+)\(\) )?got an unexpected keyword|AttributeError: (?:module )?'([\w.]+)'(?: object)? has no"
+)
+_BUILT_IN = {"NoneType", "bool", "bytes", "dict", "float", "function", "int", "list", "set", "str", "tuple"}
+
+
+@dataclass(frozen=True, slots=True)
+class Rates:
+    """Each trial counts once, by its first run. A repeat is a bug whose signature an earlier trial had."""
+
+    ran: int
+    valid: int
+    bugs: int
+    repeats: int
+
+    @property
+    def valid_run_rate(self) -> float | None:
+        return self.valid / self.ran if self.ran else None
+
+    @property
+    def repeated_bug_rate(self) -> float:
+        return self.repeats / self.bugs if self.bugs else 0.0
+
+
+def rates(history: History) -> Rates:
+    """A canary repeats a bug on purpose, so it counts against valid runs alone."""
+    ran = [trial for trial in history.trials.values() if trial.measured]
+    failures = (run.failure for trial in ran if trial.kind != "canary" and (run := first_failure(trial)))
+    bugs = [failure.signature for failure in failures if failure and not _LIMIT.match(failure.signature)]
+    return Rates(len(ran), sum(bool(trial.scores) for trial in ran), len(bugs), len(bugs) - len(set(bugs)))
+
+
+def first_failure(trial: Trial) -> Run | None:
+    """The run that says why a trial has no score. A fault of the machine says nothing."""
+    return None if trial.scores else next((run for run in trial.runs if run.status != "lost"), None)
+
+
+def failed_line(history: History, trial: Trial) -> list[Trial]:
+    """A trial and the unbroken line of trials with no score that it grew from, nearest first."""
+    line = [trial]
+    while (parent := line[-1].parent) is not None and not history.trials[parent].scores:
+        line.append(history.trials[parent])
+    return line
+
+
+def nature_of(signature: str, code: str) -> Nature:
+    """A name that is missing from something which `code` does not define is missing from a library."""
+    if _LIMIT.match(signature):
+        return "limit"
+    if missing := _API.match(signature):
+        owner = (missing[1] or missing[2] or "").partition(".")[0]
+        own = owner in _BUILT_IN or owner in re.findall(r"\b(?:def|class) (\w+)", code)
+        return "code" if own else "library"
+    return "library" if _IMPORT.match(signature) else "code"
