@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from surefoot.onboarding.examples import DEFAULT_EXAMPLE, example_names, set_up_example
+from surefoot.onboarding.examples import DEFAULT_EXAMPLE, STREAM_FILE, example_names, set_up_example
 
 
 @click.command()
@@ -13,8 +13,11 @@ from surefoot.onboarding.examples import DEFAULT_EXAMPLE, example_names, set_up_
 @click.option("--dir", "folder", type=click.Path(path_type=Path), help="Where to put it.  [default: surefoot-NAME]")
 @click.option("--runs", type=click.IntRange(min=1), help="The study's total number of runs.")
 @click.option("--data", type=click.Path(exists=True, path_type=Path), help="Its data file, or a folder that holds it.")
+@click.option("--no-run", is_flag=True, help="Set it up, and run nothing.")
 @click.option("--list", "listing", is_flag=True, help="Print the examples' names.")
-def demo(name: str | None, folder: Path | None, runs: int | None, data: Path | None, listing: bool) -> None:
+def demo(
+    name: str | None, folder: Path | None, runs: int | None, data: Path | None, no_run: bool, listing: bool
+) -> None:
     """Copy the example NAME into a folder and run a study on it. On the same folder again, it resumes.
 
     The default is bytelm, which needs no download, key or GPU.
@@ -26,7 +29,12 @@ def demo(name: str | None, folder: Path | None, runs: int | None, data: Path | N
     from surefoot.cli.run import drive
 
     folder = (folder or Path(f"surefoot-{name or DEFAULT_EXAMPLE}")).expanduser()
-    set_up_example(name, folder, data, click.echo)
+    if set_up_example(name, folder, data, click.echo).is_stream:
+        click.echo(f"Next: `surefoot stream {shlex.quote(str(folder / STREAM_FILE))}`.")
+        return
+    if no_run:
+        click.echo(f"Next: `cd {shlex.quote(str(folder))} && surefoot run`.")
+        return
     drive(Study.open(folder.resolve(), runs=runs))
     click.echo(f"\nLook closer with `cd {shlex.quote(str(folder))} && surefoot status`.")
     click.echo("For a project of your own, run `surefoot init` in its folder.")

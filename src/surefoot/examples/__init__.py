@@ -1,1 +1,1 @@
-"""Example tasks as package data: a folder for each, which `surefoot.onboarding.examples` reads."""
+"""Example tasks as package data, listed in `catalogue.toml`, which `surefoot.onboarding.examples` reads."""

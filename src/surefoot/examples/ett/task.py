@@ -16,7 +16,7 @@ WORK = 8e9  # about a second of one slow core; counted and not timed, so that a 
 
 
 def training_series():
-    """A row of hourly values for each of the seven series."""
+    """A row of hourly values for each series."""
     return np.load("data/train.npy")
 
 

@@ -1,9 +1,10 @@
 """Split the text of Python's reference manual into training bytes, contexts and hidden answers."""
 
-from pathlib import Path
+from collections import Counter
 from pydoc_data.topics import topics
 
 import numpy as np
+from splits import save, state
 
 CONTEXT = 12
 STRIDE = 16  # a context, its answer, and a gap that keeps neighbours from being matched up again
@@ -16,15 +17,24 @@ def manual() -> np.ndarray:
     return np.frombuffer("\n".join(dict.fromkeys(paragraphs)).encode(), np.uint8)
 
 
+def bits_per_byte(train: bytes, windows: np.ndarray, order: int) -> float:
+    """Under counts of up to `order` bytes of context, each smoothed towards the next shorter."""
+    counts = Counter(train[at : at + size] for size in range(order + 2) for at in range(len(train) - size))
+    chances = np.full(len(windows), 1 / 256)
+    for size in range(order + 1):
+        grams = [window[CONTEXT - size : CONTEXT + 1].tobytes() for window in windows]
+        chances = ([counts[gram] for gram in grams] + 4 * chances) / [counts[gram[:-1]] + 4 for gram in grams]
+    return -np.log2(chances).mean()
+
+
 rng = np.random.default_rng(0)
 text = manual()
 passages = rng.permutation(text[: len(text) // PASSAGE * PASSAGE].reshape(-1, PASSAGE))
 val, test, train = np.split(passages, [len(passages) // 5, 2 * (len(passages) // 5)])
 
-Path("data").mkdir()
-Path("hidden").mkdir()
-np.save("data/train.npy", train.ravel())
+save("data", train=train.ravel())
 for split, part in {"val": val, "test": test}.items():
     windows = rng.permutation(part.reshape(-1, STRIDE))
-    np.save(f"data/{split}_contexts.npy", windows[:, :CONTEXT])
-    np.save(f"hidden/{split}.npy", windows[:, CONTEXT])
+    save("data", **{f"{split}_contexts": windows[:, :CONTEXT]})
+    save("hidden", **{split: windows[:, CONTEXT]})
+state(*(bits_per_byte(train.tobytes(), test.reshape(-1, STRIDE), order) for order in (0, 3)))
