@@ -12,8 +12,9 @@ from surefoot.source.vocabulary import Phrases
 # Phrases in prose or code. The first match wins, so an embedding's learning rate is the optimizer's.
 _PHRASES: dict[Category, Phrases] = {
     "regularization": Phrases(
-        r"""regulari[sz]\w+, \w*dropout, drop (?:path|connect), weight decay, wd, label smooth\w*, mixup, cut(?:mix|out),
-        \w*augment\w*, random (?:crop|flip|erasing), stochastic depth, early stop\w*, z loss, l[12] penalty"""
+        r"""regulari[sz]\w+, \w*dropout, drop (?:path|connect), weight decay, wd, label smooth\w*, mixup,
+        cut(?:mix|out), \w*augment\w*, random (?:crop|flip|erasing), stochastic depth, early stop\w*, z loss,
+        l[12] penalty"""
     ),
     "optimizer": Phrases(
         r"""optimi[sz]ers?, lrs?, learning rates?, adam\w*, sgd, \w*muon, lion, rms ?prop, momentum, betas?\d?,
@@ -36,8 +37,10 @@ _PHRASES: dict[Category, Phrases] = {
     "hyperparams": Phrases(r"hyper ?param\w*, epochs, init(?:iali[sz]\w+)?, temperature, threshold, seq\w* len\w*"),
 }
 _IDENTIFIER = re.compile(r"\b(?:[A-Za-z]\w*_\w+|[A-Z]{3,})\b")
-# What follows the change itself is mostly its reason or its result.
-_ASIDE = re.compile(r"\s[-\u2013\u2014]+\s|[(;]|\b(?:because|so that|since|to (?:reduce|improve|allow|get))\b")
+# What follows the change itself is mostly its reason, its result or what it leaves alone.
+_ASIDE = re.compile(
+    r"\s[-\u2013\u2014]+\s|[(;]|\b(?:because|so that|since|while|keeping|on top of|to (?:reduce|allow|get))\b"
+)
 _LONGEST_DIFF = 400  # changed lines
 
 

@@ -105,7 +105,7 @@ def _starved(endings: Sequence[_Ending]) -> Step | None:
     counts = ", ".join(str(each.curve.count) for each in slowed)
     return Step(
         name="starved",
-        why=f"Training is cut short: {listed(ids)} made the model dearer, finished fewer {unit}s ({counts}, against "
+        why=f"Training is cut short: {listed(ids)} cost more to train, finished fewer {unit}s ({counts}, against "
         f"{slowed[-1].usual:g}) and were still improving when time ran out.",
         stop="Making the model wider or deeper.",
         do=f"Make epochs cheaper, so that more {unit}s fit in the time: a smaller model, larger batches, lower "

@@ -83,14 +83,13 @@ class Review:
 
     def steps(self, mode: Mode | None = None) -> list[Step]:
         """Best first. Diagnoses lead, and a `mode` that is given leaves out the other's steps."""
+        urgent = [*self.diagnoses, *self._go_back()]
         exploring = [*self._fresh_ground(), *self._simplify(), _new_kind(self.reason)]
         exploiting = [*self._follow_up(), *self._near_misses()]
         if mode:
-            others = exploring if mode == "explore" else exploiting or [_nothing_to_exploit()]
-        else:
-            first, second = (exploring, exploiting) if self.mode == "explore" else (exploiting, exploring)
-            others = [*first[:3], *second[:2], *first[3:], *second[2:]]
-        return [*self.diagnoses, *self._go_back(), *others]
+            return [*urgent, *exploring] if mode == "explore" else exploiting or [_nothing_to_exploit()]
+        first, second = (exploring, exploiting) if self.mode == "explore" else (exploiting, exploring)
+        return [*urgent, *first[:3], *second[:2], *first[3:], *second[2:]]
 
     def strategies(self) -> list[Step]:
         """The steps that are worth several trials on a plateau, best first."""
@@ -139,7 +138,7 @@ class Review:
             )
 
     def _follow_up(self) -> Iterator[Step]:
-        """The latest win in each category, the most recent first. An old one, or one run dry since, is left out."""
+        """Each category's latest win, the most recent first, unless it is old or the category has run dry."""
         lately = {each.category for each in self.tried[-2 * _LATELY :] if each.won}
         paying = [group for group in self.yields if group.category in lately and len(group.dry) < self.patience]
         for group in sorted(paying, key=lambda group: -group.wins[-1].id):
@@ -147,7 +146,7 @@ class Review:
             yield Step(
                 name=f"exploit {group.category}",
                 do=f"Go further along trial {win.id}: {_quoted(win.trial)}.",
-                why=f"The category {group.category} is paying: {len(group.wins)} of {len(group.tried)} were real gains.",
+                why=f"The category {group.category} pays: {len(group.wins)} of {len(group.tried)} were real gains.",
                 mode="exploit",
                 cites=tuple(each.id for each in group.wins[-5:]),
                 categories=(group.category,) if group.category != "other" else (),

@@ -100,12 +100,13 @@ def yields(tried: Sequence[Tried]) -> list[Yield]:
 def _bounded(group: Yield, usual: float) -> Yield:
     """Wins are rare and uneven, so their sum is taken as a gamma variable, with room above for one more win.
 
-    This is Fay and Feuer's interval for a weighted sum of Poisson counts.
+    This follows Fay and Feuer's interval for a weighted sum of Poisson counts.
     """
     gains = [each.gain / usual for each in group.tried if each.gain > 0]
     total, squares, unseen = sum(gains), sum(gain**2 for gain in gains), max([1.0, *gains])
     low = _gamma_quantile(total, squares, -_Z) if squares else 0.0
-    high = _gamma_quantile(total + unseen, squares + unseen**2, _Z)
+    # The unseen win's size is not known either. Taken as exponential, its mean square is twice its squared mean.
+    high = _gamma_quantile(total + unseen, squares + 2 * unseen**2, _Z)
     return Yield(group.category, group.tried, usual * low / group.runs, usual * high / group.runs)
 
 

@@ -22,6 +22,8 @@ EPOCHS, STEPS = Progress(4, "epoch"), Progress(4, "step")
         ("{{'loss': {v}, 'grad_norm': 1.5, 'learning_rate': 5e-05, 'epoch': {n}.0}}\n", "loss", EPOCHS),
         ("\r 25%|█ | {n}/4 [00:01<00:03, 1.0s/it, loss={v}]", "loss", None),
         ("[{i}]\ttrain-rmse:0.5\tvalidation_0-rmse:{v}\n", "validation_0-rmse", STEPS),
+        ("[{i}]\tvalidation_0-rmse:0.5\tvalidation_1-rmse:{v}\n", "validation_1-rmse", STEPS),
+        ("[{i}]\ttrain-rmse:0.5+0.01\ttest-rmse:{v}+0.04\n", "test-rmse", STEPS),
         ("[{n}]\ttraining's l2: 0.1\tvalid_1's l2: {v}\n", "valid_1's l2", STEPS),
         ("{i}:\tlearn: 0.5\ttest: {v}\tbest: {v} ({i})\ttotal: 50ms\tremaining: 5s\n", "test", STEPS),
         ('{{"global_step": {n}, "val": {{"loss": {v}}}}}\n', "val.loss", STEPS),

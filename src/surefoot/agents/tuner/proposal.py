@@ -6,6 +6,7 @@ import numpy as np
 
 from surefoot.agents.tuner.axis import Axis, Floats
 from surefoot.agents.tuner.hazards import Crashes, Pace, normal_below
+from surefoot.agents.tuner.leans import BOLDER, ways
 from surefoot.agents.tuner.record import Point, Tried, canonical
 from surefoot.agents.tuner.surrogate import Surrogate, warped
 
@@ -15,6 +16,7 @@ _DRAWS = 300
 _FIRST_REACH, _REACH, _LEAST_REACH = 1.0, 1.5, 0.6  # steps from the best point; it shrinks while nothing beats that
 _FAR = 0.25  # the share of moves that go anywhere in the range seen, to undo one that only rode along with a win
 _MOST_CHANGES = 3  # with more at once, a trial cannot tell which change helped
+_ASTRAY = 4.0  # a move that ignores the strategy must promise 55 times the gain
 # In standard deviations of the loss:
 _LEAN = 0.15  # what a step the way that an axis leans is expected to gain
 _DRIFT = 0.02  # what a step from the baseline must earn
@@ -38,7 +40,8 @@ class Search:
         self._origin = self._positions([parent])[0]
         self._allowance = allowance
         self._start = self._positions([tuple(axis.setting.value for axis in axes)])[0]
-        self._favoured = np.array([axis.category in focus for axis in axes])
+        self._ways, self._bolder = ways(axes, focus), BOLDER in focus
+        self._favoured = np.array([axis.category in focus for axis in axes]) | (self._ways != 0)
         known = [entry for entry in tried.values() if entry]
         scored = [entry for entry in known if entry.losses and not entry.failed] or [Tried(parent, [0.0])]
         failed = [entry for entry in known if entry.failed]
@@ -88,6 +91,7 @@ class Search:
     def propose(self, random: np.random.Generator) -> Point | None:
         """None when nothing new is left."""
         reach = _FIRST_REACH if len(self._worked) < 3 else max(_REACH * 0.9**self._stalled, _LEAST_REACH)
+        reach = _REACH if self._bolder else reach
         reach *= random.uniform(0.85, 1.15)  # so that proposals made at the same moment differ
         for widening in (1, 2, 4, 8, 16):
             if point := self._best_within(reach * widening, random):
@@ -142,7 +146,15 @@ class Search:
         clutter = np.where(changes <= max(_MOST_CHANGES, len(self._axes) // 4), 0.1, 20) * changes
         favour = (changed & self._favoured).sum(1) / np.maximum(changes, 1)
         merit: Floats = np.log(self._gain(points) * chance**2 + 1e-300) - clutter + 1.5 * favour
-        return merit
+        return merit - _ASTRAY * self._strays(steps)
+
+    def _strays(self, steps: Floats) -> Floats:
+        """In how many ways a move fails the strategy: by going against it, not along it, or not far enough."""
+        along = steps * self._ways
+        against, idle = (along < -1e-9).any(1), (along < 1e-9).all(1) & self._ways.any()
+        timid = (np.abs(steps).max(1) < 0.9) & self._bolder
+        strays: Floats = np.sum([against, idle, timid], axis=0)
+        return strays
 
     def _gain(self, points: Floats) -> Floats:
         """The expected gain over the centre, beyond a margin: the gate keeps only what clears the noise."""

@@ -1,6 +1,7 @@
 """From named values to what a run measured: its score, its most useful curves and its progress."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Self
@@ -13,6 +14,8 @@ from surefoot.runs.output.numbers import resolution_of, value_of
 from surefoot.runs.output.series import Series
 
 _MOST_NAMES = 512
+# XGBoost and LightGBM number their evaluation sets. The first of several is usually the training set.
+_NUMBERED_SET = re.compile(r"valid(?:ation)?_(\d{1,3})\b")
 # Mixed precision skips a few steps while its loss scale settles. A progress bar redraws each value many times.
 _NAN_PRINTS = 10
 _NAN_REDRAWS = 100
@@ -156,10 +159,11 @@ class Tally:
         curves = [curve for curve in curves if len(curve.values) > (not self._series[curve.name].not_finite_for)]
         return tuple(sorted(curves, key=self._curve_usefulness)[: request.most_curves])
 
-    def _curve_usefulness(self, curve: Curve) -> tuple[bool, ...]:
+    def _curve_usefulness(self, curve: Curve) -> tuple[int, ...]:
         named = bool(self._request.curve) and plain(curve.name) == plain(self._request.curve)
         incidental = quantity(curve.name).bookkeeping and curve.name != self._request.metric
-        return not named, incidental, len(curve.values) < 3, *self._usefulness(curve.name)
+        place = int(numbered[1]) if (numbered := _NUMBERED_SET.match(curve.name)) else 0
+        return not named, incidental, len(curve.values) < 3, *self._usefulness(curve.name), -place
 
     def _usefulness(self, name: str) -> tuple[bool, ...]:
         it, metric = quantity(name), self._request.metric
