@@ -88,6 +88,13 @@ def test_pure_noise_on_a_machine_of_uneven_speed_is_not_starved():
             assert not {"starved", "overfitting", "unstable"} & story.diagnoses().keys()
 
 
+def test_a_machine_that_slows_every_trial_is_not_blamed_on_capacity():
+    story = Story()
+    for description in ("raise the LR", "wider", "deeper", "lower momentum", "more channels"):
+        story.tries(description, epochs=15)
+        assert "starved" not in story.diagnoses()
+
+
 def test_a_healthy_study_draws_no_diagnosis():
     story = Story()
     for number, idea in enumerate(["raise the LR", "add dropout", "use GELU", "widen the model", "use bf16"] * 4):

@@ -88,18 +88,11 @@ def _resized(miss: Tried) -> bool:
 
 
 def _starved(endings: Sequence[_Ending]) -> Step | None:
-    finished = [each for each in endings if each.curve.trend not in ("diverged", "unknown")]
-    climbing = [each for each in finished if each.curve.trend == "improving"]
+    trends = [each.curve.trend for each in endings if each.curve.trend not in ("diverged", "unknown")]
+    climbing = trends.count("improving")
     slowed = [each for each in endings if each.curve.trend in ("improving", "unknown") and _crowded_out(each)]
-    # Once cheaper epochs have failed too, time was not what the model lacked.
-    quicker = [each for each in endings if each.pace >= 1 / _FEWER and _resized(each.miss)]
-    unmoved = [each for each in endings if each.pace > _FEWER and _resized(each.miss)]
-    enough = len(slowed) >= _PATTERN or (len(slowed) == 2 and len(climbing) >= 4)
-    if (
-        not enough
-        or len(slowed) <= max(2 * len(quicker), len(unmoved))
-        or 3 * len(climbing) < max(2 * len(finished), 1)
-    ):
+    enough = len(slowed) >= _PATTERN or (len(slowed) == 2 and climbing >= 4)
+    if not enough or 3 * climbing < max(2 * len(trends), 1) or len(slowed) <= sum(map(_objection, endings)):
         return None
     unit, ids = slowed[-1].curve.unit, _ids(slowed)
     counts = ", ".join(str(each.curve.count) for each in slowed)
@@ -121,6 +114,14 @@ def _crowded_out(ending: _Ending) -> bool:
     if _resized(ending.miss):
         return ending.pace <= _FEWER
     return ending.pace <= _FAR_FEWER and ending.miss.category == "other"
+
+
+def _objection(ending: _Ending) -> int:
+    """How much a trial says that time is not what larger models lack."""
+    if _resized(ending.miss):  # cheaper epochs failed too, or the size made no difference to them
+        return 2 if ending.pace >= 1 / _FEWER else int(ending.pace > _FEWER)
+    # A new learning rate costs no time, so the machine itself has slowed.
+    return 2 * (ending.pace <= _FEWER and ending.miss.category == "optimizer" and not _rebatched(ending.miss))
 
 
 def _unstable(misses: Sequence[Tried], endings: Sequence[_Ending]) -> Step | None:

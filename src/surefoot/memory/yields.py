@@ -71,8 +71,7 @@ def recent_trials(history: History, island: str | None, most: int | None) -> lis
 
 def tried_ideas(history: History, trials: Sequence[Trial], noise: float | None) -> Iterator[Tried]:
     """Bundles are left out, since their sources share their fate, and so are trials whose verdict is still open."""
-    events = history.all(Categorized)[-2 * len(trials) :]
-    by_diff = {event.trial: event.category for event in events}
+    by_diff = {event.trial: event.category for event in history.all(Categorized)}
     for trial in trials:
         failed_repair = trial.kind == "repair" and not trial.scores
         if trial.kind in ("improve", "draft", "repair") and _settled(trial) and not failed_repair:

@@ -15,6 +15,8 @@ _SHOWN = 5
 
 def section(study: Study, status: Status) -> list[str]:
     history = study.history
+    if status.state == "failed":
+        return ["Next step: fix the fault that ended the study, then go on with `surefoot run`."]
     if not history.runs or (history.baseline and not history.baseline.scores):
         return ["Next step: measure the baseline." if history.baseline else "Next step: make a first draft."]
     review = review_of(history, study.config)
