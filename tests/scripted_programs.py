@@ -10,7 +10,7 @@ _SCRIPT = """#!/bin/sh
 PATH={path}
 at="$0"
 case "$2" in status) cat "$at.status"; exit;; esac
-case "$1" in sandbox) exit {sandbox};; esac
+case "$1" in sandbox) exit {sandbox};; session) exit;; esac
 printf '%s\\0' "$@" > "$at.args"; env > "$at.env"; cat > "$at.stdin"
 cat "$at.out"; cat "$at.err" >&2
 {ending}

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeVar
 
 from surefoot.agents.child import Child, Output, interruption, run_child
@@ -49,6 +50,7 @@ class ProgramAgent:
         self._program = program
         self._payer: Payer | None = None
         self._writes: bool | None = None
+        self._first_use = Lock()
 
     @property
     def name(self) -> str:
@@ -82,9 +84,10 @@ class ProgramAgent:
             raise SurefootError(
                 f"{self.name} is not on PATH. Install it with `npm install -g {self._program.package}`."
             )
-        if self._payer is None:
-            self._payer = self._program.payer(_probe(request))
-        return self._payer
+        with self._first_use:
+            if self._payer is None:
+                self._payer = self._program.payer(_probe(request))
+            return self._payer
 
     def _call(self, request: Request, shape: Shape[Any] | None, parse: Callable[[str], T]) -> Reply[T]:
         before = _Conversation.parse(request.conversation)

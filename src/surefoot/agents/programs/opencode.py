@@ -43,6 +43,9 @@ class OpenCode:
         return self.tariff.known
 
     def payer(self, probe: Probe) -> Payer:
+        if not any(_folder("DATA").glob("*.db")):
+            # Its first launch creates its database, and fails if another does so at the same time.
+            probe(Child(command=("opencode", "session", "list", "--pure"), env=dict(os.environ), writable=_state()))
         provider, logins = self.tariff.provider, _logins()
         keys = tuple(f"{name.upper().replace('-', '_')}_API_KEY" for name in ((provider,) if provider else _PROVIDERS))
         usable = {name: login for name, login in logins.items() if provider in ("", name)}
@@ -71,7 +74,7 @@ class OpenCode:
             command=("opencode", *args, *self.choice.args),
             env=env | ({"OPENCODE_ENABLE_EXA": "1"} if self.choice.web_search else {}),
             stdin=f"{call.request.brief}\n\n{call.shape.instructions}" if call.shape else call.request.brief,
-            writable=tuple(map(_folder, _FOLDERS)),
+            writable=_state(),
             joined=True,
             gives_up=_retrying(),
         )
@@ -113,6 +116,10 @@ class OpenCode:
 
 def _folder(kind: str) -> Path:
     return Path(os.environ.get(f"XDG_{kind}_HOME") or Path.home() / _FOLDERS[kind]) / "opencode"
+
+
+def _state() -> tuple[Path, ...]:
+    return tuple(map(_folder, _FOLDERS))
 
 
 def _logins() -> Event:
