@@ -6,6 +6,7 @@ It needs scikit-learn and pandas. Each distinct solution runs once, in a fork of
 """
 
 import argparse
+import gc
 import os
 import re
 import sys
@@ -21,7 +22,7 @@ from statistics import fmean, stdev
 from in_process import FILE, InProcess
 from stale_agent import StaleAgent
 
-from surefoot.memory.failures import rates
+from surefoot.memory.failures import rates, signature_of
 
 ARMS = {
     "no ledger": {"record": False, "inject": False, "prune": False},
@@ -57,6 +58,17 @@ def _run_and_exit(script: Path, log: Path) -> None:
         os._exit(status)
 
 
+def _warm_up() -> None:
+    """Load what solutions load, once. OpenMP's threads would not survive a fork."""
+    os.environ["OMP_NUM_THREADS"] = "1"
+    for name in _LIBRARIES:
+        import_module(f"sklearn.{name}")
+    table, target = import_module("sklearn.datasets").load_diabetes(return_X_y=True, as_frame=True)
+    import_module("sklearn.neighbors").KNeighborsRegressor().fit(table, target).predict(table)
+    import_module("sklearn.ensemble").BaggingRegressor().fit(table, target).predict(table)
+    gc.freeze()
+
+
 def study(arm: dict[str, bool], heed: float, seed: int, runs: int, preset: str) -> InProcess:
     sections = {"preset": preset, "task": {"metric": "rmse"}, "budget": {"runs": runs}, "ledger": arm}
     done = InProcess("", StaleAgent(heed), lambda code, _: execute(code), seed=seed, baseline=False, **sections).run()
@@ -72,8 +84,10 @@ def row(name: str, studies: list[InProcess]) -> str:
         sum(getattr(each, key) for each in seen) for key in ("ran", "valid", "bugs", "repeats")
     )
     refused, canaries = (sum(each[key] for each in counts) for key in ("refused", "canaries"))
+    crashes = [list(filter(None, map(signature_of, each.history.trials.values()))) for each in studies]
+    again, crashed = sum(len(each) - len(set(each)) for each in crashes), sum(map(len, crashes))
     return (
-        f"| {name} | {repeats / bugs:.1%} ({repeats} of {bugs}) | {repeats / ran:.1%} | {valid / ran:.1%} "
+        f"| {name} | {repeats / bugs:.1%} ({repeats} of {bugs}) | {again / crashed:.1%} | {valid / ran:.1%} "
         f"| {refused} | {canaries} | {fmean(best):.2f} ± {stdev(best):.2f} |"
     )
 
@@ -84,13 +98,12 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=50)
     parser.add_argument("--preset", default="aide", choices=["aide", "ml-master"])
     given = parser.parse_args()
-    for module in ("pandas", *(f"sklearn.{name}" for name in _LIBRARIES)):
-        import_module(module)
+    _warm_up()
     libraries = ", ".join(f"{name} {version(name)}" for name in ("scikit-learn", "pandas", "numpy"))
     print(f"Scripted agent; preset {given.preset}; {given.seeds} seeds of {given.runs} runs; {libraries}")
     for agent, heed in AGENTS.items():
         print(f"\nThe agent {agent}.\n")
-        print("| Arm | Repeated bugs, of crashes | Of trials run | Valid runs | Refused | Canaries | RMSE |")
+        print("| Arm | Repeated bugs | With failed repairs and canaries | Valid runs | Refused | Canaries | RMSE |")
         print("| --- " * 7 + "|")
         for name, arm in ARMS.items():
             studies = [study(arm, heed, seed, given.runs, given.preset) for seed in range(given.seeds)]

@@ -36,11 +36,22 @@ class Rates:
 
 
 def rates(history: History) -> Rates:
-    """A canary repeats a bug on purpose, so it counts against valid runs alone."""
     ran = [trial for trial in history.trials.values() if trial.measured]
-    failures = (run.failure for trial in ran if trial.kind != "canary" and (run := first_failure(trial)))
-    bugs = [failure.signature for failure in failures if failure and not _LIMIT.match(failure.signature)]
+    bugs = [bug for trial in ran if (bug := _new_bug(history, trial))]
     return Rates(len(ran), sum(bool(trial.scores) for trial in ran), len(bugs), len(bugs) - len(set(bugs)))
+
+
+def _new_bug(history: History, trial: Trial) -> str | None:
+    """A canary repeats a bug on purpose, and a failed repair still has the one that it was given."""
+    signature = signature_of(trial)
+    if signature is None or trial.kind == "canary" or _LIMIT.match(signature):
+        return None
+    return None if signature in map(signature_of, failed_line(history, trial)[1:]) else signature
+
+
+def signature_of(trial: Trial) -> str | None:
+    run = first_failure(trial)
+    return run.failure.signature if run and run.failure else None
 
 
 def first_failure(trial: Trial) -> Run | None:

@@ -10,7 +10,7 @@ from surefoot.core.rule import BranchPruned
 from surefoot.core.study_event import JobClosed
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
-from surefoot.memory.failures import failed_line, first_failure
+from surefoot.memory.failures import failed_line, first_failure, signature_of
 
 # A crash that this many trials have passed by is left alone, which keeps planning quick in a long study.
 _RECENT = 64
@@ -52,12 +52,9 @@ class Repairs:
 
 def recurrence(history: StudyHistory, trial: Trial) -> Trial | None:
     """The first trial on the path to this one that failed in the same way, if there is an earlier one."""
-    run = first_failure(trial)
-    if run is None or run.failure is None:
+    if (signature := signature_of(trial)) is None:
         return None
-    earlier = ((each, first_failure(each)) for each in reversed(history.lineage(trial.parent)))
-    signature = run.failure.signature
-    return next((each for each, old in earlier if old and old.failure and old.failure.signature == signature), None)
+    return next((each for each in reversed(history.lineage(trial.parent)) if signature_of(each) == signature), None)
 
 
 def recent_trials(history: StudyHistory) -> list[Trial]:
