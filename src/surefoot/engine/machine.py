@@ -1,12 +1,23 @@
 """Setting up this machine for a sitting: its slots, its containment and its executor."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from surefoot.core.config.ray import RaySettings
 from surefoot.core.executor import Executor
 from surefoot.engine.context import Context
 from surefoot.runs.local import LocalExecutor
 from surefoot.runs.sandbox import Sandbox
-from surefoot.runs.slots import gpus, plan_slots
+from surefoot.runs.slots import Slot, gpus, plan_slots
+from surefoot.store.survey import is_environment
+
+if TYPE_CHECKING:
+    from surefoot.runs.cluster.site import Site
+
+_NO_CACHE = "What task.cache names does not travel, so each run on the cluster starts without it."
 
 
 @dataclass(frozen=True)
@@ -18,34 +29,73 @@ class Machine:
 
 
 def prepare_machine(context: Context) -> Machine:
-    config = context.config
-    slots, crowded = plan_slots(config.parallel.slots, config.parallel.share_gpus)
-    sandbox = _sandbox(context)
-    executor = LocalExecutor(
-        config.task,
-        context.layout.project,
-        context.store.repository,
-        sandbox,
-        slots,
-        end_diverged=config.strategy.curves,
+    config, layout = context.config, context.layout
+    _scoring(context).mkdir(parents=True, exist_ok=True)
+    readonly, hidden, private = _guarded(context)
+    sandbox = Sandbox(
+        config.sandbox, tag=layout.tag, project=layout.project, readonly=readonly, hidden=hidden, private=private
     )
+    executor, warnings = _on_cluster(context, config.ray, sandbox) if config.ray else _here(context, sandbox)
     ahead = config.parallel.ahead
     if ahead is None:
         # An agent's work would disturb the timing of a run on the CPU.
-        ahead = int(context.can_answer("editor") and bool(gpus()))
-    return Machine(sandbox, executor, ahead, (sandbox.warning, crowded))
+        ahead = int(context.can_answer("editor") and bool(config.ray.gpus if config.ray else gpus()))
+    return Machine(sandbox, executor, ahead, (sandbox.warning, *warnings))
 
 
-def _sandbox(context: Context) -> Sandbox:
-    layout, store = context.layout, context.store
-    scoring = layout.workspaces / "scoring"
-    scoring.mkdir(parents=True, exist_ok=True)
-    return Sandbox(
-        context.config.sandbox,
-        tag=layout.tag,
-        project=layout.project,
-        readonly=[store.repository, *store.user_git_dirs, layout.workspaces],
-        # The user's own git store holds any hidden path that was ever committed.
-        hidden=[*store.hidden_paths, scoring, *(store.user_git_dirs if store.hidden_paths else ())],
-        private=[layout.folder.parent],
+def _here(context: Context, sandbox: Sandbox) -> tuple[Executor, Sequence[str | None]]:
+    slots, crowded = plan_slots(context.config.parallel.slots, context.config.parallel.share_gpus)
+    return _local(context, sandbox, slots), [crowded]
+
+
+def _on_cluster(context: Context, settings: RaySettings, sandbox: Sandbox) -> tuple[Executor, Sequence[str | None]]:
+    from surefoot.runs.cluster.executor import RayExecutor
+    from surefoot.runs.cluster.survey import survey
+
+    config, site = context.config, _site(context, settings)
+    warnings = survey(settings, site, config.parallel.slots)
+    scorer = _local(context, sandbox, [Slot()] * config.parallel.slots)
+    cached = context.store.rules.is_cached
+    executor = RayExecutor(settings, config.task, site, scorer, cached=cached, end_diverged=config.strategy.curves)
+    return executor, [*warnings, _NO_CACHE if config.task.cache else None]
+
+
+def _local(context: Context, sandbox: Sandbox, slots: Sequence[Slot]) -> LocalExecutor:
+    config, project, repository = context.config, context.layout.project, context.store.repository
+    return LocalExecutor(config.task, project, repository, sandbox, slots, end_diverged=config.strategy.curves)
+
+
+def _site(context: Context, settings: RaySettings) -> "Site":
+    from surefoot.runs.cluster.site import Site
+
+    store = context.store
+    # An input named by its full path has no link, so it is the script's own affair.
+    linked = [Path(os.path.normpath(store.repository / name)) for name in store.rules.inputs if name[0] != "/"]
+    readonly, hidden, private = _guarded(context)
+    return Site(
+        tag=context.layout.tag,
+        project=store.project,
+        repository=store.repository,
+        data=settings.data,
+        inputs=tuple(path for path in linked if not is_environment(path)),
+        environments=tuple(filter(is_environment, linked)),
+        containment=context.config.sandbox,
+        readonly=readonly,
+        hidden=hidden,
+        private=private,
     )
+
+
+def _guarded(context: Context) -> tuple[tuple[Path, ...], ...]:
+    """The paths that are read-only, hidden and private."""
+    layout, store = context.layout, context.store
+    return (
+        (store.repository, *store.user_git_dirs, layout.workspaces),
+        # The user's own git store holds any hidden path that was ever committed.
+        (*store.hidden_paths, _scoring(context), *(store.user_git_dirs if store.hidden_paths else ())),
+        (layout.folder.parent,),
+    )
+
+
+def _scoring(context: Context) -> Path:
+    return context.layout.workspaces / "scoring"

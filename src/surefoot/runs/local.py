@@ -65,15 +65,38 @@ class LocalExecutor:
         self._end_diverged = end_diverged
 
     def execute(self, order: Order, cancel: Signal) -> Measurement | Refusal:
+        out = order.out.resolve()
+        ran = self.run(order, cancel)
+        return ran if isinstance(ran, Refusal) else self.score(ran, order, out, cancel)
+
+    def run(self, order: Order, cancel: Signal, starting: Callable[[], None] = lambda: None) -> Measurement | Refusal:
+        """`execute` without the task's `score` command. `starting` is called just before the run's own command."""
         task = self._task
         try:
             place = self._place("run", order, order.root, order.cwd, cancel, task.run, task.build, *task.checks)
-            seen = self._prepare(place) or self._measure(place, cancel)
+            seen = self._prepare(place) or self._measure(place, starting)
         except (MachineFault, OSError) as fault:
             if not order.log.exists():
                 return Refusal(str(fault), machine=True)
             return self._stamped(lost("machine fault", str(fault)), order, None)
         return seen if isinstance(seen, Refusal) else self._stamped(seen, order, place.python.prefix)
+
+    def score(self, ran: Measurement, order: Order, out: Path, cancel: Signal) -> Measurement:
+        """What `run` gave, with the word of any `score` command. `out` is the real path from before the run."""
+        if self._task.score is None or ran.failure:
+            return ran
+        try:
+            scored = self._score("score", self._task.score, order, out, cancel)
+        except (MachineFault, OSError) as fault:
+            scored = lost("machine fault", str(fault))
+        return replace(
+            ran,
+            status=scored.status,
+            score=scored.score,
+            resolution=scored.resolution,
+            metrics=ran.metrics | scored.metrics,
+            failure=scored.failure,
+        )
 
     def holdout(self, order: Order, cancel: Signal) -> Measurement:
         if self._task.holdout is None:
@@ -112,23 +135,13 @@ class LocalExecutor:
         if command := place.python.install:
             place.start(place.launch(command, place.log("install"), max(self._task.build_timeout, self._task.timeout)))
 
-    def _measure(self, place: _Place, cancel: Signal) -> Measurement:
-        task, order, out = self._task, place.order, place.order.out.resolve()
-        ran, _ = self._read("run", task.run, place, order.log)
+    def _measure(self, place: _Place, starting: Callable[[], None]) -> Measurement:
+        task = self._task
+        starting()
+        ran, _ = self._read("run", task.run, place, place.order.log)
         if task.score is None:
             return ran
-        metrics = {name: value for name, value in ran.metrics.items() if name != task.metric}
-        if ran.failure:
-            return replace(ran, metrics=metrics)
-        scored = self._score("score", task.score, order, out, cancel)
-        return replace(
-            scored,
-            metrics=metrics | scored.metrics,
-            curves=ran.curves,
-            progress=ran.progress,
-            seconds=ran.seconds,
-            peak_memory_mb=ran.peak_memory_mb,
-        )
+        return replace(ran, metrics={name: value for name, value in ran.metrics.items() if name != task.metric})
 
     def _score(self, step: str, command: str, order: Order, out: Path, cancel: Signal) -> Measurement:
         if order.scorer is None:

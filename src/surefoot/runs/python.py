@@ -63,18 +63,22 @@ class PythonSetup:
 
     def _uv(self) -> dict[str, str]:
         if self._own:
-            return {"UV_PROJECT_ENVIRONMENT": str(self._own), **({"UV_FROZEN": "1"} if self._lock_holds() else {})}
+            frozen = frozen_lock(self._repository, self._root, self._cwd, self._commands)
+            return {"UV_PROJECT_ENVIRONMENT": str(self._own), **frozen}
         if self._venv:
             linked = spare_linked_venv(self._root / folder for folder in self._folders)
             return linked or {"UV_PROJECT_ENVIRONMENT": str(self._venv), "UV_NO_SYNC": "1"}
         return spare_linked_venv(self._cwd.glob("*/"))  # as for `uv run --project sub`
 
-    def _lock_holds(self) -> bool:
-        """uv may rewrite its lock file, which is protected, only if the trial changed what is to be installed."""
-        locked = any((self._root / folder / "uv.lock").is_file() for folder in self._folders)
-        files = [folder / "pyproject.toml" for folder in self._folders]
-        same = all(_content(self._root / file) == _content(self._repository / file) for file in files)
-        return locked and same and "--locked" not in self._commands
+
+def frozen_lock(repository: Path, root: Path, cwd: Path, commands: str) -> dict[str, str]:
+    """uv may rewrite its lock file, which is protected, only if the trial changed what is to be installed."""
+    here = cwd.relative_to(root)
+    folders = (here, *here.parents)
+    locked = any((root / folder / "uv.lock").is_file() for folder in folders)
+    files = [folder / "pyproject.toml" for folder in folders]
+    same = all(_content(root / file) == _content(repository / file) for file in files)
+    return {"UV_FROZEN": "1"} if locked and same and "--locked" not in commands else {}
 
 
 def spare_linked_venv(folders: Iterable[Path]) -> dict[str, str]:

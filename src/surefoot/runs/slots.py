@@ -80,6 +80,11 @@ def plan_slots(count: int, share_gpus: bool = False) -> tuple[list[Slot], str | 
     return slots, crowded if count > cores else None
 
 
+def allotted_slot(cpus: int) -> Slot:
+    """The slot of a process to which a scheduler has given so many cores, and the GPUs that it can see."""
+    return _slot(_threads(cpus), gpus())
+
+
 @cache
 def cpu_name() -> str:
     with suppress(OSError):

@@ -1,0 +1,185 @@
+"""The Ray executor keeps the executor's contract on a real cluster, and copes with what only a cluster does."""
+
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from executor_contract import Bench, ExecutorContract
+from live_processes import running, unique_sleep, wait_until
+from ray_cluster import ADDRESS, station_of
+
+from surefoot.core.config.ray import RaySettings
+from surefoot.core.config.sandbox import SandboxSettings
+from surefoot.core.errors import SurefootError
+from surefoot.core.executor import Refusal
+from surefoot.runs.cluster.site import Site
+from surefoot.runs.local import LocalExecutor
+from surefoot.runs.sandbox import Sandbox
+from surefoot.runs.slots import Slot
+
+pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("cluster")]
+
+
+def on_ray(mode="default", **settings):
+    def executor_for(task, bench):
+        from surefoot.runs.cluster.executor import RayExecutor
+
+        containment, hidden = SandboxSettings(mode=mode), tuple(bench.project / name for name in task.hide)
+        guarded = {"readonly": (bench.repository, bench.spaces), "hidden": hidden, "private": (bench.records,)}
+        sandbox = Sandbox(containment, tag=str(bench.top), **guarded)
+        scorer = LocalExecutor(task, bench.project, bench.repository, sandbox, [Slot()] * 2)
+        ray = RaySettings(**{"address": ADDRESS, "resources": {"far": 1}} | settings)
+        return RayExecutor(ray, task, site(bench, containment, **guarded), scorer)
+
+    return executor_for
+
+
+def site(bench, containment=None, **fields):
+    containment = containment or SandboxSettings()
+    return Site(tag="study", project=bench.project, repository=bench.repository, containment=containment, **fields)
+
+
+def survey(bench, slots=1, site_fields=None, **settings):
+    from surefoot.runs.cluster.survey import survey
+
+    return survey(RaySettings(address=ADDRESS, **settings), site(bench, **site_fields or {}), slots)
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Bench(tmp_path, on_ray())
+
+
+@pytest.fixture
+def pool():
+    with ThreadPoolExecutor() as pool:
+        yield pool
+
+
+@pytest.fixture
+def cancel(pool):
+    cancel = threading.Event()
+    yield cancel
+    cancel.set()
+
+
+class TestRay(ExecutorContract):
+    @pytest.fixture
+    def executor_for(self):
+        return on_ray()
+
+
+def kill_worker(sleep, number=signal.SIGKILL):
+    wait_until(lambda: running(sleep))
+    [process] = running(sleep)
+    station = station_of(process)
+    station.send_signal(number)
+    return process, station
+
+
+def test_the_worker_shares_no_files_and_large_ones_go_both_ways(bench, monkeypatch):
+    monkeypatch.setenv("ONLY_HERE", "yes")
+    order, blob = bench.order(), os.urandom(9 * 2**20)
+    (order.cwd / "blob").write_bytes(blob)
+    run = f'test ! -e "{order.root}" && cp blob "$SUREFOOT_OUT" && echo "on $NODE$ONLY_HERE." && echo loss: 1'
+    assert bench.execute(run, order).score == 1
+    assert (order.out / "blob").read_bytes() == blob
+    assert "on far." in order.log.read_text()
+
+
+def test_the_log_arrives_while_the_run_goes_on(bench, pool, cancel):
+    order, sleep = bench.order(), unique_sleep()
+    job = pool.submit(bench.executor(f"echo first words; {sleep}").execute, order, cancel)
+    wait_until(lambda: running(sleep))
+    assert order.log.exists()
+    wait_until(lambda: order.log.read_text() == "first words\n")
+    assert not job.done()
+
+
+def test_outputs_come_back_only_as_far_as_the_cap_allows(bench):
+    run = 'head -c 600 /dev/zero | tee old > "$SUREFOOT_OUT/model"; mkdir d; echo > d/new; echo loss: 1'
+    order = bench.order()
+    assert bench.execute(run, order, keep_outputs=1000).score == 1
+    assert [path.exists() for path in (order.out / "model", order.cwd / "d/new", order.cwd / "old")] == [1, 1, 0]
+    order = bench.order()
+    seen = bench.execute(run, order, keep_outputs=500, score="echo loss: 2")
+    assert (seen.score, seen.failure.blame, list(order.out.iterdir())) == (None, "environment", [])
+    assert "keep_outputs" in seen.failure.message
+
+
+@pytest.mark.parametrize("mode", ["default", "off"])
+def test_a_killed_worker_leaves_no_process_and_the_run_is_made_again(tmp_path, cluster, pool, cancel, mode):
+    bench, sleep, daemon = Bench(tmp_path, on_ray(mode)), unique_sleep(), unique_sleep()
+    tried, order = cluster.folder / f"tried-{mode}", bench.order()
+    run = f"if mkdir {tried}; then echo doomed; setsid {daemon} & {sleep}; fi; echo loss: 1"
+    job = pool.submit(bench.executor(run).execute, order, cancel)
+    wait_until(lambda: running(daemon) and order.log.read_text())
+    kill_worker(sleep)
+    assert job.result().score == 1
+    wait_until(lambda: not running(sleep) and not running(daemon))
+    assert "doomed" not in order.log.read_text()
+    assert "doomed" in order.log.with_suffix(".lost1.log").read_text()
+
+
+def test_a_run_that_loses_three_workers_is_lost_to_the_machine(bench, pool, cancel):
+    sleep = unique_sleep()
+    job = pool.submit(bench.executor(sleep).execute, bench.order(), cancel)
+    for _ in range(3):
+        process, _ = kill_worker(sleep)
+        wait_until(lambda: process not in running(sleep))  # noqa: B023
+    seen = job.result()
+    assert (seen.status, seen.failure.blame, "3 times" in seen.failure.message) == ("lost", "environment", True)
+
+
+def test_a_run_with_no_room_gives_up_but_one_behind_the_studys_own_waits(tmp_path, pool, cancel):
+    bench = Bench(tmp_path, on_ray(resources={"nowhere": 1}, wait=0.5))
+    refusal = bench.execute("echo loss: 1")
+    assert (refusal.machine, "ray.wait" in refusal.reason) == (True, True)
+
+    sleep = unique_sleep()
+    executor = on_ray(cpus=2)(bench.executor(f"test {{seed}} = 2 || {sleep}; echo loss: 1")._task, bench)
+    pool.submit(executor.execute, bench.order(), cancel)
+    wait_until(lambda: running(sleep))
+    executor._settings = executor._settings.model_copy(update={"wait": 0.1})
+    second = pool.submit(executor.execute, bench.order(seed=2, slot=1), cancel)
+    with pytest.raises(TimeoutError):
+        second.result(1)
+    cancel.set()
+    assert second.result().failure.signature == "cancelled"
+
+
+def test_resources_that_no_node_has_are_refused_at_once(bench):
+    with pytest.raises(SurefootError, match=r"asks for 1 CPU, 8 GPU.*1 with 2 CPU, 0 GPU.*ray\.autoscale"):
+        survey(bench, gpus=8)
+    assert survey(bench, gpus=8, autoscale=True) == []
+
+
+def test_more_slots_than_the_cluster_has_room_for_get_a_warning(bench):
+    assert "room for 3 of the 9 slots" in survey(bench, slots=9)[-1]
+
+
+@pytest.mark.parametrize(
+    ("lack", "fix"), [("inputs", r"lacks the input data.*ray\.data"), ("version", "surefoot.*==9")]
+)
+def test_a_worker_that_lacks_something_is_named(bench, lack, fix):
+    fields = {lack: {"inputs": (bench.project / "data",), "version": "9"}[lack]}
+    with pytest.raises(SurefootError, match=f"On the Ray node .*{fix}"):
+        survey(bench, site_fields=fields, resources={"far": 1})
+
+
+def test_a_node_without_surefoot_is_told_how_to_install_it(tmp_path, cluster):
+    stub = cluster.folder / "stub"
+    stub.mkdir()
+    (stub / "surefoot.py").write_text("raise ModuleNotFoundError(\"No module named 'surefoot'\")")
+    bench = Bench(tmp_path, on_ray(resources={"bare": 1}))
+    cluster.add("bare", 1, PYTHONPATH=str(stub))
+    try:
+        with pytest.raises(SurefootError, match=r"No module named 'surefoot'.*pip install"):
+            survey(bench, resources={"bare": 1})
+        refusal = bench.execute("echo loss: 1")
+    finally:
+        cluster.remove("bare")
+    assert isinstance(refusal, Refusal)
+    assert (refusal.machine, "pip install" in refusal.reason) == (True, True)

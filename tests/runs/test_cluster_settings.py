@@ -1,0 +1,46 @@
+"""What `[ray]` accepts and asks of a cluster. Nothing here loads Ray."""
+
+import subprocess
+import sys
+
+import pytest
+from toy import Toy
+
+from surefoot.core.errors import SurefootError
+from surefoot.engine.configuration import validate
+
+TASK = {"run": "true", "metric": "loss", "direction": "min", "edit": "train.py"}
+
+
+def test_each_run_reserves_what_the_section_names():
+    ray = {"cpus": 8, "gpus": 2, "gpu_type": "H100", "memory": "2GB", "resources": {"ssd": 1}}
+    wanted = {"CPU": 8, "GPU": 2, "memory": 2e9, "accelerator_type:H100": 0.001, "ssd": 1}
+    assert validate({"task": TASK, "ray": ray}).ray.demand == wanted
+    assert validate({"task": TASK, "ray": {}}).ray.demand == {"CPU": 1}
+
+
+@pytest.mark.parametrize("address", ["auto", "head-1.example:6379", "ray://head:10001", "[::1]:6379"])
+def test_the_forms_of_address_that_ray_knows_are_taken(address):
+    assert validate({"task": TASK, "ray": {"address": address}}).ray.address == address
+
+
+@pytest.mark.parametrize(
+    ("ray", "fix"),
+    [
+        *(({"address": bad}, "HOST:6379") for bad in ("local", "", "head", "http://head:8265", "head:99999")),
+        ({"resources": {"GPU": 1}}, "`gpus`"),
+        ({"resources": {"ssd": 1.5}}, "whole number"),
+        ({"data": "data"}, "full path"),
+        ({"gpu": 1}, "Did you mean `gpus`"),
+    ],
+)
+def test_a_mistake_is_named_with_its_fix(ray, fix):
+    with pytest.raises(SurefootError, match=fix):
+        validate({"task": TASK, "ray": ray})
+
+
+def test_without_ray_a_study_says_how_to_install_it(tmp_path):
+    toy = Toy(tmp_path, ray={})
+    program = "import runpy, sys; sys.modules['ray'] = None; runpy.run_module('surefoot', run_name='__main__')"
+    done = subprocess.run([sys.executable, "-c", program, "run"], cwd=toy.path, capture_output=True, text=True)
+    assert (done.returncode, "surefoot[ray]" in done.stderr + done.stdout) == (1, True)
