@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint demo
+.PHONY: test lint demo test-ray
 
 # The environment is built on first use, and again whenever the dependencies change.
 .venv/.installed: pyproject.toml
@@ -24,6 +24,10 @@ lint: .venv/.installed
 
 test: lint
 	$(BIN)/pytest -n auto
+
+# Ray listens on every interface, so these run in a network namespace with only loopback.
+test-ray: .venv/.installed
+	tests/cluster/run
 
 demo: .venv-demo/.installed
 	.venv-demo/bin/surefoot demo --dir "$$(mktemp -d)/demo"
