@@ -127,15 +127,24 @@ class Review:
     def _fresh_ground(self) -> Iterator[Step]:
         for group in self._promising:
             lately = [each.id for each in self.tried[-_LATELY:] if each.category == group.category]
-            share = f"It had {len(lately)} of the last {len(self.tried[-_LATELY:])} trials"
             yield Step(
                 name=f"explore {group.category}",
                 do=f"Explore {group.category}: {_EXAMPLES[group.category]}.",
-                why=f"{share}, and {_record(group)}." if group.tried else "No trial has tried it.",
+                why=self._record(group, len(lately)),
                 stop="Variations on the trials since the last keep.",
                 cites=tuple(lately),
                 categories=(group.category,),
             )
+
+    def _record(self, group: Yield, lately: int) -> str:
+        """Dated, since a strategy repeats it in later briefs."""
+        if not self.tried:
+            return "Nothing has been tried yet."
+        until, count = f"Up to trial {self.tried[-1].id}", len(self.tried[-_LATELY:])
+        if not group.tried:
+            return f"{until}, none had tried it."
+        gained = f"{len(group.wins)} of its {len(group.tried)} in all were real gains"
+        return f"{until}, it had {lately} of the last {count} trials, and {gained}."
 
     def _follow_up(self) -> Iterator[Step]:
         """Each category's latest win, the most recent first, unless it is old or the category has run dry."""
@@ -217,10 +226,6 @@ def _new_kind(reason: str) -> Step:
 def _nothing_to_exploit() -> Step:
     why = "No category has a recent real gain to build on."
     return Step(name="refine", do="Adjust one setting of the best trial at a time.", why=why, mode="exploit")
-
-
-def _record(group: Yield) -> str:
-    return f"{len(group.wins)} of its {len(group.tried)} in all gave a real gain"
 
 
 def _quoted(trial: Trial) -> str:
