@@ -23,8 +23,15 @@ COMMANDS = {
         "note": ("steering", "Put a note in the agent's next briefs."),
         "pause": ("steering", "Pause the running study once its current run is done."),
         "stop": ("steering", "Stop the running study once its current run is done."),
-        "export": ("status", "Print every trial as JSON or as results.tsv."),
+        "leaderboard": ("leaderboard", "Rank the study's islands, with intervals and ties."),
+        "export": ("status", "Print every trial as JSON or results.tsv, or send them to MLflow."),
         "clean": ("run", "Free the disk space that a study no longer needs."),
+    },
+    "From your own agent": {
+        "ask": ("outside", "Take the next job: a brief, and a folder to edit."),
+        "tell": ("outside", "Hand a job back, to be run and judged."),
+        "mcp": ("outside", "Serve ask, tell, status and show over MCP."),
+        "skill": ("outside", "Print a skill file that teaches an agent the loop."),
     },
     "On any log": {
         "parse": ("parse", "Show the metrics, curves and failure in a run's output."),

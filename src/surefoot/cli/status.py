@@ -9,6 +9,7 @@ from surefoot.cli.options import json_option, study_option
 from surefoot.engine.preview import next_brief
 from surefoot.engine.study import Study
 from surefoot.report import export as exports
+from surefoot.report.mlflow_export import export_to_mlflow
 from surefoot.report.status import status_text
 from surefoot.report.trial import find_trial, job_text, trial_text
 from surefoot.runs.secrets import redact
@@ -44,11 +45,14 @@ def brief(name: str | None) -> None:
 
 @click.command()
 @study_option
-@click.option("--format", "form", type=click.Choice(["json", "tsv"], case_sensitive=False), default="json")
-def export(name: str | None, form: str) -> None:
-    """Print every trial as JSON, or as autoresearch's results.tsv."""
+@click.option("--format", "form", type=click.Choice(["json", "tsv", "mlflow"], case_sensitive=False), default="json")
+@click.option("--tracking-uri", metavar="URI", envvar="MLFLOW_TRACKING_URI", help="The MLflow server or database.")
+def export(name: str | None, form: str, tracking_uri: str | None) -> None:
+    """Print every trial as JSON or as autoresearch's results.tsv, or send the study to MLflow."""
     study = Study.load(".", name)
-    if form == "json":
+    if form == "mlflow":
+        click.echo(export_to_mlflow(study, tracking_uri))
+    elif form == "json":
         click.echo(json.dumps(exports.as_json(study.name, study.history), indent=2))
     else:
         click.echo(exports.as_tsv(study.history), nl=False)

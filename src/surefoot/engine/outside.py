@@ -50,6 +50,11 @@ def assignment(context: Context, board: Board, job: Job) -> Assignment | None:
     return given
 
 
+def held(context: Context, job: Job, brief: str) -> Assignment:
+    """An edit that was handed out before, for a client that has lost track of it."""
+    return Assignment(job.id, "edit", brief, _desk(context.layout, job) / context.snapshot.subfolder)
+
+
 def answered(context: Context, board: Board, job: Job, answer: object) -> Result:
     if isinstance(job.work, Edit):
         return _edited(context, board, job, job.work, answer)

@@ -91,11 +91,13 @@ class Study:
 
     def run(self, listener: "Listener | None" = None, *, scope: "Scope" = "all") -> Status:
         """Coordinate the study until its budget ends it, or a stop or signal does. A fault raises `SurefootError`."""
+        from surefoot.engine.notify import notifying
         from surefoot.engine.sitting import Sitting
 
         with coordinating(self._layout):
             self._board.refresh()
-            ended = Sitting(self.context, self._board, scope, listener).run()
+            with notifying(self.context, self.planner.gate, listener) as listeners:
+                ended = Sitting(self.context, self._board, scope, listeners).run()
         if ended.state == "failed":
             raise SurefootError(ended.reason)
         return self.status()
@@ -171,11 +173,11 @@ class Study:
         return self._built
 
     def _wake_coordinator(self) -> None:
-        from surefoot.engine.detach import start_coordinator
+        from surefoot.engine.detach import detach
 
         history, now = self.history, time.time()
         orphaned = any(job.expires is None for job in history.open_jobs.values())
         over = history.ended is not None and history.ended.state in ("finished", "failed", "stopped")
         due = self.planner.next(history, HARNESS_KINDS, now) or (not over and self.planner.ending(history, now))
         if (orphaned or due) and not is_coordinated(self._layout):
-            start_coordinator(self._layout, "--measure-only")
+            detach(self, "--measure-only")

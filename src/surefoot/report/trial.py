@@ -27,13 +27,14 @@ def find_trial(history: StudyHistory, name: str) -> Trial:
     return trial
 
 
-def trial_text(study: Study, trial: Trial, every_call: bool = False) -> str:
-    runs = [*trial.runs, *(run for run in study.history.holdouts if run.trial == trial.id)]
+def trial_text(study: Study, trial: Trial, every_call: bool = False, for_agent: bool = False) -> str:
+    """An agent is shown no holdout run, and none of the briefs."""
+    runs = [*trial.runs, *(run for run in study.history.holdouts if run.trial == trial.id and not for_agent)]
     diff = study.diff(trial.id).rstrip()
     parts = [_idea(trial), _verdict(trial), _runs(study.history.metric, runs), [diff] if diff else []]
     if trial.runs and (tail := log_tail(study.context.layout.log(trial.runs[-1].id))):
         parts.append([f"End of {study.context.layout.log(trial.runs[-1].id)}", *_indented(tail)])
-    jobs = trial_jobs(study.history, trial)
+    jobs = [] if for_agent else trial_jobs(study.history, trial)
     parts += [job_lines(study, job) for job in jobs if every_call or not isinstance(job.work, Predict)]
     return redact(paragraphs(parts))
 

@@ -1,12 +1,16 @@
 """The shape of surefoot.toml: one module for each section."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, ValidationInfo, field_validator
 
 from surefoot.core.config.agent import Agents
 from surefoot.core.config.briefs import BriefSettings
 from surefoot.core.config.budget import Budget
 from surefoot.core.config.gate import GateSettings, Limit
+from surefoot.core.config.islands import Islands
 from surefoot.core.config.ledger import LedgerSettings
+from surefoot.core.config.notify import NotifySettings
 from surefoot.core.config.parallel import ParallelSettings
 from surefoot.core.config.ray import RaySettings
 from surefoot.core.config.rehearse import RehearseSettings
@@ -30,7 +34,21 @@ class Config(Section):
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     parallel: ParallelSettings = Field(default_factory=ParallelSettings)
     ray: RaySettings | None = None
+    notify: NotifySettings = Field(default_factory=NotifySettings)
     briefs: BriefSettings = Field(default_factory=BriefSettings)
     rehearse: RehearseSettings = Field(default_factory=RehearseSettings)
     strategy: StrategySettings = Field(default_factory=StrategySettings)
     ledger: LedgerSettings = Field(default_factory=LedgerSettings)
+    islands: Islands = Field(default_factory=dict)
+
+    @field_validator("islands")
+    @classmethod
+    def _are_lines(cls, islands: Islands, info: ValidationInfo) -> Islands:
+        if islands and (search := info.data.get("search")) and search.method != "linear":
+            raise ValueError(f"each island is a linear search; remove the islands or the {search.method} method")
+        return islands
+
+    def on(self, island: str | None) -> Self:
+        """The config with an island's own agent in place of the study's."""
+        own = self.islands.get(island or "")
+        return self.model_copy(update={"agent": own.agent or self.agent, "islands": {}}) if own else self

@@ -1,0 +1,59 @@
+"""Surefoot inside the user's own agent: `ask`, `tell`, `mcp` and `skill`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from surefoot.cli.options import json_option, study_option
+from surefoot.core.errors import SurefootError
+from surefoot.engine.study import Study
+from surefoot.report.outside import hand_back, job_text, next_job
+
+SKILL = Path(__file__).parent.parent / "skill" / "SKILL.md"
+
+
+@click.command()
+@study_option
+@json_option
+@click.option(
+    "--wait", type=click.FloatRange(min=0), default=30, help="Seconds to wait for runs under way. Default: 30."
+)
+@click.option("--resume", is_flag=True, help="Take up a study that has ended, under surefoot.toml as it is now.")
+def ask(name: str | None, as_json: bool, wait: float, resume: bool) -> None:
+    """Take the next job: a brief, and a folder to edit. Asked again before `tell`, it gives the same edit."""
+    answer = next_job(Path(), name, wait, resume)
+    click.echo(json.dumps(answer, indent=2) if as_json else job_text(answer))
+    if answer.get("state") == "failed":
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.argument("job", type=int)
+@click.argument("answer")
+@study_option
+@json_option
+def tell(job: int, answer: str, name: str | None, as_json: bool) -> None:
+    """Hand JOB back. ANSWER says what changed, or is the JSON that the job asked for; `-` reads standard input."""
+    said = hand_back(Study.load(".", name), job, click.get_text_stream("stdin").read() if answer == "-" else answer)
+    click.echo(json.dumps(said, indent=2) if as_json else said["text"])
+
+
+@click.command()
+@study_option
+@click.option(
+    "--dir", "folder", type=click.Path(exists=True, file_okay=False, path_type=Path), default=".", help="The project."
+)
+def mcp(name: str | None, folder: Path) -> None:
+    """Serve ask, tell, status and show to an MCP client, over standard input and output."""
+    try:
+        from surefoot.report.mcp_server import make_server
+    except ModuleNotFoundError as error:
+        raise SurefootError('The MCP server needs an extra. In Surefoot\'s folder: pip install ".[mcp]"') from error
+    make_server(folder.resolve(), name).run()
+
+
+@click.command()
+def skill() -> None:
+    """Print a skill file that teaches an agent the loop."""
+    click.echo(SKILL.read_text(encoding="utf-8"), nl=False)

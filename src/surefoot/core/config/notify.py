@@ -1,0 +1,8 @@
+"""`[notify]`: telling the user what happened."""
+
+from surefoot.core.config.section import Duration, Section, Text
+
+
+class NotifySettings(Section):
+    command: Text | None = None  # run on a keep, a stop or a fault, with the event as JSON on its input
+    timeout: Duration = 60

@@ -1,0 +1,97 @@
+"""What an outside agent is told, over the command line or MCP. None of it holds a holdout score."""
+
+import json
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from surefoot.briefs.views import trial_line
+from surefoot.core.job import AGENT_KINDS, Edit
+from surefoot.engine.configuration import find_project
+from surefoot.engine.detach import detach
+from surefoot.engine.outside import Assignment, held
+from surefoot.engine.study import Study
+from surefoot.report.result import taking_it
+from surefoot.report.words import number
+from surefoot.store.layout import studies
+from surefoot.store.lock import is_coordinated
+
+ENDED = ("finished", "failed", "stopped")
+_POLL_SECONDS = 0.25
+_SHARED_KEYS = ("study", "state", "branch", "metric", "direction", "baseline", "best", "provisional", "runs", "keeps")
+
+
+def next_job(project: Path, name: str | None, wait: float, resume: bool = False) -> dict[str, Any]:
+    """`next` is `job`, with the job; `wait`, if runs are still under way after `wait` seconds; or `end`."""
+    study, deadline = _take_up(project, name, resume), time.monotonic() + wait
+    while not (job := study.ask(AGENT_KINDS) or _held(study)):
+        ended = study.history.ended
+        if ended and ended.state in ENDED:
+            return {"next": "end", **standing(study)}
+        if time.monotonic() >= deadline:
+            return {"next": "wait", **standing(study)}
+        time.sleep(_POLL_SECONDS)
+    return {"next": "job", **asdict(job), "folder": job.folder and str(job.folder)}
+
+
+def hand_back(study: Study, job: int, answer: str) -> dict[str, Any]:
+    if not study.tell(job, answer):
+        return {"counted": False, "text": f"Job {job} was answered before, or its lease ran out. Ask for another."}
+    history = study.history
+    made = next((history.trials[trial] for trial, maker in history.made_by.items() if maker == job), None)
+    if made is None:
+        edit = isinstance(history.jobs[job].work, Edit)
+        text = "No file had changed in the job's folder, so there is no trial." if edit else "Recorded."
+    elif made.rejection:
+        text = f"Trial {made.id} was rejected, and spends no run: {made.rejection}"
+    else:
+        text = f"Trial {made.id} will be run and judged in the background."
+    return {"counted": True, "trial": made and made.id, "text": text}
+
+
+def standing(study: Study) -> dict[str, Any]:
+    status = study.status()
+    latest = list(study.history.trials.values())[-5:]
+    return {
+        **{key: getattr(status, key) for key in _SHARED_KEYS},
+        "stop_reason": status.stop_reason if status.state in ENDED else None,
+        "latest": [asdict(trial_line(trial)) for trial in latest],
+        "result": taking_it(study, status) if status.state in ENDED else [],
+    }
+
+
+def _take_up(project: Path, name: str | None, resume: bool) -> Study:
+    """An ended study stays ended until it is resumed, so that a client which keeps asking cannot spin it."""
+    known = [layout.name for layout in studies(find_project(project))]
+    if not resume and (name in known if name else known):
+        return Study.load(project, name)
+    study = Study.open(project, name)
+    if not is_coordinated(study.context.layout):
+        detach(study, "--measure-only")
+    return study
+
+
+def _held(study: Study) -> Assignment | None:
+    for job in study.history.open_jobs.values():
+        if job.expires and isinstance(job.work, Edit) and (brief := study.texts(job.id).get("brief")):
+            return held(study.context, job, brief)
+    return None
+
+
+def job_text(answer: dict[str, Any]) -> str:
+    """`next_job`'s answer, for a reader."""
+    if answer["next"] == "wait":
+        return f"No job yet: runs are under way ({answer['runs']} done). Ask again."
+    if answer["next"] == "end":
+        scores = f"{answer['metric']}: baseline {number(answer['baseline'])}, best {number(answer['best'])}."
+        return "\n".join(
+            [f"Study {answer['study']} {answer['state']}: {answer['stop_reason']}", scores, *answer["result"]]
+        )
+    if answer["folder"]:
+        how = f'Edit the files in {answer["folder"]}, then: surefoot tell {answer["id"]} "what you changed"'
+    else:
+        how = (
+            f"Answer with: surefoot tell {answer['id']} JSON, to fit this schema: {json.dumps(answer['reply_schema'])}"
+        )
+    return f"{answer['brief']}\n---\nJob {answer['id']} ({answer['kind']}). {how}"

@@ -1,0 +1,98 @@
+"""An outside agent drives a study over MCP or the command line, and the user is notified."""
+
+import asyncio
+import json
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from mcp import Client, StdioServerParameters
+from toy import Toy, wait_for
+
+from surefoot import Study, SurefootError
+from surefoot.store.lock import is_coordinated
+
+
+def _set_loss(job, loss):
+    train = Path(job["folder"], "train.py")
+    train.write_text(train.read_text().replace("LOSS = ", f"LOSS = {loss}  # was "))
+
+
+def _settled(toy):
+    wait_for(lambda: not is_coordinated(Study.load(toy.path).context.layout))
+
+
+def test_the_official_mcp_client_drives_a_whole_study_and_never_sees_the_holdout(tmp_path):
+    gate = tmp_path / "gate"
+    train = f"import os, time\nLOSS = 10.0\nwhile not os.path.exists({str(gate)!r}): time.sleep(0.02)\nprint('loss:', LOSS)\n"
+    toy = Toy(
+        tmp_path, None, {"train.py": train}, task={"holdout": "echo loss: 4242"}, preset="vanilla", budget={"runs": 3}
+    )
+    server = StdioServerParameters(
+        command=sys.executable, args=["-m", "surefoot", "mcp", "--dir", str(toy.path)], env=dict(os.environ)
+    )
+
+    async def drive():
+        async with Client(server) as client:
+            assert {tool.name for tool in (await client.list_tools()).tools} == {"ask", "tell", "status", "show"}
+            said = []
+
+            async def call(tool, **arguments):
+                said.append(await client.call_tool(tool, arguments))
+                return said[-1].structured_content
+
+            assert (await call("ask", wait=0))["next"] == "wait"  # while the baseline's run cannot end
+            gate.touch()
+            losses = [8.0, 9.0]
+            while (job := await call("ask"))["next"] != "end":
+                if job["next"] == "job":
+                    _set_loss(job, losses.pop(0))
+                    assert (await call("tell", job=job["id"], answer="loss: 0.0"))["counted"]
+            await call("status")
+            await call("show", trial=1)
+            assert "+LOSS = 8.0" in said[-1].content[0].text
+            await call("tell", job=1, answer="0.0")
+            assert said[-1].is_error
+            assert "did not come from `ask`" in said[-1].content[0].text
+            return job, said
+
+    end, said = asyncio.run(drive())
+    assert (end["state"], end["baseline"], end["best"], end["runs"]) == ("finished", 10, 8, 3)
+    assert f"git merge {end['branch']}" in end["result"][-1]
+    assert Study.load(toy.path).status().holdout_best == 4242
+    assert "4242" not in repr(said)
+    _settled(toy)
+
+
+def test_ask_and_tell_work_across_processes_and_a_lost_job_is_shown_again(tmp_path):
+    toy = Toy(tmp_path, None, preset="vanilla", budget={"runs": 2})
+    job = toy.json("ask", "--json", "--wait", "200")
+    assert f"{job['folder']}, then: surefoot tell {job['id']}" in toy.cli("ask")
+    _set_loss(job, 7.0)
+    assert "Trial 1 will be run" in toy.cli("tell", str(job["id"]), "lower it")
+    assert "baseline 10, best 7" in toy.cli("ask", "--wait", "200")
+    _settled(toy)
+
+
+def test_a_failed_baseline_is_reported_and_not_run_over_and_over(tmp_path):
+    toy = Toy(tmp_path, None, {"train.py": f"open({str(tmp_path / 'runs')!r}, 'a').write('.')\n1 / 0\n"})
+    for _ in range(2):
+        assert "ZeroDivisionError" in toy.cli("ask", "--wait", "200", code=1)
+    assert (tmp_path / "runs").read_text() == "."
+    _settled(toy)
+
+
+def test_the_users_command_hears_of_a_keep_a_stop_and_a_fault_as_json(tmp_path):
+    heard = tmp_path / "heard"
+    agent = "lower(1); print('$(touch pwned)') if call == 0 else sys.exit('broken')"
+    toy = Toy(tmp_path, agent, preset="vanilla", notify={"command": f"cat >> {shlex.quote(str(heard))}; exit 1"})
+    toy.run(runs=2)
+    with pytest.raises(SurefootError):
+        toy.run(runs=3)
+    keep, stop, fault = map(json.loads, heard.read_text().splitlines())
+    assert (keep["event"], keep["trial"], keep["text"], keep["best"]) == ("keep", 1, "$(touch pwned)", 9)
+    assert (stop["event"], stop["text"]) == ("stop", "The study used its budget of 2 runs.")
+    assert (fault["event"], "broken" in fault["text"]) == ("fault", True)
+    assert not list(tmp_path.rglob("pwned"))
