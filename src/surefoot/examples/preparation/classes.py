@@ -1,5 +1,6 @@
 """The splits of a classification task, and the two predictors that its reward is measured against."""
 
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ class Part(NamedTuple):
 
 
 def save_parts(train: Part, val: Part, test: Part) -> None:
+    if not set(train.y) == set(val.y) == set(test.y):
+        sys.exit("it has too few examples to put every class in every split")
     save("data", train_x=train.x, train_y=train.y, val_x=val.x, test_x=test.x)
     save("hidden", val=val.y, test=test.y)
 
