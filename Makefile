@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint demo test-ray
+.PHONY: test lint demo test-agents test-ray
 
 # The environment is built on first use, and again whenever the dependencies change.
 .venv/.installed: pyproject.toml
@@ -24,6 +24,11 @@ lint: .venv/.installed
 
 test: lint
 	$(BIN)/pytest -n auto
+
+# The real coding-agent programs, against a scripted model server, in a network namespace with only loopback.
+test-agents: .venv/.installed
+	npm install --prefix tests/programs --no-package-lock --no-audit --no-fund
+	tests/programs/run
 
 # Ray listens on every interface, so these run in a network namespace with only loopback.
 test-ray: .venv/.installed

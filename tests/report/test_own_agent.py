@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
-from toy import Toy, wait_for
+from toy import TRAIN, Toy, wait_for
 
 from surefoot import Study, SurefootError
 from surefoot.store.lock import is_coordinated
@@ -26,7 +26,7 @@ def _settled(toy):
 
 def test_the_official_mcp_client_drives_a_whole_study_and_never_sees_the_holdout(tmp_path):
     gate = tmp_path / "gate"
-    train = f"import os, time\nLOSS = 10.0\nwhile not os.path.exists({str(gate)!r}): time.sleep(0.02)\nprint('loss:', LOSS)\n"
+    train = f"import os, time\nwhile not os.path.exists({str(gate)!r}): time.sleep(0.02)\n{TRAIN}"
     toy = Toy(
         tmp_path, None, {"train.py": train}, task={"holdout": "echo loss: 4242"}, preset="vanilla", budget={"runs": 3}
     )

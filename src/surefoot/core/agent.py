@@ -45,6 +45,7 @@ class Request:
 
     `editable` holds the task's globs and `files` the paths that match them now, both relative to `folder`. Only an
     agent that cannot read a brief uses `history`, `parent`, `seed` and `focus`, the categories to favour.
+    A `conversation` of None is a one-off call, "" starts one, and a `Reply.conversation` resumes it.
     """
 
     role: Role

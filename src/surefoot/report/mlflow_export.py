@@ -23,7 +23,7 @@ _TRIAL_TAG, _STATE_TAG = "surefoot.trial", "surefoot.state"
 def export_to_mlflow(study: Study, uri: str | None) -> str:
     """Exporting again adds the new trials and replaces those that have changed. Returns a line that says what it did."""
     if not uri:
-        raise SurefootError("Say where to export with --tracking-uri or MLFLOW_TRACKING_URI, like sqlite:///mlflow.db")
+        raise SurefootError("Say where with --tracking-uri or MLFLOW_TRACKING_URI, like sqlite:///mlflow.db")
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     try:
