@@ -83,6 +83,22 @@ def test_a_rule_does_not_carry_to_other_libraries_and_changed_data_demotes_it(tm
     assert not Ledger(toy.run(name="upgraded", runs=1).history).rules
 
 
+def test_a_canary_runs_the_refused_change_again_and_its_win_reaches_the_branch(tmp_path):
+    fetch = f"""
+with open({str(tmp_path / "fetches")!r}, "ab", buffering=0) as tally:
+    tally.write(b".")
+    assert tally.tell() > 2, "the mirror sent half a file"
+print("loss:", 1.0)
+"""
+    agent = f"pathlib.Path('train.py').write_text({fetch!r}); print('use the download')"
+    toy = Toy(tmp_path, agent, search={"repairs": 0}, ledger={"canary_share": 0.5}, **QUIET)
+    history = toy.run(name="night", runs=4).history
+    assert [bool(trial.rejection) for trial in history.trials.values()] == [False, False, False, True, True, False]
+    assert (history.incumbent.kind, history.incumbent.parent) == ("canary", 0)
+    assert Ledger(history).rules[1].terms.status == "overturned"
+    assert "mirror" in toy.git("show", "surefoot/night:train.py")
+
+
 def test_carrying_from_a_study_that_does_not_exist_says_so_and_spends_no_run(tmp_path):
     toy = Toy(tmp_path, ledger={"carry_from": ["yesterday"]}, **QUIET)
     with pytest.raises(SurefootError, match="names 'yesterday', which is not a study"):

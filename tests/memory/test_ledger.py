@@ -85,6 +85,15 @@ def test_one_error_from_different_lines_confirms_the_rule_and_bans_neither():
     assert rig.history.trials[3].measured
 
 
+def test_a_setting_that_crashed_may_be_tried_along_with_another():
+    def run(code, seed):
+        return crash("AssertionError: heads must divide width") if "HEADS=7" in code and "448" not in code else 100.0
+
+    rig = through(study(*["+HEADS=7"] * 3, "+HEADS=7 +WIDTH=448", run=run), 4)
+    assert refused(rig) == [3]
+    assert rig.history.trials[4].scores
+
+
 def test_no_rule_refuses_three_trials_in_a_row():
     rig = through(study(*[BUG] * 8), 8)
     assert refused(rig) == [3, 4, 6, 7]

@@ -12,7 +12,7 @@ from surefoot.core.text import one_line
 from surefoot.core.trial import Trial
 from surefoot.memory.failures import failed_line, nature_of
 from surefoot.memory.ledger import Ledger
-from surefoot.memory.patterns import Code, added, bannable, code_lines, holds, shown, suspects
+from surefoot.memory.patterns import Code, added, bannable, code_lines, holds, only_settings, shown, suspects
 
 _FIX_LINES = 6
 
@@ -30,7 +30,9 @@ class Examination:
     def repeats(self, rule: Rule) -> bool:
         """Whether the trial's own change brings in a firm ban. A repair may keep the lines that it is mending."""
         return any(
-            ban.firm and self._has(rule, ban) and not holds(self._code(self._trial.parent), ban.lines)
+            ban.firm
+            and self._has(ban, exactly=rule.nature == "limit" or only_settings(ban.lines))
+            and not holds(self._code(self._trial.parent), ban.lines)
             for ban in rule.terms.bans
         )
 
@@ -75,7 +77,8 @@ class Examination:
     def _counterexample(self, rule: Rule) -> Counterexample | None:
         """Only a run of the failing lines counts, and not if it also has a known fix that lets them stay."""
         trial = self._trial
-        lines = tuple(line for ban in rule.terms.bans if self._has(rule, ban) for line in ban.lines)
+        bans = (ban for ban in rule.terms.bans if self._has(ban, exactly=rule.nature == "limit"))
+        lines = tuple(line for ban in bans for line in ban.lines)
         if trial.kind == "canary" and self._ledger.rule_of.get(trial.sources[0]) == rule.id:
             return Counterexample(rule.id, trial.id, lines)
         if not lines:
@@ -84,7 +87,7 @@ class Examination:
         fixed = any(fix.added and present.issuperset(fix.added) for fix in rule.terms.fixes)
         return None if fixed else Counterexample(rule.id, trial.id, lines)
 
-    def _has(self, rule: Rule, ban: Ban) -> bool:
-        """Any other change may make room for what ran out of time or memory, so only the very same code has that."""
+    def _has(self, ban: Ban, exactly: bool) -> bool:
+        """A size or a rate fails only along with the others, so such a ban is about `exactly` the code that failed."""
         code = self._code(self._trial.id)
-        return holds(code, ban.lines) and (rule.nature != "limit" or code == self._code(ban.trial))
+        return holds(code, ban.lines) and (not exactly or code == self._code(ban.trial))

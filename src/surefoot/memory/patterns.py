@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 _COMMENT = re.compile(r"(?:^|\s)#+(?:\s.*)?$|^\s*//.*")
+_SETTING = re.compile(r"[^=:]+(?::[^=]+=|[=:])[-+*/\d\s.,_e()\[\];]+")
 _NAMED = re.compile(r"'([\w.]+)'")
 # A change this large is never repeated line for line, so it would only fill the journal.
 _LONGEST_BAN = 300
@@ -39,6 +40,10 @@ def suspects(change: tuple[str, ...], signature: str, traceback: str) -> tuple[s
         if name and name in re.findall(r"\w+", text) and not quoted.isdisjoint(line.split("\n"))
     ]
     return tuple(named) or change
+
+
+def only_settings(lines: tuple[str, ...]) -> bool:
+    return all(map(_SETTING.fullmatch, shown(lines)))
 
 
 def bannable(lines: tuple[str, ...]) -> bool:
