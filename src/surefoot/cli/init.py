@@ -16,8 +16,13 @@ from surefoot.engine.study import Study
 from surefoot.logs import Log
 from surefoot.onboarding.findings import findings
 from surefoot.onboarding.first_run import baseline_lines, read_memory, remember
-from surefoot.onboarding.project import has_score, propose, save
+from surefoot.onboarding.project import Proposal, has_score, propose, save
+from surefoot.onboarding.tabular.problem import Wishes, read_problem
+from surefoot.onboarding.tabular.project import check_room, propose_tabular, write_task
+from surefoot.onboarding.tabular.wording import inferences
 
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_TABULAR = ("data", "target", "id", "positive", "test", "sample")
 _HOMES = {"use": "agent", "command": "agent", "runs": "budget", "hours": "budget"}
 
 
@@ -41,26 +46,42 @@ _HOMES = {"use": "agent", "command": "agent", "runs": "budget", "hours": "budget
 @click.option(
     "--from",
     "log",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=_FILE,
     help="An experiment log, such as results.tsv, to remember. --status, --zero and --decimal say how to read it.",
 )
+@click.option("--data", type=click.Path(exists=True, path_type=Path), help="Start from a table or a folder of them.")
+@click.option("--goal", metavar="TEXT", help="What you want, in words. Agents read it.")
+@click.option("--target", metavar="COLUMN", help="With --data: the column to predict.")
+@click.option("--id", metavar="COLUMN", help="With --data: the column that tells rows apart, or none.")
+@click.option("--positive", metavar="CLASS", help="With --data: of two classes, the one to detect.")
+@click.option("--test", type=_FILE, help="With --data: the table to make predictions for.")
+@click.option("--sample", type=_FILE, help="With --data: a sample submission, whose form they take.")
 @log_options
 def init(read: partial[Log], log: Path | None, force: bool, no_baseline: bool, **given: Any) -> None:
     """Write surefoot.toml for the project in this folder, and try the baseline.
 
     What the files settle needs no flag. After a failure, run it again with just the flag that was wrong.
+    With --data it needs no code: it makes splits and a scorer from your tables, and an agent drafts the solution.
     """
     given |= {name: read.keywords[name] for name in ("metric", "direction")}
     project = Path.cwd().resolve()
-    proposal = propose(project, _flags(given), force, click.prompt if sys.stdin.isatty() else None)
+    tabular = {name: value for name in _TABULAR if (value := given.pop(name)) is not None}
+    if tabular and "data" not in tabular:
+        raise SurefootError(f"--{next(iter(tabular))} goes with --data. Give the whole command again.")
+    if tabular:
+        wishes = Wishes(**tabular, goal=given["goal"] or "", metric=given["metric"], decimal=read.keywords["decimal"])
+        proposal = _from_tables(project, wishes, _flags(given), force)
+    else:
+        proposal = propose(project, _flags(given), force, click.prompt if sys.stdin.isatty() else None)
     memory = read_memory(log, read, proposal.config.task) if log else None
     new = force and has_score(project)
-    _say(save(proposal), "", *(f"  {line}".rstrip() for line in proposal.text.splitlines()))
-    _say(*findings(project, proposal.config, proposal.files), "")
+    no_baseline |= not proposal.config.task.baseline
+    _write(proposal)
     if proposal.obstacle:
         _say(
             proposal.obstacle,
             "To name one now: `surefoot init --agent claude` (or codex, opencode, provider:model).",
+            *([] if proposal.config.task.baseline else ["For a program of your own, use --agent-command."]),
             "",
         )
     if memory or new or not no_baseline:
@@ -70,6 +91,23 @@ def init(read: partial[Log], log: Path | None, force: bool, no_baseline: bool, *
         if not no_baseline:
             _try_baseline(study, project)
     _say(f"Next: {'settle that, then ' if proposal.obstacle else ''}`surefoot run`.")
+
+
+def _from_tables(project: Path, wishes: Wishes, flags: Table, force: bool) -> Proposal:
+    check_room(project, flags, force)
+    problem = read_problem(wishes)
+    proposal = propose_tabular(project, problem, wishes.goal, flags)
+    write_task(project, problem)
+    _say(*inferences(problem), "")
+    return proposal
+
+
+def _write(proposal: Proposal) -> None:
+    saved = save(proposal)
+    if not proposal.config.task.baseline:
+        return _say(f"{saved.rstrip(':')}. `surefoot brief` shows what the agent will be told.", "")
+    _say(saved, "", *(f"  {line}".rstrip() for line in proposal.text.splitlines()))
+    return _say(*findings(proposal.project, proposal.config, proposal.files), "")
 
 
 def _flags(given: dict[str, Any]) -> Table:
@@ -96,5 +134,5 @@ def _say(*lines: str) -> None:
 # Here the metric is the task's, and only by way of that a column of the log.
 for _option in init.params:
     if isinstance(_option, click.Option) and _option.name == "metric":
-        _option.metavar, _option.help = "NAME", "The metric, as the run prints it."
+        _option.metavar, _option.help = "NAME", "The metric, as the run prints it. With --data, such as auc or rmse."
 init.params.sort(key=lambda option: option.name not in ("run", "edit", "metric", "direction"))

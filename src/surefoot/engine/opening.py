@@ -6,7 +6,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from surefoot.core.code import Snapshot
 from surefoot.core.config import Config
+from surefoot.core.config.task import Task
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Event, Recalled, TrialAdded
 from surefoot.core.history import History
@@ -26,7 +28,10 @@ from surefoot.store.snapshot import take_snapshot
 
 # Scores from before and after a change to one of these could not be compared.
 _FIXED = {
-    "task": ("run", "metric", "direction", "score", "build", "metric_file", "metric_pattern", "pick", "hide", "inputs"),
+    "task": (
+        *("run", "metric", "direction", "score", "build", "metric_file", "metric_pattern", "pick", "hide", "inputs"),
+        "baseline",
+    ),
     "gate": ("rule",),
     "search": ("method",),
 }
@@ -64,14 +69,19 @@ def attempts(history: History) -> tuple[Attempt, ...]:
     )
 
 
+def first_trials(task: Task, snapshot: Snapshot) -> list[TrialAdded]:
+    """The baseline, unless the task starts from nothing."""
+    baseline = Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline"), commit=snapshot.commit)
+    return [TrialAdded(baseline)] if task.baseline else []
+
+
 def _start(layout: Layout, configured: Configured, memory: list[Event]) -> None:
     config = validate(configured.config)
-    snapshot = take_snapshot(layout.project, layout.git, config.task)
+    snapshot = take_snapshot(layout.project, layout.git, config.task, allow_empty=not config.task.baseline)
     seed = secrets.randbits(32) if config.search.seed is None else config.search.seed
-    baseline = Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline"), commit=snapshot.commit)
     started = StudyStarted(config.task.metric, config.task.direction, seed, snapshot)
     with closing(Journal(layout.journal, redact)) as journal, journal.transaction():
-        journal.append([started, configured, *memory, TrialAdded(baseline)])
+        journal.append([started, configured, *memory, *first_trials(config.task, snapshot)])
     sync_branch(CodeStore(layout.project, layout.git, layout.workspaces, snapshot, config.task), layout.name, [])
 
 
@@ -120,13 +130,15 @@ def _fixed_changes(before: Config, now: Config) -> list[str]:
 def _never_began(history: StudyHistory, layout: Layout, before: Configured, changed: bool) -> bool:
     """Whether the study has no score to lose, and has reason to start again from the files as they are now."""
     baseline = history.baseline
-    if baseline is None or baseline.scores:
+    if baseline is None and history.trials:
+        return False  # drafts were paid for, and their runs count against the budget
+    if baseline and baseline.scores:
         return False
-    if changed or baseline.measured or baseline.rejection:
+    if changed or (baseline and (baseline.measured or baseline.rejection)):
         return True
     task = validate(before.config).task
     store = CodeStore(layout.project, layout.git, layout.workspaces, history.started.snapshot, task)
-    return not history.open_jobs and len(history.trials) == 1 and bool(store.changed_since_snapshot())
+    return not history.open_jobs and len(history.trials) <= 1 and bool(store.changed_since_snapshot())
 
 
 def _discard(layout: Layout, history: StudyHistory, config: Config) -> None:

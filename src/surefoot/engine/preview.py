@@ -4,15 +4,14 @@ from pathlib import Path
 
 from surefoot.core.code import Snapshot
 from surefoot.core.config import Config
-from surefoot.core.event import TrialAdded
 from surefoot.core.job import AGENT_KINDS, Edit, Job
 from surefoot.core.study_event import Configured, StudyStarted
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.trial import Idea, Trial
 from surefoot.engine.briefing import Briefing
 from surefoot.engine.configuration import find_project, load_config
 from surefoot.engine.context import Context
 from surefoot.engine.methods import make_methods
+from surefoot.engine.opening import first_trials
 from surefoot.engine.plan import Planner
 from surefoot.engine.study import Study
 from surefoot.store.layout import find_study, studies, unused_layout
@@ -41,5 +40,6 @@ def next_brief(start: Path, name: str | None) -> str:
 
 def _unstarted(config: Config) -> StudyHistory:
     history = StudyHistory(StudyStarted(config.task.metric, config.task.direction, 0, Snapshot(commit="")))
-    history.apply(TrialAdded(Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline"))))
+    for event in first_trials(config.task, history.started.snapshot):
+        history.apply(event)
     return history

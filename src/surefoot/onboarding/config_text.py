@@ -11,6 +11,8 @@ _NOTES = {
     "direction": "min or max",
     "edit": "globs; everything else is protected",
     "timeout": "a run is ended after this long",
+    "baseline": "there is no code yet, so the agent drafts it",
+    "predictions": "in each run's SUREFOOT_OUT",
     "build": "runs first; a failed build spends no run",
     "score": "the only source of the metric",
     "holdout": "reported after the search, which it never steers",
@@ -25,7 +27,7 @@ _NOTE_COLUMN = 28
 
 
 def fresh_text(table: Table) -> str:
-    lines = [HEADER]
+    lines = [HEADER, *([f"preset = {_item('preset', table['preset']).as_string()}"] if "preset" in table else [])]
     for section in ("task", "limits", "agent", "budget"):
         keys = table.get(section, {})
         lines += ["", f"[{section}]"] if keys else []
@@ -52,6 +54,8 @@ def _item(key: str, value: object) -> Item:
         inline = tomlkit.inline_table()
         inline.update(value)
         return inline
+    if key == "goal" and isinstance(value, str):
+        return tomlkit.string(value, multiline=True)
     if key == "protect" and isinstance(value, list):
         patterns = tomlkit.array()
         patterns.extend(tomlkit.string(text, literal="'" not in text and text.isprintable()) for text in value)

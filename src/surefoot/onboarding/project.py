@@ -46,10 +46,14 @@ def propose(project: Path, flags: Table, force: bool, ask: Ask) -> Proposal:
         text = path.read_text(encoding="utf-8-sig")
         table = _amended(project, text, written, flags, ask)
         text = amended_text(text, written, table)
+    return proposal_of(project, table, text, replaces=force)
+
+
+def proposal_of(project: Path, table: Table, text: str, *, replaces: bool) -> Proposal:
     config = validate(configure(table, {}).config)
     files = editable_files(project, config.task.edit)
     obstacle = _obstacle(project, config, files)
-    return Proposal(project=project, text=text, config=config, files=files, obstacle=obstacle, replaces=force)
+    return Proposal(project=project, text=text, config=config, files=files, obstacle=obstacle, replaces=replaces)
 
 
 def save(proposal: Proposal) -> str:
@@ -84,6 +88,8 @@ def _amended(project: Path, text: str, written: Table, flags: Table, ask: Ask) -
     # A failed baseline leaves the folder of studies behind, even beside a file that the user wrote.
     in_progress = text.startswith(HEADER) or (project / STUDIES).is_dir()
     if in_progress and not has_score(project):
+        if table.get("task", {}).get("baseline") is False:
+            return table  # there is no code to infer anything from
         return _with_new_inputs(project, table, text) if same_task else complete(project, written, flags, ask)
     if same_task:
         return table
@@ -104,6 +110,10 @@ def _with_new_inputs(project: Path, table: Table, text: str) -> Table:
 def _obstacle(project: Path, config: Config, files: dict[str, str]) -> str | None:
     """A misspelt agent raises. Only the tuner is checked, since checking another may start its program."""
     agent = make_agent(config.agent.for_role("editor"), config, project, files)
+    if uses_tuner(config) and not config.task.baseline:
+        return (
+            "There is no code yet, and the tuner only changes numbers. This study needs an agent that can write code."
+        )
     try:
         if uses_tuner(config):
             agent.check()

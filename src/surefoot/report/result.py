@@ -53,7 +53,9 @@ def taking_it(study: Study, status: Status) -> list[str]:
     context, incumbent = study.context, study.history.incumbent
     lines = []
     outputs = kept_outputs(context.layout, incumbent) if incumbent else None
-    if outputs and any(outputs.iterdir()):
+    if outputs and (name := context.config.task.predictions) and (outputs / name).is_file():
+        lines.append(f"The predictions for your test file are in {outputs / name}")
+    elif outputs and any(outputs.iterdir()):
         lines.append(f"The incumbent's outputs are in {outputs}")
     branch = branch_state(context.store, study.name)
     if branch.note:

@@ -19,6 +19,8 @@ class Task(Section):
     edit: Strings = Field(min_length=1)
     timeout: Duration = 3600
     goal: str = ""
+    baseline: bool = True  # False: nothing runs yet, so `edit` may name new files and the agent drafts them
+    predictions: Text | None = None  # a file in SUREFOOT_OUT that the closing summary points to
 
     metric_file: Text | None = None
     metric_pattern: Text | None = None

@@ -4,16 +4,17 @@ import task  # isort: split
 
 import numpy as np
 
-HIDDEN_DIM = 8
-INIT_SCALE = 1.0  # spread of the first weights, relative to 1 / sqrt(inputs)
-STEPS = 200
-BATCH_SIZE = 16
-LEARNING_RATE = 0.003
+HIDDEN_DIM = 16
+INIT_SCALE = 0.3  # spread of the first weights, relative to 1 / sqrt(inputs)
+STEPS = 100
+BATCH_SIZE = 32
+LEARNING_RATE = 0.001
 WEIGHT_DECAY = 0.01
 
 rng = np.random.default_rng(task.SEED)
 examples, labels = task.training_set()
 classes = int(labels.max()) + 1
+centre = examples[:1000].mean(0, dtype=np.float32).ravel()
 
 
 def normal(rows, columns):
@@ -30,7 +31,7 @@ model = {
 
 def features(x):
     rows = x.reshape(len(x), -1)
-    return rows * np.float32(1 / 255) if x.dtype == np.uint8 else rows
+    return (rows - centre) * np.float32(1 / 255) if x.dtype == np.uint8 else rows
 
 
 def forward(x):

@@ -1,0 +1,154 @@
+"""Reads a table of data as people save it, into columns of text."""
+
+import csv
+import gzip
+import re
+import unicodedata
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+from surefoot.core.errors import SurefootError
+from surefoot.core.text import one_line
+from surefoot.logs.numbers import is_number
+
+Row = tuple[int, list[str]]
+
+MAX_CELLS = 50_000_000
+_SEPARATORS = "\t;|,"  # on a tie, the one that is least likely to be part of a value
+_SAMPLE = 200
+_TOTAL = re.compile(r"(grand )?totals?:?|sum", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """`lines` holds each row's line in the file, and `notes` say what was left out."""
+
+    name: str
+    columns: dict[str, tuple[str, ...]]
+    lines: tuple[int, ...]
+    notes: tuple[str, ...] = ()
+
+    def find(self, name: str) -> str | None:
+        """The column of that name, whatever its letter case, spaces and underscores."""
+        if name in self.columns:
+            return name
+        return next((column for column in self.columns if key(column) == key(name)), None)
+
+
+def key(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name.casefold())
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    names = list(names)
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(one_line(name, 40) for name in names[:most]) + more
+
+
+def read_table(path: Path) -> Table:
+    try:
+        with _open(path) as file:
+            separator = _separator(list(islice(filter(str.strip, file), _SAMPLE)))
+        with _open(path) as file:
+            return _table(path.name, list(_rows(file, separator)))
+    except UnicodeDecodeError as error:
+        raise SurefootError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from error
+    except (OSError, EOFError, zlib.error) as error:
+        raise SurefootError(f"Cannot read {path}: {error}.") from error
+    except (SurefootError, csv.Error) as error:
+        raise SurefootError(f"{path}: {error}.") from error
+
+
+def _open(path: Path) -> TextIO:
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, "rt", encoding="utf-8-sig")
+    return path.open(encoding="utf-8-sig")
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that splits most lines alike."""
+
+    def support(separator: str) -> int:
+        with suppress(csv.Error):
+            widths = Counter(len(cells) for cells in csv.reader(lines, delimiter=separator) if len(cells) > 1)
+            return max(widths.values(), default=0)
+        return 0
+
+    return max(_SEPARATORS, key=support)
+
+
+def _rows(file: TextIO, separator: str) -> Iterator[Row]:
+    reader = csv.reader(file, delimiter=separator, strict=True, skipinitialspace=True)
+    line, count = 1, 0
+    try:
+        for cells in reader:
+            if (count := count + len(cells)) > MAX_CELLS:
+                raise SurefootError(f"it has more than the limit of {MAX_CELLS:,} cells. Use a sample of its rows")
+            if any(cells := [unicodedata.normalize("NFC", cell).strip() for cell in cells]):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise SurefootError(f"line {line} has a stray quotation mark ({error}). Close it or remove it") from error
+
+
+def _table(name: str, rows: list[Row]) -> Table:
+    start = _header(rows)
+    header = rows[start][1]
+    body = [row for row in rows[start + 1 :] if row[1] != header]
+    remarks = {line for line, cells in body if _is_remark(cells, header, last=line == body[-1][0])}
+    body = [row for row in body if row[0] not in remarks]
+    if not body:
+        raise SurefootError("it has no rows under its header")
+    cells = zip(*(_fitted(row, len(header)) for row in body), strict=True)
+    notes = (
+        [f"{name}: skipped line {listed(map(str, sorted(remarks)))}, which is not a row of data."] if remarks else []
+    )
+    return Table(name, _columns(header, cells), tuple(line for line, _ in body), tuple(notes))
+
+
+def _header(rows: list[Row]) -> int:
+    """The first row that is about as full as the usual one. Titles and export details may stand above it."""
+    if not rows:
+        raise SurefootError("it is empty")
+    filled = [sum(map(bool, cells)) for _, cells in rows[:_SAMPLE]]
+    usual = sorted(filled)[len(filled) // 2]
+    # A saved index has no name.
+    start = next(at for at, count in enumerate(filled) if count + (count > 1 and not rows[at][1][0]) >= usual)
+    line, cells = rows[start]
+    numbers = [cell for cell in cells if is_number(cell) and not cell[-1].isalpha()]
+    if len(numbers) == filled[start] or not all(map(str.isdigit, numbers)):
+        raise SurefootError(f"line {line} holds data where the columns' names should be. Add a header above it")
+    return start
+
+
+def _is_remark(cells: list[str], header: list[str], last: bool) -> bool:
+    first = next(filter(None, cells))
+    alone = sum(map(bool, cells)) == 1 and first == cells[0] and " " in first and sum(map(bool, header)) > 2
+    comment = len(cells) != len(header) and first.startswith("#")
+    return alone or comment or (last and _TOTAL.fullmatch(first) is not None)
+
+
+def _fitted(row: Row, width: int) -> list[str]:
+    line, cells = row
+    if len(cells) < width or any(cells[width:]):
+        raise SurefootError(
+            f"line {line} has {len(cells)} cells, and the header has {width}. "
+            "Give every row the same number, with quotation marks around a value that holds the separator"
+        )
+    return cells[:width]
+
+
+def _columns(header: list[str], cells: Iterable[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    columns: dict[str, tuple[str, ...]] = {}
+    for place, (name, values) in enumerate(zip(header, cells, strict=True), 1):
+        if name in columns:
+            raise SurefootError(f"two columns are named {one_line(name, 40)!r}. Rename one")
+        if name or any(values):
+            columns[" ".join(name.split()) or ("index" if place == 1 else f"column {place}")] = values
+    return columns
