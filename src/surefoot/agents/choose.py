@@ -47,7 +47,7 @@ def _program(name: str, choice: AgentChoice) -> Agent:
 
 def _model(choice: AgentChoice) -> Agent:
     if not find_spec("pydantic_ai"):
-        raise SurefootError(f"{choice.use} needs the model clients. Add them with `pip install 'surefoot[models]'`.")
+        raise SurefootError(f"{choice.use} needs the model clients. In Surefoot's folder: pip install '.[models]'.")
     from surefoot.agents.models.agent import ModelAgent
 
     return ModelAgent(choice)
