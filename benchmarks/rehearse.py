@@ -22,10 +22,7 @@ from surefoot.core.trial import Idea
 
 RUNS = 100
 COVERAGE = 0.8
-ARMS = {
-    "vanilla": ({"preset": "vanilla"}, None),
-    **{f"judge at {a:.0%}": ({"preset": "rehearse", "rehearse": {"stop_early": True}}, a) for a in (0.5, 0.57, 0.83)},
-}
+REHEARSE = {"preset": "rehearse", "rehearse": {"stop_early": True}}
 
 
 def judge(brief: str, accuracy: float) -> str:
@@ -73,27 +70,39 @@ class Simulated:
         self.gains.append(self.true_gain(self.desk.history.incumbent.id))
 
 
-def runs_to_match(arm: list[Simulated], control: list[Simulated], seeds: list[int]) -> int:
+Curves = list[list[float]]
+
+
+def runs_to_match(arm: Curves, control: Curves) -> int:
     """When the arm's mean gain first reaches the control's final one. One more than the budget if it never does."""
-    target = fmean(control[seed].gains[-1] for seed in seeds)
-    return next((run + 1 for run in range(RUNS) if fmean(arm[s].gains[run] for s in seeds) >= target), RUNS + 1)
+    target = fmean(gains[-1] for gains in control)
+    return next((run for run, gains in enumerate(zip(*arm, strict=True), 1) if fmean(gains) >= target), RUNS + 1)
 
 
-def main(count: int) -> None:
-    print(f"Simulation with a scripted judge: {count} seeds of {RUNS} runs. Gains are in deviations of one run.")
-    seeds, lot, control = list(range(count)), Random(0), []
-    for name, (sections, accuracy) in ARMS.items():
-        arm = [Simulated(seed, sections, accuracy) for seed in seeds]
-        control, finals = control or arm, [study.gains[-1] for study in arm]
-        line = f"{name:<13} true gain {fmean(finals):6.1f} (standard error {stdev(finals) / count**0.5:.1f})"
-        if accuracy:
-            cuts = quantiles([runs_to_match(arm, control, lot.choices(seeds, k=count)) for _ in range(400)], n=40)
-            runs = [runs_to_match(arm, control, seeds), cuts[0], cuts[-1]]
-            matched, low, high = (f"{run:.0f}" if run <= RUNS else "never" for run in runs)
-            calls = sum(study.judge_calls for study in arm) / (count * (RUNS - 1))
-            line += f"  runs to match vanilla: {matched} (95%: {low} to {high})  judge calls a round: {calls:.1f}"
+def final_gain(arm: Curves) -> str:
+    finals = [gains[-1] for gains in arm]
+    return f"{len(arm):>3} seeds  true gain {fmean(finals):5.1f} (standard error {stdev(finals) / len(arm) ** 0.5:.1f})"
+
+
+def saving(arm: Curves, control: Curves) -> str:
+    lot = Random(0)
+    draws = [runs_to_match(lot.choices(arm, k=len(arm)), lot.choices(control, k=len(control))) for _ in range(1000)]
+    cuts = quantiles(draws, n=40)
+    runs, low, high = (f"{n:.0f}" if n <= RUNS else "never" for n in (runs_to_match(arm, control), cuts[0], cuts[-1]))
+    return f"runs to match vanilla: {runs} (95%: {low} to {high})"
+
+
+def main(seeds: int) -> None:
+    print(f"Simulation with a scripted judge, {RUNS} runs a study. Gains are in deviations of one run.")
+    # Every arm is held against the control's mean, and its studies are the cheapest, so it gets the most.
+    control = [Simulated(seed, {"preset": "vanilla"}, None).gains for seed in range(10 * seeds)]
+    print(f"vanilla       {final_gain(control)}", flush=True)
+    for accuracy in (0.83, 0.57, 0.5):
+        studies = [Simulated(seed, REHEARSE, accuracy) for seed in range(seeds)]
+        arm, calls = [study.gains for study in studies], fmean(study.judge_calls / (RUNS - 1) for study in studies)
+        line = f"judge at {accuracy:.0%}  {final_gain(arm)}  {saving(arm, control)}  judge calls a round: {calls:.1f}"
         print(line, flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 12)
+    main(int(sys.argv[1]) if sys.argv[1:] else 16)

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, Field, create_model
 
 from surefoot.briefs.views import ProposerView
+from surefoot.core.strategy import CATEGORIES
 from surefoot.core.text import one_line
 from surefoot.core.trial import Idea
 from surefoot.memory.repeats import gist
@@ -19,6 +20,7 @@ class RoundView(ProposerView):
     count: int
     code: str | None
     repeats: tuple[str, ...]
+    categories: tuple[str, ...] = CATEGORIES
 
 
 class Suggestion(BaseModel):

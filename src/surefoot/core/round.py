@@ -15,16 +15,14 @@ LATE_KEEPS = 3  # the published line between early and late
 class Proposed(Event):
     """`ideas` enter the round and `repeats` were dropped. With no ideas, the round is over.
 
-    `keeps` counts the study's keeps so far. `follows` says that the winner is made on whichever trial is the incumbent
-    by then, `reflects` that the judge updates its notes first, and `runner_up` that the second idea runs too.
-    `retrieval` names what finds the precedents.
+    `keeps` counts the study's keeps so far. `reflects` says that the judge updates its notes first, and `runner_up`
+    that the second idea runs too. `retrieval` names what finds the precedents.
     """
 
     round: int
     ideas: tuple[Idea, ...]
     repeats: tuple[str, ...] = ()
     keeps: int = 0
-    follows: bool = False
     reflects: bool = False
     runner_up: bool = False
     retrieval: str | None = None

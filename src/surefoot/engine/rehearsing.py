@@ -14,7 +14,7 @@ from surefoot.core.job import Move, Predict
 from surefoot.core.round import JudgeNoted, Predicted, Proposed
 from surefoot.core.study_event import Warned
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.trial import MAIN_ISLAND, Idea
+from surefoot.core.trial import Idea
 from surefoot.engine.context import Context
 from surefoot.engine.method import Question
 from surefoot.memory.embeddings import named_files
@@ -76,14 +76,12 @@ class Questions:
             ideas, repeats = (ideas, []) if not fresh and last and not last.ideas else (fresh, repeats)
         judged = settings.judge and len(ideas) > 1
         embedder, warning = self._retriever.load() if judged and settings.memory == "focused" else (None, None)
-        every, incumbent = settings.runner_up_every, history.incumbent
-        linear = self._context.config.search.method == "linear" and move.island == MAIN_ISLAND
+        every = settings.runner_up_every
         proposed = Proposed(
             round=number,
             ideas=tuple(ideas),
             repeats=tuple(idea.description for idea in repeats),
             keeps=len(history.keeps),
-            follows=linear and incumbent is not None and move.parent == incumbent.id,
             reflects=judged and writes_notes(settings) and bool(self._unnoted(history)),
             runner_up=judged and every is not None and (len(history.all(Proposed)) + 1) % every == 0,
             retrieval=embedder.name if embedder else None,

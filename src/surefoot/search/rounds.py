@@ -4,12 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from surefoot.core.config.rehearse import RehearseSettings
-from surefoot.core.event import Event
+from surefoot.core.event import Event, Kept
 from surefoot.core.job import Edit, Job, Move, Predict, Propose, Reflect
 from surefoot.core.round import NOTES_TOPIC, Pair, Predicted, Proposed, Ranked
 from surefoot.core.study_event import JobClosed, JobLeased
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.trial import Idea
+from surefoot.core.trial import MAIN_ISLAND, Idea
 from surefoot.memory.repeats import gist
 from surefoot.search.tournament import Tournament
 
@@ -19,9 +19,13 @@ EDIT_TRIES = 3  # ideas of one round, after which it is given up
 
 @dataclass
 class Round:
-    """`taken` holds the gists of the ideas that other rounds have chosen while this one was open."""
+    """`follows` says that its winner is made on whichever trial is the incumbent by then.
+
+    `taken` holds the gists of the ideas that other rounds have chosen while this one was open.
+    """
 
     move: Move
+    follows: bool
     proposed: Proposed | None = None
     ranked: Ranked | None = None
     reflects: bool = False
@@ -45,8 +49,9 @@ class Rounds:
     `settings.batch` and `settings.judge` are already settled for the study's agents.
     """
 
-    def __init__(self, history: StudyHistory, settings: RehearseSettings) -> None:
-        self.history, self._settings = history, settings
+    def __init__(self, history: StudyHistory, settings: RehearseSettings, linear: bool) -> None:
+        self.history, self._settings, self._linear = history, settings, linear
+        self._incumbent = history.baseline.id if history.baseline else None  # as of the event being folded
         self.open: dict[int, Round] = {}
         self.runner_up: Edit | None = None
         self._reflecting = False
@@ -73,7 +78,7 @@ class Rounds:
         if each.proposed is None or each.editing:
             return None
         if each.ranked:
-            return self._edit(number, each, each.proposed.follows)
+            return self._edit(number, each)
         if each.reflects:
             return None if self._reflecting else Reflect(NOTES_TOPIC, each.move.island)
         if sum(len(other.asking) for other in self.open.values()) >= self._settings.concurrency:
@@ -85,11 +90,11 @@ class Rounds:
         forward = tuple(shown for shown in wanted if shown[0] < shown[1])
         return Predict(number, forward or tuple(reversed(wanted)))
 
-    def _edit(self, number: int, each: Round, follows: bool) -> Edit:
+    def _edit(self, number: int, each: Round) -> Edit:
         choices, incumbent = each.choices(), self.history.incumbent
         fresh = [idea for idea in choices if not (self._settings.drop_repeats and gist(idea.description) in each.taken)]
         # An idea is only words, so it can be made on a newer incumbent, which spares the run of a transplant.
-        move = replace(each.move, parent=incumbent.id) if follows and incumbent else each.move
+        move = replace(each.move, parent=incumbent.id) if each.follows and incumbent else each.move
         return Edit(move, (fresh or choices)[0], number)
 
     def _tally(self, each: Round) -> Tournament:
@@ -115,6 +120,8 @@ class Rounds:
                 self.open[number].proposed, self.open[number].reflects = event, event.reflects
             case Predicted(number, pairs, picks) if number in self.open:
                 self.open[number].picks.update(zip(pairs, picks, strict=True))
+            case Kept(trial):
+                self._incumbent = trial
             case Ranked(number):
                 self.open[number].ranked = event
 
@@ -122,7 +129,8 @@ class Rounds:
         match job.work:
             case Propose(move):
                 editing = {gist(other.editing.description) for other in self.open.values() if other.editing}
-                self.open[job.id] = Round(move, taken=editing)
+                follows = self._linear and move.island == MAIN_ISLAND and move.parent == self._incumbent
+                self.open[job.id] = Round(move, follows, taken=editing)
             case Predict(number, pairs):
                 self.open[number].asking[job.id] = pairs
             case Reflect(topic) if topic == NOTES_TOPIC:

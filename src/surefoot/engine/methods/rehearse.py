@@ -66,7 +66,7 @@ class Rehearse(Method):
 
     def _rounds(self, history: StudyHistory) -> Rounds:
         if self._folded is None or self._folded.history is not history:
-            self._folded = Rounds(history, self._settings)
+            self._folded = Rounds(history, self._settings, self._context.config.search.method == "linear")
         self._folded.catch_up()
         return self._folded
 
