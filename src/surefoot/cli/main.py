@@ -14,9 +14,11 @@ COMMANDS = {
         "init": ("init", "Write surefoot.toml for this project, and try the baseline."),
         "run": ("run", "Start or resume the study."),
         "status": ("status", "Say what improved, whether it is real, and what it cost."),
-        "show": ("status", "Show one trial: its idea, diff, runs and log."),
+        "report": ("report", "Write the study as one HTML file to read or mail."),
     },
     "Around a study": {
+        "show": ("status", "Show one trial: its idea, diff, runs and log."),
+        "dashboard": ("report", "Watch the study live in a browser."),
         "doctor": ("doctor", "Check the config, git, the agent, disk space and GPUs."),
         "brief": ("status", "Print what the agent will be told next."),
         "rules": ("rules", "List the failure ledger's rules, or change one."),
@@ -32,6 +34,11 @@ COMMANDS = {
         "tell": ("outside", "Hand a job back, to be run and judged."),
         "mcp": ("outside", "Serve ask, tell, status and show over MCP."),
         "skill": ("outside", "Print a skill file that teaches an agent the loop."),
+    },
+    "Across tasks": {
+        "stream": ("stream", "Run related tasks in order, with or without memory."),
+        "compare": ("compare", "Test presets, agents or memory against each other."),
+        "cards": ("cards", "Show insight cards, and check their files."),
     },
     "On any log": {
         "parse": ("parse", "Show the metrics, curves and failure in a run's output."),

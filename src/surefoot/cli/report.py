@@ -1,0 +1,36 @@
+"""`surefoot report` and `surefoot dashboard`."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from surefoot.cli.options import study_option
+from surefoot.engine.study import Study
+from surefoot.report.page.dashboard import Dashboard
+from surefoot.report.page.render import write_page
+from surefoot.report.page.study import study_page
+
+
+@click.command()
+@study_option
+@click.option(
+    "--out", type=click.Path(path_type=Path), metavar="FILE", help="Default: report.html in the study's folder."
+)
+def report(name: str | None, out: Path | None) -> None:
+    """Write the study as one HTML file, which works offline and can be mailed."""
+    study = Study.load(".", name)
+    path = out or study.context.layout.folder / "report.html"
+    write_page(study_page(study), path)
+    click.echo(f"Wrote {path}")
+
+
+@click.command()
+@study_option
+@click.option("--port", type=click.IntRange(0, 65535), default=8377, show_default=True, help="0 takes any free port.")
+def dashboard(name: str | None, port: int) -> None:
+    """Serve the report live, with the running trial's curve. It only reads, and only this machine can reach it."""
+    study = Study.load(".", name)
+    with Dashboard(study, port) as server, suppress(KeyboardInterrupt):
+        click.echo(f"Study {study.name} is at {server.url} until Ctrl-C.")
+        server.serve_forever()

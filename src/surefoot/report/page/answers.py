@@ -1,0 +1,118 @@
+"""A study's four answers: what improved, is it real, what did it cost, and what next."""
+
+from collections.abc import Mapping
+
+from surefoot.core.history import History
+from surefoot.core.trial import Verdict
+from surefoot.engine.methods.strategy import review_of
+from surefoot.engine.study import Study
+from surefoot.engine.summary import Status
+from surefoot.report import strategy
+from surefoot.report.page.methods import spent
+from surefoot.report.page.model import Answer, Tone
+from surefoot.report.page.results import metric_title
+from surefoot.report.page.trials import span
+from surefoot.report.result import taking_it
+from surefoot.report.words import counted, duration, number
+
+IMPROVED, REAL, COST, NEXT = "What improved?", "Is it real?", "What did it cost?", "What next?"
+_TAKE = "Take the result with: "
+
+
+def study_answers(study: Study, status: Status, flags: Mapping[int, str]) -> list[Answer]:
+    history = study.history
+    return [
+        improved(history, status.baseline, status.best),
+        real(history, status, flags),
+        cost(status),
+        _next(study, status),
+    ]
+
+
+def improved(history: History, baseline: float | None, best: float | None) -> Answer:
+    metric, leader = metric_title(history), [history.incumbent.id] if history.incumbent else []
+    if best is None:
+        crashes = sum(trial.verdict is Verdict.CRASH for trial in history.trials.values())
+        if crashes:
+            return Answer(IMPROVED, "No score", [f"{counted(crashes, 'trial')} crashed, and none gave a score."], "bad")
+        return Answer(IMPROVED, "No score yet", [f"The metric is {metric}."])
+    if baseline is None:
+        return Answer(IMPROVED, number(best, 5), [f"{metric}. There is no baseline to compare with."], trials=leader)
+    if not history.keeps:
+        return Answer(IMPROVED, "Nothing", [f"No trial has beaten the baseline, at {number(best)} {metric}."])
+    gain = history.sign * (best - baseline)
+    size = number(abs(gain), 3) + (f" ({abs(gain / baseline):.1%})" if baseline else "")
+    line = f"{metric}. {'Better' if gain >= 0 else 'Worse'} by {size}, after {counted(len(history.keeps), 'keep')}."
+    return Answer(IMPROVED, _change(baseline, best), [line], trials=leader)
+
+
+def real(history: History, status: Status, flags: Mapping[int, str]) -> Answer:
+    noise = "The noise is not known." if status.noise is None else f"Noise is {number(status.noise, 2)} a run."
+    noise = "Runs repeat exactly." if status.noise == 0 else noise
+    before, after = status.holdout_baseline, status.holdout_best
+    compared = before is not None and after is not None and status.keeps
+    holdout = (
+        []
+        if after is None
+        else [f"Holdout: {_change(before, after) if compared and before is not None else number(after, 5)}."]
+    )
+    if not status.keeps or status.baseline is None:
+        return Answer(REAL, "No gain to test", [noise, *holdout])
+    suspects = [trial.id for trial in history.lineage(status.incumbent) if trial.id in flags]
+    suspects += [s for trial in history.lineage(status.incumbent) for s in trial.sources if s in flags]
+    headline, tone = _finding(status, history.sign)
+    lines = [f"{_evidence(status)} {noise}", *holdout]
+    if suspects:
+        lines.insert(0, f"Trial {suspects[0]} is flagged: {flags[suspects[0]]}.")
+        headline, tone = ("Check it first", "unsure") if tone == "good" else (headline, tone)
+    return Answer(REAL, headline, lines, tone, suspects[:3])
+
+
+def cost(status: Status) -> Answer:
+    work = f"{counted(status.runs, 'run')} of {counted(status.trials, 'trial')}"
+    known = sum(role.known_usd for role in status.cost_by_role.values())
+    measuring = [] if status.measuring_share is None else [f"Measuring took {status.measuring_share:.0%} of the time."]
+    if known:
+        headline, line = spent(status.cost_usd, known), f"For agents. {work} in {duration(status.active_seconds)}."
+    else:
+        money = "The agents' price is not known." if status.cost_usd is None else "Nothing was spent on agents."
+        headline, line = duration(status.active_seconds), f"{work}. {money}"
+    return Answer(COST, headline[0].upper() + headline[1:], [line, *measuring])
+
+
+def _change(before: float, after: float) -> str:
+    """With as few digits as tell them apart."""
+    digits = next((count for count in range(4, 10) if number(before, count - 1) != number(after, count - 1)), 4)
+    return f"{number(before, digits)} → {number(after, digits)}"
+
+
+def _finding(status: Status, sign: int) -> tuple[str, Tone]:
+    before, after = status.holdout_baseline, status.holdout_best
+    if before is not None and after is not None and sign * (after - before) <= 0:
+        return "Not on the holdout", "bad"
+    if status.provisional:
+        return "Not confirmed", "unsure"
+    low, high = status.gain_interval or (0.0, 1.0)
+    return ("Yes", "good") if low > 0 else ("No", "bad") if high <= 0 else ("Cannot tell", "unsure")
+
+
+def _evidence(status: Status) -> str:
+    gain = f" The gain is {span(*status.gain_interval)} at 95%." if status.gain_interval else ""
+    if status.provisional:
+        return f"These are the runs that chose the keeps, so luck may flatter them.{gain}"
+    return f"Measured again in final runs, which chose nothing.{gain}"
+
+
+def _next(study: Study, status: Status) -> Answer:
+    history = study.history
+    command = next((line.removeprefix(_TAKE) for line in taking_it(study, status) if line.startswith(_TAKE)), "")
+    if status.state == "failed":
+        return Answer(NEXT, "Fix the fault, then run again.", [status.stop_reason or ""], "bad", command="surefoot run")
+    if not any(trial.scores for trial in history.trials.values()):
+        failed = [run for run in history.runs if run.failure and run.status != "lost"]
+        if failed and failed[0].failure:
+            return Answer(NEXT, "Get one trial to run.", [failed[0].failure.message], trials=[failed[0].trial])
+        first = "Measure the baseline." if history.baseline else "Make a first draft."
+        return Answer(NEXT, first, command="" if status.state == "running" else "surefoot run")
+    step = strategy.next_steps(review_of(history, study.config))[0]
+    return Answer(NEXT, step.do, [step.why, *(["Take the result:"] if command else [])], command=command)

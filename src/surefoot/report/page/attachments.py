@@ -1,0 +1,66 @@
+"""A trial's diff, log and briefs, for as many trials as fit in a file that can be mailed."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from surefoot.core.job import Predict
+from surefoot.core.trial import Trial
+from surefoot.engine.study import Study
+from surefoot.report.page.cleaning import cleaner
+from surefoot.report.page.model import Detail, Text
+from surefoot.report.page.trials import clipped
+from surefoot.report.trial import log_tail, trial_jobs
+
+_DIFF, _CALL = 30_000, 30_000  # characters
+_BATCH = 200  # trials for one git process
+# No line of a patch is a bare commit id.
+_COMMIT_LINE = re.compile(r"^[0-9a-f]{40,64}\n", re.MULTILINE)
+
+
+class Attachments:
+    def __init__(self, study: Study) -> None:
+        self._study, self._history, self._clean = study, study.history, cleaner()
+
+    def within(self, budget: int, details: Mapping[int, Detail], order: Sequence[Trial]) -> dict[int, Detail]:
+        """The details of the first trials in `order` with their texts, up to `budget` bytes of those."""
+        attached = {}
+        for trial, texts in self.texts(order):
+            budget -= sum(len(json.dumps(text.body)) + 5 * text.body.count("<") + 100 for text in texts)
+            if budget < 0:
+                break
+            attached[trial.id] = replace(details[trial.id], texts=texts)
+        return attached
+
+    def texts(self, trials: Sequence[Trial]) -> Iterator[tuple[Trial, list[Text]]]:
+        for start in range(0, len(trials), _BATCH):
+            batch = trials[start : start + _BATCH]
+            for trial, diff in zip(batch, self._diffs(batch), strict=True):
+                texts = [
+                    Text("Diff", clipped(self._clean(diff), _DIFF), "diff"),
+                    *self._log(trial),
+                    *self._calls(trial),
+                ]
+                yield trial, [text for text in texts if text.body.strip()]
+
+    def _diffs(self, trials: Sequence[Trial]) -> list[str]:
+        context, known = self._study.context, self._history.trials
+        start, folder = context.snapshot.commit, context.snapshot.subfolder
+        pairs = "".join(f"{t.commit} {start if t.parent is None else known[t.parent].commit}\n" for t in trials)
+        relative = [f"--relative={folder}/"] if folder else []
+        patches = context.store.objects.git.run(
+            "diff-tree", "--stdin", "--always", "-p", *relative, stdin=pairs.encode()
+        )
+        return _COMMIT_LINE.split(patches.decode(errors="replace"))[1:]
+
+    def _log(self, trial: Trial) -> Iterator[Text]:
+        """A scorer writes to another file, and a trial's `runs` hold no holdout, so neither's log is ever read."""
+        for run in [run for run in trial.runs if run.status != "lost"][-1:]:
+            yield Text(f"End of run {run.id}'s log", log_tail(self._study.context.layout.log(run.id)), "log")
+
+    def _calls(self, trial: Trial) -> Iterator[Text]:
+        for job in (job for job in trial_jobs(self._history, trial) if not isinstance(job.work, Predict)):
+            for name, body in self._study.texts(job.id).items():
+                title = f"{name.capitalize()} of job {job.id} ({job.work.kind})"
+                yield Text(title, clipped(self._clean(body), _CALL), "call")

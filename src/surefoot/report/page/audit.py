@@ -1,0 +1,116 @@
+"""The page of another tool's log."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from surefoot.core.config.strategy import StrategySettings
+from surefoot.core.history import History
+from surefoot.core.text import one_line
+from surefoot.logs.audit import Audit, Finding, Kind
+from surefoot.logs.log import Log
+from surefoot.memory.review import Review
+from surefoot.report.page import methods, results
+from surefoot.report.page.answers import COST, NEXT, REAL, improved
+from surefoot.report.page.cleaning import cleaner
+from surefoot.report.page.model import Answer, Cell, Detail, Page, Role, Section, Table, Tone
+from surefoot.report.page.trials import detail, listings, meter, signed
+from surefoot.report.reading import noise_text, tally
+from surefoot.report.words import counted, number
+
+_KINDS: dict[Kind, tuple[Role, str]] = {
+    "likely_real": ("kept", "likely real"),
+    "within_noise": ("open", "within noise"),
+    "worse": ("crashed", "scored worse"),
+    "untold": ("discarded", "cannot tell"),
+    "second_run": ("open", "close"),
+}
+_KEEPS, _DISCARDS = 200, 10
+
+
+def audit_page(audit: Audit) -> Page:
+    log, noise = _cleaned(audit.log), audit.noise.value if audit.noise else None
+    history, segment = log.history(), log.latest
+    rows = {row.number: row for row in log.rows}
+    findings = [replace(finding, row=rows[finding.row.number]) for finding in audit.findings]
+    keeps = [each for each in findings if each.kind != "second_run" and each.row.number in history.trials]
+    close = [
+        each for each in replace(audit, findings=tuple(findings)).of("second_run") if each.row.number in history.trials
+    ]
+    flags = {each.row.number: each.warning for each in (*keeps, *close) if each.warning}
+    review = Review(history, StrategySettings().patience, noise, most=None)
+    sections = [
+        results.progress(history, noise),
+        results.flagged(history, flags),
+        _findings("keeps", "Keeps", "Confidence is the chance that noise alone gives a smaller gain.", keeps, _KEEPS),
+        _findings("close", "Worth a second run", "Discards that won, or lost by less than luck.", close, _DISCARDS),
+        results.ranking(history),
+        *results.fronts(history),
+        methods.yields(review),
+    ]
+    earlier = len(log.rows) - len(segment.rows)
+    return Page(
+        title=f"Audit of {log.path.name}",
+        subtitle=f"The metric is {log.metric} ({segment.metric_basis}); its direction: {segment.direction_basis}.",
+        answers=[improved(history, audit.baseline, audit.final), _real(audit, keeps), _cost(log), _next(review, close)],
+        sections=[section for section in sections if section],
+        metric=log.metric,
+        trials=listings(history),
+        details={row.number: _detail(history, row.number, row.line, flags) for row in segment.rows},
+        notes=[*log.notes, *([f"{counted(earlier, 'experiment')} of other segments are left out."] if earlier else [])],
+    )
+
+
+def _cleaned(log: Log) -> Log:
+    """A study's journal holds no key, but another tool's log may."""
+    clean = cleaner()
+    segments = (
+        replace(each, rows=tuple(replace(row, description=clean(row.description)) for row in each.rows))
+        for each in log.segments
+    )
+    return replace(log, segments=tuple(segments))
+
+
+def _detail(history: History, trial: int, line: int, flags: dict[int, str]) -> Detail:
+    """A log's row has no seed or purpose, so its one run is not listed."""
+    found, commit = detail(history, history.trials[trial], flags), history.trials[trial].commit
+    facts = {name: text for name, text in found.facts.items() if name != "Kind"}
+    return replace(found, facts=facts | {"Line": str(line)} | ({"Commit": commit} if commit else {}), runs=())
+
+
+def _findings(key: str, title: str, lead: str, findings: Sequence[Finding], most: int) -> Section | None:
+    rows = [
+        [
+            Cell(str(each.row.number), trial=each.row.number),
+            Cell(one_line(each.row.description), "prose"),
+            Cell(_KINDS[each.kind][1], "badge", role=_KINDS[each.kind][0]),
+            number(each.row.score, 8),
+            signed(each.gain),
+            meter(each.confidence),
+        ]
+        for each in findings[:most]
+    ]
+    notes = [f"`surefoot audit --json` lists all {len(findings):,}."] if findings[most:] else []
+    table = Table(["Trial", "Idea", "Finding", "Score", "Gain", "Confidence"], rows)
+    return Section(key, title, lead, tables=[table], notes=notes) if rows else None
+
+
+def _real(audit: Audit, keeps: Sequence[Finding]) -> Answer:
+    noise = f"Noise: {noise_text(audit.noise).rstrip('.')}."
+    if not keeps:
+        return Answer(REAL, "No gain to test", [noise])
+    if audit.noise is None:
+        return Answer(REAL, "Cannot tell", [noise], "unsure")
+    sure = sum(each.kind == "likely_real" for each in keeps)
+    tone: Tone = "good" if sure == len(keeps) and not any(each.warning for each in keeps) else "unsure"
+    return Answer(REAL, f"{sure} of {counted(len(keeps), 'keep')}", [f"That many are likely real. {noise}"], tone)
+
+
+def _cost(log: Log) -> Answer:
+    headline, _, counts = tally(log).partition(": ")
+    return Answer(COST, headline, [f"{counts}."])
+
+
+def _next(review: Review, close: Sequence[Finding]) -> Answer:
+    step = review.steps()[0]
+    again = [f"{counted(len(close), 'discard')} came close enough for a second run."] if close else []
+    return Answer(NEXT, step.do, [step.why, *again], trials=[each.row.number for each in close[:3]])

@@ -1,0 +1,118 @@
+"""A trial as the page names it, lists it and shows it in full."""
+
+from collections.abc import Mapping
+from statistics import fmean
+
+from surefoot.core.history import History
+from surefoot.core.run import Run
+from surefoot.core.text import one_line
+from surefoot.core.trial import MAIN_ISLAND, Judgement, Trial, Verdict
+from surefoot.report.page.model import Cell, Detail, Listing, Role
+from surefoot.report.reading import percent
+from surefoot.report.words import counted, duration, number
+
+_PROSE = 2000
+_RUNS = 60
+
+
+def standing(history: History, trial: Trial) -> tuple[Role, str]:
+    """What became of it, as a mark and in a word or two."""
+    if trial.kind == "baseline" and trial.verdict is not Verdict.CRASH:
+        return "kept", "baseline"
+    if trial.verdict is Verdict.CRASH or trial.rejection:
+        return "crashed", "crash" if trial.verdict else "rejected"
+    if history.was_incumbent(trial):
+        return "kept", "kept"
+    if trial.verdict in (Verdict.KEEP, Verdict.STRONG_KEEP):
+        return "open", "helped"  # its change was kept in a bundle or on a newer incumbent
+    if trial.verdict is Verdict.DISCARD:
+        return "discarded", "discard"
+    return "open", trial.verdict.lower() if trial.verdict else "no verdict"
+
+
+def mean_score(trial: Trial) -> float | None:
+    scores = trial.scores
+    return fmean(scores) if scores else None
+
+
+def link(trial: Trial) -> Cell:
+    return Cell(str(trial.id), trial=trial.id)
+
+
+def idea(trial: Trial) -> Cell:
+    return Cell(one_line(trial.idea.description), "prose")
+
+
+def badge(history: History, trial: Trial) -> Cell:
+    role, word = standing(history, trial)
+    return Cell(word, "badge", role=role)
+
+
+def meter(share: float | None) -> Cell:
+    return Cell("", "meter") if share is None else Cell(percent(share), "meter", share=share)
+
+
+def signed(gain: float | None) -> str:
+    return "" if gain is None else f"{gain:+.3g}"
+
+
+def span(low: float | None, high: float | None, digits: int = 3) -> str:
+    return "" if low is None else f"{number(low, digits)} to {number(high, digits)}"
+
+
+def listings(history: History) -> list[Listing]:
+    return [
+        Listing(trial.id, one_line(trial.idea.description), *standing(history, trial), _score(mean_score(trial)))
+        for trial in history.trials.values()
+    ]
+
+
+def detail(history: History, trial: Trial, flags: Mapping[int, str]) -> Detail:
+    """All that the journal's events say of it."""
+    runs = [*trial.runs, *(run for run in history.holdouts if run.trial == trial.id)]
+    facts = {
+        "Check it": flags.get(trial.id, ""),
+        "Rejected": trial.rejection or "",
+        **_judged(trial.judgement),
+        "Hypothesis": trial.idea.hypothesis,
+        "Plan": trial.idea.plan,
+        "Category": trial.idea.category,
+        "Kind": trial.kind,
+        "Island": "" if trial.island == MAIN_ISLAND else trial.island,
+        "Change": f"+{trial.added} -{trial.removed} in {', '.join(trial.files)}" if trial.files else "",
+    }
+    related = {"Built on": () if trial.parent is None else (trial.parent,), "Applies": trial.sources}
+    return Detail(
+        idea=clipped(trial.idea.description, _PROSE),
+        facts={name: clipped(text, _PROSE) for name, text in facts.items() if text},
+        related={name: ids for name, ids in related.items() if ids},
+        runs=[_run(run) for run in runs[-_RUNS:]],
+        missing=f"These are the last {_RUNS} of its {counted(len(runs), 'run')}." if runs[_RUNS:] else "",
+    )
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}\n[{len(text) - most:,} more characters left out]"
+
+
+def _judged(judged: Judgement | None) -> dict[str, str]:
+    if judged is None:
+        return {}
+    gain = ""
+    if judged.gain is not None and judged.against is not None:
+        interval = f", 95% interval {span(judged.low, judged.high)}" if judged.low is not None else ""
+        chance = f". Helps with probability {percent(judged.probability)}" if judged.probability is not None else ""
+        gain = f"{signed(judged.gain)} over trial {judged.against}{interval}{chance}."
+    return {"Verdict": f"{judged.verdict}: {judged.reason}", "Gain": gain}
+
+
+def _score(score: float | None) -> str:
+    return "" if score is None else number(score)
+
+
+def _run(run: Run) -> list[str]:
+    # A holdout's message comes from its log, which may quote the hidden data.
+    failure = one_line(run.failure.message, 300) if run.failure and run.purpose != "holdout" else ""
+    took = duration(run.seconds) if run.seconds else ""
+    memory = f"{run.peak_memory_mb:,.0f} MB" if run.peak_memory_mb else ""
+    return [str(run.id), run.purpose, str(run.seed), run.status, _score(run.score), took, memory, failure]
