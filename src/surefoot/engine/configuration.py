@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -20,6 +20,7 @@ MAX_CONFIG_BYTES = 1_000_000
 MAX_CONFIG_DEPTH = 16
 
 Table = dict[str, Any]
+Shape = TypeVar("Shape", bound=BaseModel)
 
 
 def find_project(start: Path) -> Path:
@@ -70,14 +71,23 @@ def read_table(path: Path) -> Table:
 
 
 def validate(table: Table) -> Config:
+    return _shaped(table, Config, CONFIG_FILE)
+
+
+def read_file(path: Path, shape: type[Shape]) -> Shape:
+    """Another of the user's TOML files, with its mistakes explained as surefoot.toml's are."""
+    return _shaped(read_table(path), shape, str(path))
+
+
+def _shaped(table: Table, shape: type[Shape], source: str) -> Shape:
     try:
-        return Config.model_validate(table)
+        return shape.model_validate(table)
     except ValidationError as error:
         problems = error.errors()
         # A misspelt key also shows up as a missing one, and the first message settles both.
         unknown = [problem for problem in problems if problem["type"] == "extra_forbidden"]
-        lines = dict.fromkeys(one_line(_explain(problem), 400) for problem in unknown or problems)
-        raise SurefootError(f"{CONFIG_FILE}: " + "\n".join(lines)) from error
+        lines = dict.fromkeys(one_line(_explain(problem, shape), 400) for problem in unknown or problems)
+        raise SurefootError(f"{source}: " + "\n".join(lines)) from error
 
 
 def preset_names() -> list[str]:
@@ -99,24 +109,25 @@ def _check_depth(value: object, left: int) -> None:
         _check_depth(inner, left - 1)
 
 
-def _explain(problem: ErrorDetails) -> str:
+def _explain(problem: ErrorDetails, root: type[BaseModel]) -> str:
     path = [str(part) for part in problem["loc"] if not isinstance(part, int)]
     name = ".".join(path)
     if problem["type"] == "missing":
-        return f"`{name}` is missing. [task] needs `run`, `metric`, `direction` and `edit`."
+        needs = " [task] needs `run`, `metric`, `direction` and `edit`." if path[0] == "task" else ""
+        return f"`{name}` is missing.{needs}"
     if problem["type"] == "extra_forbidden":
-        return f"`{name}` is not a setting. {_suggestion(path)}"
+        return f"`{name}` is not a setting. {_suggestion(path, root)}"
     message = problem["msg"].removeprefix("Value error, ")
     found = "" if isinstance(problem["input"], dict) else f" (it is {problem['input']!r})"
     return f"`{name}`: {message[0].lower()}{message[1:]}{found}."
 
 
-def _suggestion(path: list[str]) -> str:
-    section: type[BaseModel] = Config
+def _suggestion(path: list[str], root: type[BaseModel]) -> str:
+    section = root
     for part in path[:-1]:
         section = _sections(section).get(part, section)
     key = path[-1].lower().replace("-", "_")
-    homes = [name for name, other in _sections(Config).items() if key in other.model_fields and other is not section]
+    homes = [name for name, other in _sections(root).items() if key in other.model_fields and other is not section]
     if homes and key not in section.model_fields:
         return f"It belongs under [{homes[0]}]."
     if close := get_close_matches(key, section.model_fields, n=1):

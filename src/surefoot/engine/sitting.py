@@ -14,6 +14,7 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.gate import Measure
 from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Job
 from surefoot.core.study_event import AgentCalled, SittingBegan, SittingEnded
+from surefoot.engine import bookends
 from surefoot.engine.board import Board, Result
 from surefoot.engine.context import Context
 from surefoot.engine.crew import Crew
@@ -48,7 +49,7 @@ class Sitting:
         with _cancel_on_signals(worker.cancel):
             try:
                 self._begin(machine, credentials)
-                ended = run_loop(board, worker, self._upkeep, self._kinds, self._ending)
+                ended = run_loop(board, worker, self._upkeep, self._kinds, lambda: self._ending(worker))
             except (SurefootError, OSError) as error:
                 reason = str(error) if isinstance(error, SurefootError) else _explained(error)
                 with suppress(SurefootError, OSError):
@@ -72,12 +73,14 @@ class Sitting:
         began = SittingBegan(number, os.getpid(), self._context.config.parallel.slots, machine.ahead, credentials)
         self._upkeep.tick(0)  # time spent on the checks above is not the study's
         self._board.record(began, settle=True)
+        bookends.begin(self._board)
         self._upkeep.warn(*machine.warnings)
 
-    def _ending(self) -> SittingEnded | None:
+    def _ending(self, worker: Worker) -> SittingEnded | None:
         history = self._board.history
         if ended := self._board.planner.ending(history, time.time()):
-            return ended
+            more = ended.state == "finished" and bookends.wind_up(self._board, worker, asks=self._scope == "all")
+            return None if more else ended
         if not self._kinds():
             return SittingEnded("waiting", "has measured its baseline")
         if self._scope == "measure" and history.steered == "continue":

@@ -19,6 +19,7 @@ from surefoot.engine.board import Board, Result
 from surefoot.engine.configuration import find_project, validate
 from surefoot.engine.context import Context
 from surefoot.engine.methods import make_methods
+from surefoot.engine.placed import placed_at
 from surefoot.engine.plan import Planner
 from surefoot.engine.summary import Status, summarise
 from surefoot.runs.secrets import redact
@@ -64,7 +65,8 @@ class Study:
     @classmethod
     def load(cls, project: str | PathLike[str] = ".", name: str | None = None) -> Self:
         """An existing study, the latest by default, under the config that it last ran with."""
-        return cls(find_study(find_project(Path(project)), name))
+        placed = placed_at(Path(name)) if name and "/" in name else None  # one of a comparison's, by its folder
+        return cls(placed or find_study(find_project(Path(project)), name))
 
     @property
     def name(self) -> str:

@@ -7,17 +7,21 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event as Signal
+from threading import Lock
 
 from surefoot.core.agent import Request, Role
 from surefoot.core.executor import Executor
 from surefoot.core.gate import Combine, Measure
+from surefoot.core.island import island_of, own_trials
 from surefoot.core.job import Edit, Job
 from surefoot.core.study_event import Warned
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
+from surefoot.core.trial import MAIN_ISLAND
 from surefoot.engine.board import Result
 from surefoot.engine.briefing import Briefing
 from surefoot.engine.context import Context
+from surefoot.engine.conversation import converse
 from surefoot.engine.crew import Crew
 from surefoot.engine.editing import TrialMaker
 from surefoot.engine.measuring import Measurer
@@ -32,6 +36,8 @@ class Worker:
         self._context, self._methods, self._crew, self._sandbox = context, methods, crew, sandbox
         self._maker = TrialMaker(context)
         self._measurer = Measurer(context, executor, self._maker.files)
+        self._converse = partial(converse, context, sandbox)
+        self._writing_brief = Lock()
         self.cancel = Signal()
 
     def do(self, history: StudyHistory, job: Job) -> Result:
@@ -63,13 +69,15 @@ class Worker:
         return replace(result, events=(*briefing.events, *result.events)) if result.outcome == "done" else result
 
     def _edit(self, history: StudyHistory, job: Job, work: Edit, briefing: Briefing) -> Result:
-        role, brief = briefing.edit(work)
+        # Threads share one core, so slots that take turns start sooner, and each template is compiled once.
+        with self._writing_brief:
+            role, brief = briefing.edit(work)
         with (
             self._context.store.workspace(self._maker.commit_of(history, work.move.parent)) as workspace,
             self._request(history, job, role, brief, workspace.cwd, workspace.root) as request,
         ):
             request = replace(request, files=workspace.editable_paths(), parent=work.move.parent, focus=work.move.focus)
-            reply, result = self._crew.call(job.id, history, request, lambda agent: agent.edit(request))
+            reply, result = self._crew.call(job.id, history, request, lambda agent: self._converse(request, agent.edit))
             if reply.value is None:
                 return result
             change = workspace.capture(f"job {job.id}")
@@ -84,7 +92,10 @@ class Worker:
             self._request(history, job, question.role, question.brief, folder) as request,
         ):
             reply, result = self._crew.call(
-                job.id, history, request, lambda agent: agent.answer(request, question.shape)
+                job.id,
+                history,
+                request,
+                lambda agent: self._converse(request, partial(agent.answer, shape=question.shape)),
             )
         if reply.fault:
             return result
@@ -107,7 +118,8 @@ class Worker:
     def _request(
         self, history: StudyHistory, job: Job, role: Role, brief: str, folder: Path, *writable: Path
     ) -> Iterator[Request]:
-        config = self._context.config
+        island = island_of(history, job.work) or MAIN_ISLAND
+        config = self._context.on(island).config
         with self._scratch() as scratch:
             yield Request(
                 role=role,
@@ -118,7 +130,7 @@ class Worker:
                 timeout=config.agent.for_role(role).timeout,
                 editable=config.task.edit,
                 cancel=self.cancel,
-                history=history,
+                history=own_trials(history, island),
                 seed=job.seed,
             )
 

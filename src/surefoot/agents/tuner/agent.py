@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from surefoot.agents.tuner.advice import advised
 from surefoot.agents.tuner.axis import Axis
 from surefoot.agents.tuner.choice import check_choice, tunable
 from surefoot.agents.tuner.proposal import Search
@@ -15,6 +16,7 @@ from surefoot.core.agent import FREE, AgentKind, Fault, Readiness, Reply, Reques
 from surefoot.core.config import Config
 from surefoot.core.history import History
 from surefoot.core.trial import Idea
+from surefoot.memory.cards import citation
 from surefoot.source.number import Number, rewrite
 from surefoot.source.settings import named_numbers
 
@@ -54,7 +56,8 @@ class Tuner:
         numbers = named_numbers(texts)
         axes = [axis for axis in self._axes if axis.name in numbers]
         now = tuple(float(numbers[axis.name].value) for axis in axes)
-        point = self._propose(axes, now, request) if axes else None
+        card, point = next(advised(request.history, axes, now), (None, None)) if request.history else (None, None)
+        point = point or (self._propose(axes, now, request) if axes else None)
         if point is None:
             return _fault(Fault("exhausted", "The tuner has tried all the values that it can. Widen its `bounds`."))
         moved = {
@@ -67,6 +70,7 @@ class Tuner:
             paths[path].write_bytes(rewrite(texts[path], replacements).encode(errors="surrogateescape"))
         lead = max(moved, key=lambda axis: _prominence(axis, now[axes.index(axis)], point[axes.index(axis)], request))
         description = ", ".join(f"{axis.name} {numbers[axis.name].text} -> {text}" for axis, text in moved.items())
+        description += f" {citation(card)}" if card else ""
         return Reply(value=Idea(description, category=lead.category), text=description, usage=FREE)
 
     def _propose(self, axes: list[Axis], now: Point, request: Request) -> Point | None:

@@ -7,6 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from surefoot.core.config.agent import Agents
 from surefoot.core.config.briefs import BriefSettings
 from surefoot.core.config.budget import Budget
+from surefoot.core.config.cards import CardSettings, ConversationSettings, SubmissionSettings
 from surefoot.core.config.gate import GateSettings, Limit
 from surefoot.core.config.islands import Islands
 from surefoot.core.config.ledger import LedgerSettings
@@ -39,6 +40,9 @@ class Config(Section):
     rehearse: RehearseSettings = Field(default_factory=RehearseSettings)
     strategy: StrategySettings = Field(default_factory=StrategySettings)
     ledger: LedgerSettings = Field(default_factory=LedgerSettings)
+    cards: CardSettings = Field(default_factory=CardSettings)
+    conversation: ConversationSettings | None = None
+    submissions: SubmissionSettings = Field(default_factory=SubmissionSettings)
     islands: Islands = Field(default_factory=dict)
 
     @field_validator("islands")

@@ -1,0 +1,1 @@
+"""Related tasks in order, and paired comparisons of arms on them."""

@@ -1,0 +1,32 @@
+"""The folder of a stream or a comparison, beside the stream's file."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from surefoot.core.errors import SurefootError
+from surefoot.store.layout import STUDIES
+from surefoot.streams.stream import Stream
+
+
+def home_of(stream: Stream, kind: str, name: str) -> Path:
+    if not re.fullmatch(r"\w[\w-]{0,39}", name, re.ASCII):
+        raise SurefootError(f"{name!r} cannot be a name here. Use up to 40 letters, digits, '-' and '_'.")
+    return stream.folder / STUDIES / kind / name
+
+
+@contextmanager
+def holding(home: Path) -> Iterator[None]:
+    """Be the only process that runs it."""
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+        (home.parent.parent / ".gitignore").write_text("*\n")
+        with FileLock(home / "lock", timeout=0):
+            yield
+    except Timeout:
+        raise SurefootError(f"{home.name} is already running. Wait for it, or give another --name.") from None
+    except OSError as error:
+        raise SurefootError(f"{error}. Every recorded result is safe. Fix that and run again to resume.") from error

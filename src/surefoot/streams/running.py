@@ -1,0 +1,45 @@
+"""Running a stream for its results: each task gets an ordinary study, with its branch."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from surefoot.core.errors import SurefootError
+from surefoot.engine.opening import open_study
+from surefoot.engine.study import Study
+from surefoot.store.layout import Layout
+from surefoot.streams.arms import read_arm
+from surefoot.streams.chain import Chain, has_flags, is_finished, require_finished
+from surefoot.streams.home import holding, home_of
+from surefoot.streams.stream import Stream, StreamTask
+
+
+def run_stream(
+    stream: Stream, name: str, description: str | None, run: Callable[[StreamTask, Study], object]
+) -> tuple[Chain, list[Study]]:
+    """Start or resume. `run` runs one study. With no `description` of an arm, it goes on as it began."""
+    home = home_of(stream, "streams", name)
+    with holding(home):
+        description = _lasting(home / "arm", description)
+        chain, studies = Chain(read_arm(description), home), []
+        for task in stream.tasks:
+            chain.check(task)
+        (home / "arm").write_text(description, encoding="utf-8")
+        for task in stream.tasks:
+            layout, flags = Layout(task.project, f"{name}-{task.number}"), chain.flags(task)
+            study = None if layout.started_at() is None else Study(layout)
+            if not (study and is_finished(study) and has_flags(study, flags)):
+                study = Study(open_study(task.project, layout.name, False, flags))
+                run(task, study)
+                require_finished(study)
+            chain.passed(task, study)
+            studies.append(study)
+    return chain, studies
+
+
+def _lasting(record: Path, description: str | None) -> str:
+    before = record.read_text(encoding="utf-8") if record.exists() else None
+    if before and description and before != description:
+        raise SurefootError(
+            f"{record.parent.name} began with the arm {before}. Leave out --arm to resume it, or give another --name."
+        )
+    return before or description or "default"
