@@ -28,29 +28,38 @@ class Cluster:
         self.folder, self._unseen, self._env = folder, unseen, dict(os.environ)
         self._nodes: dict[str, subprocess.Popen] = {}
 
-    def add(self, name: str, cpus: int, *options: str, **env: str) -> None:
-        """The node has a resource of its name. The first is the head."""
+    def add(self, name: str, cpus: int, *options: str, gpus: int = 0, **env: str) -> None:
+        """The first node is the head. Each has a resource of its name, and make-believe GPUs of the model NAME."""
         head = ("--head", "--port=6399", "--include-dashboard=false", "--no-monitor", f"--temp-dir={self.folder}/ray")
+        custom = {name: 4} | ({f"accelerator_type:{name.upper()}": 1} if gpus else {})
         role = (f"--address={ADDRESS}",) if self._nodes else head
         resources = (
             f"--num-cpus={cpus}",
-            "--num-gpus=0",
+            f"--num-gpus={gpus}",
             f"--node-ip-address={_HOST}",
-            f"--resources={json.dumps({name: 4})}",
+            f"--resources={json.dumps(custom)}",
         )
         command = (sys.executable, "-m", "ray.scripts.scripts", "start", *role, *resources, *_LEAN, *options)
         env = self._env | {"HOME": str(self.home(name)), "NODE": name, "PYTHONUNBUFFERED": "1"} | env
         env |= {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
         env |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1" if self._nodes else "0", "RAY_health_check_period_ms": "500"}
+        env["PATH"] = f"{self.home(name)}:{env['PATH']}"
         log = self.folder / f"{name}.log"
-        self.home(name).mkdir(parents=True, exist_ok=True)
-        (self.home(name) / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks each cloud whether it is there
+        self._furnish(name, gpus)
         with log.open("w") as file:
             node = self._nodes[name] = subprocess.Popen(
                 (*_APART, self._unseen, *command), env=env, cwd=self.folder, stdout=file, stderr=file
             )
         wait_until(lambda: node.poll() is not None or "Ray runtime started" in log.read_text(), 200)
         assert node.poll() is None, log.read_text()
+
+    def _furnish(self, name: str, gpus: int) -> None:
+        home = self.home(name)
+        home.mkdir(parents=True, exist_ok=True)
+        (home / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks each cloud whether it is there
+        rows = "".join(f"echo {n}, {name.upper()}, GPU-{n}, 570.86\n" for n in range(gpus))
+        (home / "nvidia-smi").write_text(f"#!/bin/sh\n{rows}")
+        (home / "nvidia-smi").chmod(0o755)
 
     def home(self, name: str) -> Path:
         return self.folder / name

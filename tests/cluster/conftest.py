@@ -11,8 +11,9 @@ def two_nodes(tmp_path_factory):
     """The head has room for one run, and the node `far` for two."""
     unseen = tmp_path_factory.getbasetemp()
     with closing(Cluster(unseen.parent / "nodes", unseen)) as cluster:
-        cluster.add("head", 1, "--ray-client-server-port=10001")
-        cluster.add("far", 2)
+        # With gRPC's fork handlers on, the server that Ray forks for each client can die as it starts.
+        cluster.add("head", 1, "--ray-client-server-port=10001", gpus=1, GRPC_ENABLE_FORK_SUPPORT="0")
+        cluster.add("far", 2, gpus=2)
         yield cluster
         if "ray" in sys.modules:
             sys.modules["ray"].shutdown()

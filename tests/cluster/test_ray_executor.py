@@ -1,8 +1,12 @@
 """The Ray executor keeps the executor's contract on a real cluster, and copes with what only a cluster does."""
 
 import os
+import re
 import signal
+import subprocess
+import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -17,7 +21,7 @@ from surefoot.core.executor import Refusal
 from surefoot.runs.cluster.site import Site
 from surefoot.runs.local import LocalExecutor
 from surefoot.runs.sandbox import Sandbox
-from surefoot.runs.slots import Slot
+from surefoot.runs.slots import Slot, cpu_name
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("cluster")]
 
@@ -133,13 +137,29 @@ def test_a_run_that_loses_three_workers_is_lost_to_the_machine(bench, pool, canc
     assert (seen.status, seen.failure.blame, "3 times" in seen.failure.message) == ("lost", "environment", True)
 
 
-def test_a_run_with_no_room_gives_up_but_one_behind_the_studys_own_waits(tmp_path, pool, cancel):
-    bench = Bench(tmp_path, on_ray(resources={"nowhere": 1}, wait=0.5))
-    refusal = bench.execute("echo loss: 1")
+def test_a_worker_that_falls_silent_is_ended_and_replaced(bench, cluster, pool, cancel, monkeypatch):
+    order, sleep = bench.order(), unique_sleep()
+    run = f"if mkdir {cluster.folder}/silent; then {sleep}; fi; echo loss: 1"
+    job = pool.submit(bench.executor(run).execute, order, cancel)
+    wait_until(lambda: running(sleep))
+    with monkeypatch.context() as impatient:
+        impatient.setattr("surefoot.runs.cluster.visit._SILENCE", 3)
+        impatient.setattr("surefoot.runs.cluster.visit._FAREWELL", 0.1)
+        time.sleep(1)  # for the call under way to end
+        kill_worker(sleep, signal.SIGSTOP)
+        wait_until(order.log.with_suffix(".lost1.log").exists, 200)
+    assert job.result().score == 1
+    wait_until(lambda: not running(sleep))
+
+
+def test_a_run_that_finds_no_room_gives_up(tmp_path):
+    refusal = Bench(tmp_path, on_ray(resources={"nowhere": 1}, wait=0.5)).execute("echo loss: 1")
     assert (refusal.machine, "ray.wait" in refusal.reason) == (True, True)
 
-    sleep = unique_sleep()
-    executor = on_ray(cpus=2)(bench.executor(f"test {{seed}} = 2 || {sleep}; echo loss: 1")._task, bench)
+
+def test_a_run_queues_behind_the_studys_own_for_as_long_as_they_take(tmp_path, pool, cancel):
+    bench, sleep = Bench(tmp_path, on_ray(cpus=2)), unique_sleep()
+    executor = bench.executor(sleep)
     pool.submit(executor.execute, bench.order(), cancel)
     wait_until(lambda: running(sleep))
     executor._settings = executor._settings.model_copy(update={"wait": 0.1})
@@ -151,13 +171,42 @@ def test_a_run_with_no_room_gives_up_but_one_behind_the_studys_own_waits(tmp_pat
 
 
 def test_resources_that_no_node_has_are_refused_at_once(bench):
-    with pytest.raises(SurefootError, match=r"asks for 1 CPU, 8 GPU.*1 with 2 CPU, 0 GPU.*ray\.autoscale"):
+    with pytest.raises(SurefootError, match=r"asks for 1 CPU, 8 GPU.*1 with 2 CPU, 2 GPU.*ray\.autoscale"):
         survey(bench, gpus=8)
     assert survey(bench, gpus=8, autoscale=True) == []
 
 
-def test_more_slots_than_the_cluster_has_room_for_get_a_warning(bench):
-    assert "room for 3 of the 9 slots" in survey(bench, slots=9)[-1]
+def test_mixed_hardware_too_many_slots_and_unused_gpus_get_a_warning(bench):
+    mixed, crowded = survey(bench, slots=9, gpus=1)
+    assert ("FAR, HEAD" in mixed, "room for 3 of the 9 slots" in crowded) == (True, True)
+    assert survey(bench, slots=2, gpus=1, gpu_type="FAR") == []
+    assert "runs get none" in survey(bench, resources={"far": 1})[0]
+
+
+def test_a_run_has_the_gpus_that_it_reserved_and_is_stamped_with_their_model(tmp_path):
+    run = 'echo "loss: 1 gpus=<$CUDA_VISIBLE_DEVICES> threads=<$MKL_NUM_THREADS>"'
+    for name, settings, said, hardware in (
+        ("both", {"gpus": 2, "cpus": 2}, r"<(0,1|1,0)> threads=<2>", "2 x FAR"),
+        ("typed", {"gpus": 1, "gpu_type": "HEAD", "resources": {}}, "<0> threads=<1>", "HEAD"),
+        ("none", {}, "<> threads=<1>", cpu_name()),
+    ):
+        bench = Bench(tmp_path / name, on_ray(**settings))
+        order = bench.order()
+        assert bench.execute(run, order).hardware == hardware
+        assert re.search(said, order.log.read_text())
+
+
+def test_uv_builds_an_environment_on_a_worker_that_has_none(bench, cluster, monkeypatch):
+    for name, value in {"UV_OFFLINE": "1", "UV_PYTHON": sys.executable}.items():
+        monkeypatch.setenv(name, value)
+    (bench.project / "pyproject.toml").write_text(
+        '[project]\nname = "model"\nversion = "1"\nrequires-python = ">=3.11"'
+    )
+    subprocess.run(["uv", "lock", "-q"], cwd=bench.project, check=True)
+    order = bench.order({"train.py": "import os, sys; print(sys.prefix, os.environ['UV_FROZEN']); print('loss: 1')"})
+    assert bench.execute("uv run train.py", order, pass_env=("UV_OFFLINE", "UV_PYTHON")).score == 1
+    assert f"{cluster.home('far')}/.cache/surefoot/environments" in order.log.read_text()
+    assert order.log.with_suffix(".install.log").exists()
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def test_a_study_survives_a_killed_worker_and_a_killed_coordinator(tmp_path, clu
     train = TRAIN + "open('weights.pt', 'w').write(str(LOSS))\n"
     toy = Toy(tmp_path, files={"train.py": train}, task={"run": run}, ray={"address": ADDRESS}, preset="vanilla")
     hang.mkdir()
-    coordinator = toy.start("run", "--runs", "8", "--slots", "3")
+    coordinator = toy.start("run", "--runs", "8")
     try:
         wait_until(lambda: running(sleep), 200)
         [first] = running(sleep)

@@ -54,7 +54,8 @@ def connect(address: str) -> None:
     try:
         done.result(_CONNECT_SECONDS)
     except Exception as error:
-        cause = one_line(redact(str(error)), 400).rstrip(".") or f"no answer in {_CONNECT_SECONDS:g} s"
+        last = str(error).strip().rpartition("\n")[2]  # Ray's client passes on the server's whole traceback
+        cause = one_line(redact(last), 400).rstrip(".") or f"no answer in {_CONNECT_SECONDS:g} s"
         raise SurefootError(
             f"Cannot reach the Ray cluster at {address}: {cause}. Start it, or correct ray.address. From a machine "
             'that is not one of its nodes, use "ray://HOST:10001".'
