@@ -3,9 +3,10 @@
 import json
 
 import pytest
+import tomlkit
 from click.testing import CliRunner
 from experiment_logs import results
-from model_server import ModelServer, Refuse, Say, answer
+from model_server import INPUT_TOKENS, OUTPUT_TOKENS, ModelServer, Refuse, Say, answer
 from rehearsals import shown
 
 from surefoot.cli.main import main
@@ -112,3 +113,13 @@ def test_the_precedent_vote_cannot_be_told_from_chance_on_autosota(corpus):
     found, said = cliff(corpus / "autosota" / "iterations.tsv", corpus / "logs" / "EiffL__LatentInverseProblems.tsv")
     low, high = found["accuracy_interval"]
     assert found["pairs"] > 200 and low < 0.5 < high and "Name it with --metric" in said
+
+
+def test_the_projects_own_judge_brings_its_prices(log, tmp_path):
+    with ModelServer(knowing) as server:
+        judge = {"use": "openai:scripted", "base_url": f"{server.url}/v1", "price": {"input": 1, "output": 10}}
+        task = {"run": "train", "metric": "loss", "direction": "min", "edit": ["train.py"]}
+        (tmp_path / "surefoot.toml").write_text(tomlkit.dumps({"task": task, "agent": {"judge": judge}}))
+        found, _ = cliff(log, "--judge", "config", "--yes", "--sample", 1)
+    assert found["judge"] == "openai:scripted"
+    assert found["cost_usd"] == pytest.approx(2 * (INPUT_TOKENS + 10 * OUTPUT_TOKENS) / 1e6)

@@ -8,7 +8,7 @@ from rehearsals import IDEAS, Rehearsal, prefers, shown
 
 from surefoot.core.job import Edit, Move
 from surefoot.core.round import Proposed, Ranked
-from surefoot.core.study_event import AgentsWaiting
+from surefoot.core.study_event import AgentsWaiting, Warned
 from surefoot.engine.configuration import PRESETS, read_table
 from surefoot.engine.methods.rehearse import methods
 from surefoot.search.track_record import Phase, track_record
@@ -198,3 +198,16 @@ def test_picks_count_as_late_from_the_third_keep_and_only_if_the_judge_voted(tmp
     desk.finish(*desk.judge(lambda brief: {"better": shown(brief)[1]}), 6)
     assert desk.history.last(Ranked).votes == ()
     assert track_record(desk.history) == {"early": Phase(3, 3, 3, 3, 3, 0, 0), "late": Phase(2, 2, 1, 1, 0, 0, 0)}
+
+
+def test_parallel_rounds_warn_once_that_words_stand_in_for_the_model(tmp_path):
+    for name in ("tokenizer.json", "model.onnx"):
+        (tmp_path / name).write_text("damaged")
+    desk = Rehearsal(tmp_path, slots=2, rehearse={"embeddings": "."})
+    idea = {"hypothesis": "", "plan": "", "category": ""}
+    questions = {job.id: desk.question(job) for job in desk.jobs()}
+    reply = {"ideas": [idea | {"description": each} for each in IDEAS]}
+    results = {job: question.record(question.shape(**reply)) for job, question in questions.items()}
+    for job, events in results.items():
+        desk.close(desk.history.jobs[job], "done", *events)
+    assert len(results) == 2 and ["(lexical)" in each.message for each in desk.history.all(Warned)] == [True]

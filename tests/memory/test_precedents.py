@@ -86,6 +86,7 @@ def test_only_the_same_words_and_numbers_are_a_repeat(first, second, same):
         ("label smoothing didn't help", "label smoothing"),
         ("gate (per head, diverged)", "gate (per head)"),
         ("tied embeddings, lr 0.04->0.02 (cosine) while keeping wd=0.1", None),
+        ("add an auxiliary loss 0.01", None),
         ("best-of-5 restarts with a degradation model", None),
     ],
 )

@@ -16,7 +16,8 @@ class Proposed(Event):
     """`ideas` enter the round and `repeats` were dropped. With no ideas, the round is over.
 
     `keeps` counts the study's keeps so far. `reflects` says that the judge updates its notes first, and `runner_up`
-    that the second idea runs too. `retrieval` names what finds the precedents.
+    that the second idea runs too. `retrieval` names what finds the precedents, and a
+    `warning` says why that is not the model.
     """
 
     round: int
@@ -26,6 +27,7 @@ class Proposed(Event):
     reflects: bool = False
     runner_up: bool = False
     retrieval: str | None = None
+    warning: str | None = None
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class Questions:
         )
 
         def record(reply: Proposal) -> list[Event]:
-            return self._proposed(history, number, move, reply.distinct(count))
+            return [self._proposed(history, number, move, reply.distinct(count))]
 
         brief = context.briefs.render("proposer", view)
         return Question("proposer", brief, proposal_shape(count), record, move.parent if reads else None)
@@ -68,7 +68,7 @@ class Questions:
         commit = "" if move.parent is None else history.trials[move.parent].commit
         return listing(self._context.store.files(commit), move.guidance) if commit else ""
 
-    def _proposed(self, history: StudyHistory, number: int, move: Move, ideas: list[Idea]) -> list[Event]:
+    def _proposed(self, history: StudyHistory, number: int, move: Move, ideas: list[Idea]) -> Proposed:
         settings, last, repeats = self._settings, history.last(Proposed), list[Idea]()
         if settings.drop_repeats:
             fresh, repeats = split_repeats(history, move.parent, ideas)
@@ -77,7 +77,7 @@ class Questions:
         judged = settings.judge and len(ideas) > 1
         embedder, warning = self._retriever.load() if judged and settings.memory == "focused" else (None, None)
         every = settings.runner_up_every
-        proposed = Proposed(
+        return Proposed(
             round=number,
             ideas=tuple(ideas),
             repeats=tuple(idea.description for idea in repeats),
@@ -85,8 +85,8 @@ class Questions:
             reflects=judged and writes_notes(settings) and bool(self._unnoted(history)),
             runner_up=judged and every is not None and (len(history.all(Proposed)) + 1) % every == 0,
             retrieval=embedder.name if embedder else None,
+            warning=None if Warned(warning or "") in history.all(Warned) else warning,
         )
-        return [proposed, Warned(warning)] if warning and Warned(warning) not in history.all(Warned) else [proposed]
 
     def _recollection(self, history: StudyHistory) -> Recollection:
         written = [noted.text for noted in self._noted(history)]

@@ -21,7 +21,7 @@ _OUTCOME = r"""
 _TELLING = re.compile(
     rf"\b(?:{'|'.join(_OUTCOME.split()).replace('~', ' ')})\b"
     r"|\b(?:keep|best|pass|ok|flat|noise|peak|same|tie|unchanged)\W*$|\bdelta\s*[=:]|[Δδ✅❌✓✗!]"
-    r"|(?<![\w.])[-+\u2212]\d[\d.]*\s?(?:%|pp)|\b(?:val|bpb|loss|acc|score)\s*[=:]?\s*\d+\.\d\d",
+    r"|(?<![\w.])[-+\u2212]\d[\d.]*\s?(?:%|pp)|\b(?:val|bpb|acc|score)\s*[=:]?\s*\d+\.\d\d",
     re.I,
 )
 _CLAUSE = re.compile(r"(\s*[(\[|]\s*|[;:,.)\]]+\s+|;|\s*[\u2013\u2014]\s*|\s+-{1,2}\s+)")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from surefoot.core.event import Event
 from surefoot.core.job import Job, Move, Predict, Propose, Reflect, Work
 from surefoot.core.round import NOTES_TOPIC, Proposed
+from surefoot.core.study_event import Warned
 from surefoot.core.study_history import StudyHistory
 from surefoot.engine.context import Context
 from surefoot.engine.method import Advise, Method, Question
@@ -32,6 +33,10 @@ class Rehearse(Method):
         self._built: Questions | None = None
 
     def decide(self, history: StudyHistory) -> Sequence[Event]:
+        last = history.last(Proposed)
+        # Said here and not by the job, since parallel jobs would each say it.
+        if last and last.warning and Warned(last.warning) not in history.all(Warned):
+            return [Warned(last.warning)]
         return self._rounds(history).decisions()
 
     def preparing(self, history: StudyHistory) -> set[int]:
