@@ -7,6 +7,9 @@ from model_server import ModelServer, Say
 
 from surefoot.agents.edits import code_form, settings_form
 from surefoot.agents.replies import Unusable
+from surefoot.core.event import TrialAdded
+from surefoot.core.history import History
+from surefoot.core.trial import Idea, Trial
 
 
 def apply(request, *edits):
@@ -92,6 +95,17 @@ def test_a_small_model_gives_a_name_and_a_value_and_never_sees_the_code(tmp_path
     first = server.calls[0]
     assert first.schema["properties"]["name"]["enum"] == ["LR", "WIDTH"]
     assert "LR = 0.1 (step size)" in first.text and "print" not in first.text
+
+
+def test_the_smallest_models_pick_from_a_menu_of_changes_not_yet_tried(tmp_path):
+    tried = Trial(id=1, parent=0, kind="improve", idea=Idea("LR: 0.1 -> 0.2"))
+    request = request_in(tmp_path, parent=0, history=History("loss", "min", [TrialAdded(tried)]))
+    with ModelServer([Say(json.dumps({"change": "WIDTH: 32 -> 16"}))]) as server:
+        reply = agent_for(tmp_path, use="openai:small", base_url=server.url, edits="menu").edit(request)
+    offered = server.calls[0].schema["properties"]["change"]["enum"]
+    assert offered == ["LR: 0.1 -> 0.05", "WIDTH: 32 -> 64", "WIDTH: 32 -> 16"]
+    assert reply.value.description == "WIDTH: 32 -> 16"
+    assert (tmp_path / "work/train.py").read_text() == TRAIN.replace("32", "16")
 
 
 def test_a_tiny_setting_is_still_a_number_in_yaml(tmp_path):

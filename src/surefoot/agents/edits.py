@@ -1,4 +1,4 @@
-"""The two forms in which a model gives an edit, and their checked, all-or-nothing application."""
+"""The forms in which a model gives an edit, and their checked, all-or-nothing application."""
 
 import json
 import re
@@ -80,8 +80,7 @@ def code_form(request: Request) -> Form:
 def settings_form(request: Request) -> Form | None:
     """One number and its new value, which very small models manage. None if the files have no settings."""
     texts = editable_texts(request)
-    tunable = [setting for setting in find_settings(texts) if not setting.left_alone]
-    settings = {setting.name: setting for setting in tunable[:_LISTED_SETTINGS]}
+    settings = _offered(texts)
     if not settings:
         return None
     lines = "\n".join(_listed(setting, texts[setting.path]) for setting in settings.values())
@@ -97,6 +96,43 @@ def settings_form(request: Request) -> Form | None:
         return Idea(f"{edit.name}: {number.text} -> {value}")
 
     return Form(prompt, Shape(create_model("SettingEdit", __base__=SettingEdit, name=(names, ...))), apply)
+
+
+def menu_form(request: Request) -> Form | None:
+    """A choice among halving or doubling each setting. The smallest models only echo a value that they are shown."""
+    texts = editable_texts(request)
+    trials = request.history.trials.values() if request.history else ()
+    tried = {trial.idea.description for trial in trials if trial.parent == request.parent}
+    menu = {
+        line: (setting.number, value)
+        for name, setting in _offered(texts).items()
+        for value in (_literal(setting.number, SettingEdit(name=name, value=step)) for step in _steps(setting.number))
+        if (line := f"{name}: {setting.number.text} -> {value}") not in tried
+    }
+    if not menu:
+        return None
+    lines = "\n".join(f"- {line}" for line in menu)
+    prompt = f"{request.brief}\n\n# Changes\n\n{lines}\n\nGive the most promising of these as `change`."
+    choices: Any = Literal[tuple(menu)]
+
+    def apply(edit: Any) -> Idea:
+        number, value = menu[edit.change]
+        path = number.place.path
+        _write(request, texts, {**texts, path: rewrite(texts[path], {number: value})})
+        return Idea(edit.change)
+
+    return Form(prompt, Shape(create_model("MenuEdit", change=(choices, ...))), apply)
+
+
+def _steps(number: Number) -> list[float]:
+    steps = [number.value * 2, number.value // 2 if number.integer else number.value / 2]
+    # Doubling would take a momentum or a probability out of its range.
+    return [step for step in steps if step and not (0.5 <= number.value < 1 <= step)]
+
+
+def _offered(texts: Mapping[str, str]) -> dict[str, Setting]:
+    tunable = [setting for setting in find_settings(texts) if not setting.left_alone]
+    return {setting.name: setting for setting in tunable[:_LISTED_SETTINGS]}
 
 
 def _listed(setting: Setting, text: str) -> str:

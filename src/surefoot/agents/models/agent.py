@@ -8,14 +8,14 @@ from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from surefoot.agents.edits import code_form, settings_form
+from surefoot.agents.edits import code_form, menu_form, settings_form
 from surefoot.agents.faults import Refusal, cancelled, classify, out_of_time
 from surefoot.agents.models import transcript
 from surefoot.agents.models.service import Response, Service
 from surefoot.agents.models.transcript import Exchange
 from surefoot.agents.prices import Tokens
 from surefoot.agents.replies import KEPT_CHARS, Shape, Unusable, shown
-from surefoot.core.agent import AgentKind, Fault, Readiness, Reply, Request, Usage
+from surefoot.core.agent import FREE, AgentKind, Fault, Readiness, Reply, Request, Usage
 from surefoot.core.config.agent import AgentChoice
 from surefoot.core.errors import SurefootError
 from surefoot.core.trial import Idea
@@ -43,7 +43,9 @@ class ModelAgent:
         return Readiness(self._service.check(), self._service.tariff.known)
 
     def edit(self, request: Request) -> Reply[Idea]:
-        form = settings_form(request) if self._choice.edits == "settings" else code_form(request)
+        form = {"code": code_form, "settings": settings_form, "menu": menu_form}[self._choice.edits](request)
+        if form is None and self._choice.edits == "menu":
+            return Reply(usage=FREE, fault=Fault("exhausted", "no setting is left to halve or double"))
         if form is None:
             message = 'The editable files have no numeric settings. Remove edits = "settings" from [agent].'
             return Reply(fault=Fault("stop", message))

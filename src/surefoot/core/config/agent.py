@@ -31,7 +31,7 @@ class AgentChoice(Section):
 
     base_url: Text | None = None
     key_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
-    edits: Literal["code", "settings"] = "code"
+    edits: Literal["code", "settings", "menu"] = "code"
     corrections: NonNegativeInt = 2
     max_tokens: PositiveInt = 16384
 
