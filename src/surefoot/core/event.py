@@ -30,6 +30,28 @@ class TrialRejected(Event):
 
 
 @dataclass(frozen=True)
+class Rebased(Event):
+    """A trial that had yet to run was applied to a newer incumbent, and this is its code from now on."""
+
+    trial: int
+    parent: int
+    commit: str
+    files: tuple[str, ...]
+    added: int
+    removed: int
+    settings: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Withdrawn(Event):
+    """A trial will never run, through no fault of its idea. With `redo`, the editor is to make the idea again."""
+
+    trial: int
+    reason: str
+    redo: bool = False
+
+
+@dataclass(frozen=True)
 class RunRecorded(Event):
     run: Run
 
@@ -45,6 +67,22 @@ class Kept(Event):
     """The study's overall incumbent changed."""
 
     trial: int
+
+
+@dataclass(frozen=True)
+class IslandKept(Event):
+    """An island's incumbent changed."""
+
+    island: str
+    trial: int
+
+
+@dataclass(frozen=True)
+class IslandRetired(Event):
+    """An island's agent has nothing left to try. It holds until the config changes."""
+
+    island: str
+    reason: str
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """The `Gate` seam: what to keep, and what to measure again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from surefoot.core.event import Judged, Kept
+from surefoot.core.event import IslandKept, Judged, Kept
 from surefoot.core.history import History
 from surefoot.core.run import Purpose
 
@@ -24,12 +25,15 @@ class Combine:
     A source that conflicts with the parent or with an earlier source is left out of the new trial's `sources`. If all
     conflict, the trial lists them all and has a `rejection`.
 
-    A `canary` is instead an exact copy of its one source, a failed trial, on that trial's own parent.
+    A `canary` is instead an exact copy of its one source, a failed trial, on that trial's own parent. `in_place`, the
+    one source has yet to run, and moves to `parent` itself. A new trial is on `island`, or else on its parent's.
     """
 
     parent: int
     sources: tuple[int, ...]
     canary: bool = False
+    in_place: bool = False
+    island: str | None = None
     kind: Literal["combine"] = "combine"
 
 
@@ -63,7 +67,7 @@ class Outcome:
 class Gate(Protocol):
     """A pure function of history. It may cache, but a new gate given the same history answers the same."""
 
-    def decide(self, history: History, outlook: Outlook) -> list[Judged | Kept]:
+    def decide(self, history: History, outlook: Outlook) -> Sequence[Judged | Kept | IslandKept]:
         """The verdicts and keeps that the runs so far call for and that history does not hold yet."""
 
     def request(self, history: History, outlook: Outlook) -> Measure | Combine | None:
@@ -72,7 +76,7 @@ class Gate(Protocol):
         Once `runs_left` is down to `reserve`, no new idea starts; None with nothing pending then ends the study.
         """
 
-    def reserve(self, history: History) -> int:
-        """How many runs to hold back from new ideas for closing the study."""
+    def reserve(self, history: History, under_way: int = 0) -> int:
+        """How many runs to hold back from new ideas for closing the study, which has promised `under_way` more."""
 
     def outcome(self, history: History) -> Outcome: ...

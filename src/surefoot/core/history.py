@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from surefoot.core.event import Event, Judged, Kept, RunRecorded, TrialAdded, TrialRejected
+from surefoot.core.event import Event, IslandKept, Judged, Kept, Rebased, RunRecorded, TrialAdded, TrialRejected
 from surefoot.core.run import Direction, Run
-from surefoot.core.trial import Trial
+from surefoot.core.trial import MAIN_ISLAND, Trial
 
 E = TypeVar("E", bound=Event)
 
@@ -22,6 +22,7 @@ class History:
         self.runs: list[Run] = []  # in the order that they ended, without holdout runs
         self.holdouts: list[Run] = []
         self.keeps: list[int] = []  # trial ids in order, without the baseline
+        self.island_keeps: dict[str, tuple[int, ...]] = {}  # not `kept` unless they led the study too
         self.events: list[Event] = []
         self._by_kind: dict[type[Event], list[Any]] = defaultdict(list)
         self._baseline: int | None = None
@@ -39,6 +40,18 @@ class History:
     @property
     def incumbent(self) -> Trial | None:
         return self.trials[self.keeps[-1]] if self.keeps else self.baseline
+
+    def incumbent_of(self, island: str) -> Trial | None:
+        """Until its first keep, an island builds on what the study had before there were islands."""
+        if island == MAIN_ISLAND:
+            return self.incumbent
+        shared = (keep for keep in self.keeps if self.trials[keep].island == MAIN_ISLAND)
+        keeps = self.island_keeps.get(island) or tuple(shared)
+        return self.trials[keeps[-1]] if keeps else self.baseline
+
+    def was_incumbent(self, trial: Trial) -> bool:
+        """Of the study or of its island, now or earlier."""
+        return trial.kept or trial.id in self.island_keeps.get(trial.island, ())
 
     def all(self, kind: type[E]) -> Sequence[E]:
         """Every event of one kind, oldest first."""
@@ -81,6 +94,10 @@ class History:
             case Kept(trial_id):
                 self.keeps.append(trial_id)
                 self._update(trial_id, kept=True)
+            case IslandKept(island, trial_id):
+                self.island_keeps[island] = (*self.island_keeps.get(island, ()), trial_id)
+            case Rebased(trial_id):
+                self._update(trial_id, **{name: value for name, value in vars(event).items() if name != "trial"})
 
     def _update(self, trial_id: int, **changes: Any) -> None:
         self.trials[trial_id] = replace(self.trials[trial_id], **changes)

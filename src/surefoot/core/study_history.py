@@ -3,9 +3,9 @@
 from copy import copy
 from typing import Self
 
-from surefoot.core.event import Event, RunRecorded, TrialAdded, TrialRejected
+from surefoot.core.event import Event, IslandRetired, RunRecorded, TrialAdded, TrialRejected, Withdrawn
 from surefoot.core.history import History
-from surefoot.core.job import Job
+from surefoot.core.job import Edit, Job
 from surefoot.core.study_event import (
     AgentCalled,
     AgentsWaiting,
@@ -30,6 +30,8 @@ class StudyHistory(History):
         self.open_jobs: dict[int, Job] = {}
         self.made_by: dict[int, int] = {}  # trial -> the job that made it
         self.unmeasured: dict[int, None] = {}  # trials that still need their first run, oldest first
+        self.to_redo: list[int] = []  # withdrawn trials whose ideas go back to the editor
+        self.retired: dict[str, str] = {}  # island -> why
         self.seconds = 0.0
         self.usd = 0.0
         self.unpriced_calls = 0
@@ -67,6 +69,8 @@ class StudyHistory(History):
         match event:
             case JobLeased(job):
                 self.jobs[job.id] = self.open_jobs[job.id] = job
+                if self.to_redo and isinstance(job.work, Edit):
+                    self.to_redo = [each for each in self.to_redo if self.trials[each].idea != job.work.idea]
             case JobClosed(job=job_id, trial=made):
                 del self.open_jobs[job_id]
                 if made is not None:
@@ -75,6 +79,9 @@ class StudyHistory(History):
                 self.unmeasured[trial.id] = None
             case TrialRejected(trial_id):
                 self.unmeasured.pop(trial_id, None)
+            case Withdrawn(trial_id, redo=redo):
+                self.unmeasured.pop(trial_id, None)
+                self.to_redo += [trial_id] * redo
             case RunRecorded(run) if run.status != "lost":
                 self.unmeasured.pop(run.trial, None)
             case AgentCalled(usage=usage):
@@ -93,6 +100,9 @@ class StudyHistory(History):
                 self.ended = event
             case Configured():
                 self.closing = self.exhausted = None
+                self.retired = {}
+            case IslandRetired(island, reason):
+                self.retired[island] = reason
             case Exhausted():
                 self.exhausted = event
             case Closing():

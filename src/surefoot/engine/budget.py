@@ -1,6 +1,6 @@
 """How much of a study's budget is left, and when to stop starting ideas."""
 
-from math import floor
+from math import ceil, floor
 from statistics import fmean
 
 from surefoot.core.config.budget import Budget
@@ -28,12 +28,13 @@ def closing(history: StudyHistory, budget: Budget, gate: Gate, pending: int, pre
     """The decision to close the study, once a budget other than `runs` calls for it."""
     if history.closing or not history.runs:
         return None
-    reserve = gate.reserve(history)
+    reserve = gate.reserve(history, pending + preparing)
     promised = len(history.runs) + pending + preparing
     if budget.hours:
         fit = _runs_in_time(history, budget.hours * 3600 - history.seconds, reserve)
         if fit <= reserve:
-            return Closing(f"used its {budget.hours:g} hours", max(promised, len(history.runs) + fit))
+            runs = promised + reserve if history.sitting.slots > 1 else max(promised, len(history.runs) + fit)
+            return Closing(f"used its {budget.hours:g} hours", runs)
     reason = _reached(history, budget, gate, preparing)
     return Closing(reason, promised + reserve) if reason else None
 
@@ -44,6 +45,14 @@ def spent_usd(history: StudyHistory) -> float:
         return history.usd
     prices = [call.usage.usd for call in history.all(AgentCalled) if call.usage.usd]
     return history.usd + history.unpriced_calls * fmean(prices or [0.0])
+
+
+def pays_for_another(history: StudyHistory, budget: Budget, preparing: int) -> bool:
+    """Whether `usd` covers an idea beside those being made. Until one has been made, there is no telling."""
+    if not budget.usd or not preparing:
+        return True
+    each = _usd_an_idea(history)
+    return each is not None and spent_usd(history) + (preparing + 1) * each <= budget.usd
 
 
 def seconds_left(history: StudyHistory, budget: Budget) -> float | None:
@@ -58,7 +67,7 @@ def seconds_left(history: StudyHistory, budget: Budget) -> float | None:
 def _reached(history: StudyHistory, budget: Budget, gate: Gate, preparing: int) -> str | None:
     if history.exhausted:
         return f"ran out of ideas: {history.exhausted.reason.rstrip('.')}"
-    if budget.usd and spent_usd(history) + (preparing + 1) * _usd_an_idea(history) > budget.usd:
+    if budget.usd and spent_usd(history) + (preparing + 1) * (_usd_an_idea(history) or 0.0) > budget.usd:
         return f"used its budget of ${budget.usd:g}"
     if budget.target is not None:
         best = gate.outcome(history).best
@@ -69,9 +78,9 @@ def _reached(history: StudyHistory, budget: Budget, gate: Gate, preparing: int) 
     return None
 
 
-def _usd_an_idea(history: StudyHistory) -> float:
+def _usd_an_idea(history: StudyHistory) -> float | None:
     ideas = sum(trial.kind != "baseline" and not trial.sources for trial in history.trials.values())
-    return spent_usd(history) / ideas if ideas else 0.0
+    return spent_usd(history) / ideas if ideas else None
 
 
 def _trials_since_keep(history: StudyHistory, enough: int) -> int:
@@ -96,7 +105,17 @@ def _pace(history: StudyHistory) -> float:
 
 
 def _runs_in_time(history: StudyHistory, seconds: float, reserve: int) -> int:
-    slots = history.sitting.slots
-    closing_run = _TIME_MARGIN * min(_run_seconds(history) + 0.25, _pace(history) * slots) / slots
+    if history.sitting.slots > 1:
+        return _runs_in_rounds(history, seconds, reserve)
+    closing_run = _TIME_MARGIN * min(_run_seconds(history) + 0.25, _pace(history))
     spare = seconds - reserve * closing_run
     return reserve + floor(spare / _pace(history)) if spare >= 0 else max(0, floor(seconds / closing_run))
+
+
+def _runs_in_rounds(history: StudyHistory, seconds: float, reserve: int) -> int:
+    """However many slots there are, the last idea takes a whole run's time, and the closing runs wait for it."""
+    slots, ahead = history.sitting.slots, history.sitting.ahead
+    last_ideas = (slots + ahead) * _pace(history)
+    rounds = ceil(reserve / slots) + (reserve > 0)  # one is for the shelf, which the final runs wait for too
+    spare = seconds - last_ideas - rounds * _TIME_MARGIN * (_run_seconds(history) + 0.25)
+    return reserve + (slots + ahead + floor(spare / _pace(history)) if spare > 0 else 0)

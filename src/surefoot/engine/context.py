@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from surefoot.core.agent import AgentKind, Role
 from surefoot.core.code import Snapshot
@@ -19,9 +19,20 @@ class Context:
     layout: Layout
     config: Config
     snapshot: Snapshot
+    whole: "Context | None" = None  # the study's, where this is an island's
+
+    def on(self, island: str | None) -> "Context":
+        """With that island's agents."""
+        return self._islands.get(island or "", self)
+
+    @cached_property
+    def _islands(self) -> dict[str, "Context"]:
+        return {name: Context(self.layout, self.config.on(name), self.snapshot, self) for name in self.config.islands}
 
     @cached_property
     def store(self) -> CodeStore:
+        if self.whole:
+            return self.whole.store
         layout = self.layout
         return CodeStore(layout.project, layout.git, layout.workspaces, self.snapshot, self.config.task)
 
@@ -29,9 +40,12 @@ class Context:
     def briefs(self) -> "Briefs":
         from surefoot.briefs.render import Briefs
 
-        return Briefs(self.layout.project, self.config)
+        return self.whole.briefs if self.whole else Briefs(self.layout.project, self.config)
 
     def agent_kind(self, role: Role) -> AgentKind:
+        """With islands, the kind that can do most among theirs."""
+        if self._islands:
+            return max((each.agent_kind(role) for each in self._islands.values()), key=get_args(AgentKind).index)
         choice = self.config.agent.for_role(role)
         if choice.command:
             return "command"

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from surefoot.core.code import Change
+from surefoot.core.event import Event, Rebased, TrialRejected, Withdrawn
 from surefoot.core.gate import Combine
 from surefoot.core.job import REPAIRED, Edit
 from surefoot.core.study_history import StudyHistory
@@ -11,6 +12,7 @@ from surefoot.core.text import one_line, printable
 from surefoot.core.trial import Idea, Trial
 from surefoot.engine.board import Result
 from surefoot.engine.context import Context
+from surefoot.engine.rebasing import is_redo, maker_of
 from surefoot.source.protection import protected_changes
 from surefoot.source.seeds import fixed_seeds_changed, only_seeds_differ
 from surefoot.source.settings import changed_settings
@@ -29,7 +31,8 @@ class TrialMaker:
     def edited(self, history: StudyHistory, work: Edit, said: Idea, change: Change, result: Result) -> Result:
         """`result` with the trial that an editor's change amounts to."""
         if not change.files and not change.violations:
-            return replace(result, outcome="failed", note="the agent changed nothing")
+            # The keep that a redone idea conflicted with may have made the same change.
+            return replace(result, outcome="abandoned" if is_redo(work) else "failed", note="the agent changed nothing")
         idea = _tidy(work.idea or said, f"edit {', '.join(change.files)}")
         if work.move.kind == "repair" and work.move.parent is not None:
             idea = _repaired(history.trials[work.move.parent].idea, idea)
@@ -40,6 +43,8 @@ class TrialMaker:
 
     def combined(self, history: StudyHistory, work: Combine) -> Result:
         sources = [history.trials[source] for source in work.sources]
+        if work.in_place:
+            return Result(events=(self._rebased(history, sources[0], work.parent),))
         if work.canary:
             copy = replace(sources[0], id=_NOT_RECORDED, kind="canary", sources=work.sources)
             return Result(trial=replace(copy, runs=(), judgement=None, rejection=None))
@@ -50,13 +55,26 @@ class TrialMaker:
             id=_NOT_RECORDED,
             parent=work.parent,
             kind="bundle" if len(used) > 1 else "transplant",
-            island=history.trials[work.parent].island,
+            island=work.island or history.trials[work.parent].island,
             idea=Idea("; ".join(source.idea.description for source in used)) if used[1:] else used[0].idea,
             sources=tuple(source.id for source in used),
         )
         if not applied:
             return Result(trial=replace(trial, commit=change.commit, rejection=f"conflicts with trial {work.parent}"))
         return Result(trial=self._with_code(history, trial, change))
+
+    def _rebased(self, history: StudyHistory, trial: Trial, parent: int) -> Event:
+        own = self.commit_of(history, trial.parent), trial.commit
+        change, applied = self._context.store.combine(self.commit_of(history, parent), [own])
+        moved = self._with_code(history, replace(trial, parent=parent), change) if applied else None
+        if moved and not moved.rejection:
+            return Rebased(trial.id, parent, moved.commit, moved.files, moved.added, moved.removed, moved.settings)
+        reason = f"conflicts with trial {parent}"
+        if trial.sources:
+            return TrialRejected(trial.id, reason)  # as for any combination, so that the gate takes its sources back
+        # Only a model or a coding agent is sure to make the idea that its brief names.
+        obeys = self._context.on(trial.island).can_answer("editor")
+        return Withdrawn(trial.id, reason, redo=obeys and not is_redo(maker_of(history, trial)))
 
     def _with_code(self, history: StudyHistory, trial: Trial, change: Change) -> Trial:
         trial = replace(trial, commit=change.commit, files=change.files, added=change.added, removed=change.removed)

@@ -22,7 +22,8 @@ def fault(history: StudyHistory) -> Faulted | None:
     if history.fault:
         return None
     recent = history.this_sitting(_LOOK_BACK)
-    reason = _bad_baseline(history) or _lost_runs(history, recent) or _failed_jobs(history, recent) or _rejected(recent)
+    reason = _bad_baseline(history) or _lost_runs(history, recent)
+    reason = reason or _failed_jobs(history, recent) or _rejected(history, recent)
     return Faulted(reason) if reason else None
 
 
@@ -86,13 +87,13 @@ def _failed_jobs(history: StudyHistory, recent: list[Event]) -> str | None:
     )
 
 
-def _rejected(recent: list[Event]) -> str | None:
+def _rejected(history: StudyHistory, recent: list[Event]) -> str | None:
     reasons: list[str] = []
     for event in recent:
         match event:
             case RunRecorded(run) if run.purpose == "search":
                 break
-            case TrialRejected(reason=reason):
+            case TrialRejected(number, reason) if not history.trials[number].sources:
                 reasons.append(reason)
             case TrialAdded(trial) if trial.rejection and not trial.sources:
                 reasons.append(trial.rejection)

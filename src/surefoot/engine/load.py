@@ -12,11 +12,15 @@ from surefoot.engine.method import Method
 
 @dataclass(frozen=True)
 class Load:
-    """`waiting` trials need their first run, and `preparing` ideas are not trials yet. Each will take one run."""
+    """`waiting` trials need their first run, and `preparing` ideas are not trials yet. Each will take one run.
+
+    Those waiting are `ready` unless they are being moved to a newer incumbent.
+    """
 
     measuring: tuple[Measure, ...]
     combining: tuple[Combine, ...]
     waiting: tuple[int, ...]
+    ready: tuple[int, ...]
     preparing: int
     reflecting: int
 
@@ -24,6 +28,11 @@ class Load:
     def pending(self) -> tuple[Measure | Combine, ...]:
         running = (work for work in self.measuring if work.purpose != "holdout")
         return (*running, *self.combining, *map(Measure, self.waiting))
+
+    @property
+    def promised(self) -> int:
+        """The runs that all this will take."""
+        return len(self.pending) + self.preparing
 
     @property
     def total(self) -> int:
@@ -36,10 +45,14 @@ def current_load(history: StudyHistory, methods: Sequence[Method]) -> Load:
     running = {work.trial for work in measuring}
     ideas = {job.work.round or job.id for job in jobs if isinstance(job.work, Edit)}
     ideas |= {job.id for job in jobs if isinstance(job.work, Propose)}
+    combines = [job.work for job in jobs if isinstance(job.work, Combine)]
+    moving = {work.sources[0] for work in combines if work.in_place}
+    waiting = tuple(trial for trial in history.unmeasured if trial not in running and not set_aside(history, trial))
     return Load(
         measuring=measuring,
-        combining=tuple(job.work for job in jobs if isinstance(job.work, Combine)),
-        waiting=tuple(trial for trial in history.unmeasured if trial not in running and not set_aside(history, trial)),
+        combining=tuple(work for work in combines if not work.in_place),
+        waiting=waiting,
+        ready=tuple(trial for trial in waiting if trial not in moving),
         preparing=len(ideas.union(*(method.preparing(history) for method in methods))),
         reflecting=sum(isinstance(job.work, Reflect) for job in jobs),
     )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
+from surefoot.core.island import island_of, seen_from
 from surefoot.core.job import Job
 from surefoot.core.study_event import SittingEnded
 from surefoot.engine.board import Board, Result
@@ -27,7 +28,8 @@ def run_loop(
         try:
             while True:
                 while not worker.cancel.is_set() and (job := board.ask(kinds())):
-                    running[pool.submit(worker.do, board.history.frozen(), job)] = job
+                    history = seen_from(board.history, island_of(board.history, job.work))
+                    running[pool.submit(worker.do, history.frozen(), job)] = job
                 upkeep.tend()
                 if not running:
                     if worker.cancel.is_set():

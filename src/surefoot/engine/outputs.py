@@ -47,7 +47,7 @@ def prune_outputs(layout: Layout, task: Task, history: StudyHistory, *, candidat
         if size <= room:
             room -= size
             stay.add(latest[trial])
-        elif history.incumbent and trial == history.incumbent.id and latest[trial] not in stay:
+        elif trial in _incumbents(history) and latest[trial] not in stay:
             warnings.append("The incumbent's outputs were over `keep_outputs`, so they were not kept. Raise it.")
     for run in present - stay:
         shutil.rmtree(layout.out(run), ignore_errors=True)
@@ -60,13 +60,19 @@ def _awaiting_holdout(task: Task, history: StudyHistory, trials: list[int]) -> l
     return [trial for trial in trials if task.holdout and trial not in scored and (task.holdout_all or trial in ends)]
 
 
+def _incumbents(history: StudyHistory) -> list[int]:
+    """The study's, and then the islands'."""
+    own = [history.incumbent.id] if history.incumbent else []
+    return list(dict.fromkeys([*own, *(keeps[-1] for keeps in history.island_keeps.values())]))
+
+
 def _by_priority(history: StudyHistory, trials: list[int], candidates: int) -> list[int]:
-    first = [history.incumbent.id] if history.incumbent and history.incumbent.id in trials else []
+    first = [trial for trial in _incumbents(history) if trial in trials]
     hopeful = [
         trial
         for trial in sorted(trials, reverse=True)
         if trial not in first
-        and not history.trials[trial].kept
+        and not history.was_incumbent(history.trials[trial])
         and history.trials[trial].verdict not in (Verdict.DISCARD, Verdict.CRASH)
     ]
     return first + hopeful[:candidates]

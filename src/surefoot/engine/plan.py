@@ -1,19 +1,23 @@
 """The planner: a pure function from history to the next job."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import count
 from random import Random
 
 from surefoot.core.config import Config
 from surefoot.core.event import Event
 from surefoot.core.gate import Measure, Outlook
+from surefoot.core.island import island_of
 from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Edit, Move, Work
 from surefoot.core.study_event import SittingEnded
 from surefoot.core.study_history import StudyHistory
-from surefoot.engine import budget, faults
+from surefoot.core.trial import MAIN_ISLAND
+from surefoot.engine import budget, faults, rebasing
 from surefoot.engine.load import Load, current_load
 from surefoot.engine.method import Method
 from surefoot.evidence.gates import make_gate
 from surefoot.search.choose import make_search
+from surefoot.search.islands import IslandSearch
 
 _LARGEST_SEED = 2**31 - 2**16  # leaves room for a script that adds its rank or epoch
 
@@ -23,7 +27,9 @@ class Planner:
         self.config = config
         self.methods = methods
         self.gate = make_gate(config)
-        self.search = make_search(config)
+        self.search = IslandSearch(config) if config.islands else make_search(config)
+        editors = {name: config.on(name).agent.for_role("editor") for name in config.islands or [MAIN_ISLAND]}
+        self._tuned = {name for name, agent in editors.items() if not agent.command and agent.use in (None, "tuner")}
 
     def decide(self, history: StudyHistory, now: float) -> Sequence[Event]:
         """The next decisions that history calls for. Record them and ask again, until there are none."""
@@ -64,10 +70,15 @@ class Planner:
         if isinstance(work, Measure):
             earlier = sum(run.status != "lost" for run in history.trials[work.trial].runs)
             earlier += sum(isinstance(other, Measure) and other.trial == work.trial for other in others)
-            key = f"run {work.trial} {earlier}"
+            key = f"run {work.trial}"
+            taken = {run.seed for run in history.trials[work.trial].runs if run.status != "lost"}
         else:
-            key = f"idea {len(history.trials)} {sum(other.kind in AGENT_KINDS for other in others)}"
-        return Random(f"{history.started.seed} {key}").randint(1, _LARGEST_SEED)
+            key, earlier = f"idea {len(history.trials)}", sum(other.kind in AGENT_KINDS for other in others)
+            taken = set()
+        # When jobs end out of order, a count can come round twice.
+        taken |= {job.seed for job in history.open_jobs.values()}
+        seeds = (Random(f"{history.started.seed} {key} {n}").randint(1, _LARGEST_SEED) for n in count(earlier))
+        return next(seed for seed in seeds if seed not in taken)
 
     def _candidates(
         self, history: StudyHistory, load: Load, kinds: Collection[str], now: float
@@ -79,18 +90,25 @@ class Planner:
         room = load.total - (load.preparing if resting else 0) < slots + ahead
         free_slot = len(load.measuring) < slots
         wanted = None
-        if room and free_slot and _has_footing(history):
+        if self.config.search.method == "linear":
+            yield rebasing.next_rebase(history, load.ready)
+        if (room or ahead) and free_slot and _has_footing(history):
             outlook = self._outlook(history, load, now)
             wanted = self.gate.request(history, outlook) if outlook.runs_left != 0 else None
+            # The gate cannot see ideas that are still being made, and one of them may yet be the final code.
+            if isinstance(wanted, Measure) and wanted.purpose == "final" and self._unfinished(history, load):
+                wanted = None
             yield wanted
-        if free_slot and load.waiting and self._affords_run(history, load):
-            yield Measure(load.waiting[0])
+        if free_slot and load.ready and self._affords_run(history, load):
+            yield Measure(load.ready[0])
         if not resting and self._runs_left(history) != 0:
             yield from (method.proceed(history) for method in self.methods)
         # An outside client leaves the slot to a repeat that the coordinator is about to take.
         yields_slot = wanted is not None and not HARNESS_KINDS.intersection(kinds) and not ahead
-        if room and not resting and not yields_slot and self._affords_idea(history, load):
-            yield self.new_idea(history, kinds) if _has_footing(history) or slots > 1 else None
+        begun = _has_footing(history) or slots + ahead > 1
+        if room and begun and not resting and not yields_slot and self._affords_idea(history, load):
+            work = rebasing.next_redo(history) or self.new_idea(history, kinds)
+            yield None if self._tuner_is_busy(history, work) and HARNESS_KINDS.intersection(kinds) else work
         if free_slot and wanted is None and not self._searching(history, load):
             yield self._holdout(history, load)
 
@@ -106,6 +124,13 @@ class Planner:
             elif step.kind in kinds:
                 return step
         return Edit(move)
+
+    def _tuner_is_busy(self, history: StudyHistory, work: Work | None) -> bool:
+        """Two proposals from one history could be the same. Each takes a moment, so they take turns."""
+        if not isinstance(work, Edit) or work.move.island not in self._tuned:
+            return False
+        ours = (job for job in history.open_jobs.values() if isinstance(job.work, Edit) and job.expires is None)
+        return any(island_of(history, job.work) == work.move.island for job in ours)
 
     def _holdout(self, history: StudyHistory, load: Load) -> Measure | None:
         task, sitting = self.config.task, history.sitting.number
@@ -127,7 +152,8 @@ class Planner:
         )
 
     def _runs_left(self, history: StudyHistory) -> int | None:
-        return budget.runs_left(history, self.config.budget, self.gate.reserve(history))
+        limits = self.config.budget
+        return budget.runs_left(history, limits, self.gate.reserve(history) if limits.hours else 0)
 
     def _affords_run(self, history: StudyHistory, load: Load) -> bool:
         left = self._runs_left(history)
@@ -135,12 +161,14 @@ class Planner:
 
     def _affords_idea(self, history: StudyHistory, load: Load) -> bool:
         left = self._runs_left(history)
-        spare = left is None or left - len(load.pending) - load.preparing > self.gate.reserve(history)
-        return spare and not history.closing
+        spare = left is None or left - load.promised > self.gate.reserve(history, load.promised)
+        return spare and not history.closing and budget.pays_for_another(history, self.config.budget, load.preparing)
 
     def _wants_ideas(self, history: StudyHistory, load: Load) -> bool:
-        unfinished = load.preparing > 0 and self._runs_left(history) != 0 and not self._out_of_money(history)
-        return unfinished or self._affords_idea(history, load)
+        return self._unfinished(history, load) or self._affords_idea(history, load)
+
+    def _unfinished(self, history: StudyHistory, load: Load) -> bool:
+        return load.preparing > 0 and self._runs_left(history) != 0 and not self._out_of_money(history)
 
     def _searching(self, history: StudyHistory, load: Load) -> bool:
         running = any(work.purpose != "holdout" for work in load.measuring) or bool(load.combining)

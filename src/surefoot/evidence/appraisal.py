@@ -45,7 +45,11 @@ class Appraisal:
 
 def appraise(history: History, stated_noise: float | None, linear: bool) -> Appraisal:
     window = Window(history)
-    noise = measure_noise(window, stated_noise)
+    return appraise_with(window, measure_noise(window, stated_noise), linear)
+
+
+def appraise_with(window: Window, noise: Noise | None, linear: bool) -> Appraisal:
+    history = window.history
     references = ((trial, _reference(trial, history, linear)) for trial in window.trials() if window.samples(trial.id))
     against = {trial.id: reference for trial, reference in references if reference is not None}
     pairs = pair_up(window, against, noise) if noise else []

@@ -18,9 +18,9 @@ _FINALS = ((300, 8), (20, 4), (7, 2), (4, 1))
 Scores = tuple[list[float], list[float]]  # the baseline's and the final code's
 
 
-def final_runs(appraisal: Appraisal) -> int:
+def final_runs(appraisal: Appraisal, more: int = 0) -> int:
     """A deterministic task needs one of each, to show that the scores still stand."""
-    count = next((finals for runs, finals in _FINALS if appraisal.window.now >= runs), 0)
+    count = next((finals for runs, finals in _FINALS if appraisal.window.now + more >= runs), 0)
     return min(count, 2) if appraisal.noise and appraisal.noise.deterministic else count
 
 
@@ -89,13 +89,15 @@ def _compared(groups: list[Scores], noise: Noise | None, sign: int, provisional:
     baseline, best = (fmean([fmean(group[side]) for group in groups], weights) for side in (0, 1))
     if noise is None:
         return Outcome(baseline, best, provisional=provisional)
-    gain, margin = sign * (best - baseline), _margin(groups, noise) / math.sqrt(sum(weights))
+    gain, margin = (
+        sign * (best - baseline),
+        run_margin([side for group in groups for side in group], noise) / math.sqrt(sum(weights)),
+    )
     return Outcome(baseline, best, gain - margin, gain + margin, provisional, noise.typical)
 
 
-def _margin(groups: list[Scores], noise: Noise) -> float:
+def run_margin(sides: list[list[float]], noise: Noise) -> float:
     """The 95% margin of one run. The search's noise is pooled with these runs' own, which may be the larger."""
-    sides = [scores for group in groups for scores in group]
     squares = sum((score - fmean(scores)) ** 2 for scores in sides for score in scores)
     own, earlier = sum(len(scores) - 1 for scores in sides), min(noise.freedom, 30)
     pooled = (squares + earlier * noise.typical**2) / (own + earlier)

@@ -7,7 +7,7 @@ from surefoot.core.trial import Judgement, Trial, Verdict
 from surefoot.evidence.appraisal import Appraisal, appraise
 from surefoot.evidence.closing import outcome
 from surefoot.evidence.plain_verdicts import BASELINE, failure
-from surefoot.evidence.schedule import Schedule, reserve
+from surefoot.evidence.schedule import Schedule, reserve, sure_to_need
 from surefoot.evidence.standing import NO_LONGER_APPLIES, Standing, take_stock
 from surefoot.evidence.verdicts import Judge, restated
 
@@ -46,8 +46,9 @@ class ConfidentGate:
     def request(self, history: History, outlook: Outlook) -> Measure | Combine | None:
         return Schedule(*self._survey(history), self._judge, outlook).request()
 
-    def reserve(self, history: History) -> int:
-        return reserve(*self._survey(history))
+    def reserve(self, history: History, under_way: int = 0) -> int:
+        appraisal, standing = self._survey(history)
+        return max(reserve(appraisal, standing), sure_to_need(appraisal, under_way))
 
     def outcome(self, history: History) -> Outcome:
         return outcome(self._appraise(history))

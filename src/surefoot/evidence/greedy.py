@@ -41,7 +41,7 @@ class GreedyGate:
         unmatched = history.trials[history.runs[-1].trial].judgement == NO_REFERENCE
         return reference if unmatched and reference not in outlook.pending else None
 
-    def reserve(self, history: History) -> int:
+    def reserve(self, history: History, under_way: int = 0) -> int:
         return 0
 
     def outcome(self, history: History) -> Outcome:

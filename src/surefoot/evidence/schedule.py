@@ -28,6 +28,13 @@ def reserve(appraisal: Appraisal, standing: Standing) -> int:
     return final_runs(appraisal) + (0 if not waiting or runs < 6 else 1 if runs < 20 else 2)
 
 
+def sure_to_need(appraisal: Appraisal, under_way: int) -> int:
+    """Once the runs under way are in. Many slots could otherwise promise the whole budget before anything is known."""
+    if not under_way:
+        return 0
+    return final_runs(appraisal, under_way) + (0 if appraisal.noise else _FIRST_REPEATS)
+
+
 class Schedule:
     """The choice of one run, for one outlook."""
 
