@@ -2,9 +2,16 @@
 
 from surefoot.engine.context import Context
 from surefoot.engine.method import Method
-from surefoot.engine.methods import ledger, rehearse, strategy
+from surefoot.engine.methods import cards, continual, islands, ledger, rehearse, strategy
 
 
 def make_methods(context: Context) -> list[Method]:
     # The tournament comes last, since it turns the move that the others have shaped into a job.
-    return [*strategy.methods(context), *ledger.methods(context), *rehearse.methods(context)]
+    return [
+        *islands.methods(context),
+        *islands.on_each(context, strategy.methods),
+        *ledger.methods(context),  # one for all islands
+        *cards.methods(context),
+        *continual.methods(context),
+        *islands.on_each(context, rehearse.methods),
+    ]
