@@ -19,18 +19,31 @@ from surefoot.streams.stream import read_stream
 @click.option("--target", default=0.9, show_default=True, type=click.FloatRange(0, 100), help="A reward to reach.")
 @click.option("--name", default="compare", show_default=True, help="The comparison to start or resume.")
 @json_option
+@click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="Also write the result as an HTML file.")
 def compare(
-    arms: tuple[str, ...], file: Path, seeds: int, runs: tuple[int, ...], target: float, name: str, as_json: bool
+    arms: tuple[str, ...],
+    file: Path,
+    seeds: int,
+    runs: tuple[int, ...],
+    target: float,
+    name: str,
+    as_json: bool,
+    out: Path | None,
 ) -> None:
     """Run ARMS on the same tasks, seeds and budget, and say which gains are real. The first is the control.
 
     An arm joins any of these with `+`: default, a preset, an agent, `stateful` or `reset` (the agent's conversation and
     notes), `matched` (cards from the stream's earlier tasks), cards=FOLDER, or a .toml file of overrides.
     """
-    budgets = list(dict.fromkeys(runs)) or [None]
+    budgets = tuple(dict.fromkeys(runs)) or (None,)
     design = comparing.Design(read_stream(file), read_arms(arms), range(1, seeds + 1), budgets)
     result = comparing.compare(
         design, name, target, lambda cell, place: click.echo(f"{place}/{design.size}  {cell.study}", err=True)
     )
     home = comparing.comparison_home(design.stream, name)
     click.echo(result.as_json() if as_json else f"{comparison_text(result)}\n\nIts studies are in {home}")
+    if out:
+        from surefoot.report.page.compare import comparison_page
+        from surefoot.report.page.render import write_page
+
+        write_page(comparison_page(result), out)

@@ -41,7 +41,7 @@ def converse(context: Context, sandbox: Sandbox, request: Request, call: Callabl
     config = context.config
     if not (config.conversation and request.history and converses(config, request.role)):
         return call(request)
-    kept = Path(config.conversation.folder)
+    kept = context.layout.project / config.conversation.folder
     # Beside the workspaces, since a folder can only be moved whole within one file system.
     seat = context.layout.workspaces.with_name(f"conversation-{hashlib.sha256(bytes(kept)).hexdigest()[:16]}")
     with _moved(request.folder, seat), _with_notes(kept, seat / NOTES):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from statistics import fmean, stdev
 from typing import Literal
 
@@ -78,6 +79,7 @@ def paired_gain(arm: Sequence[float], control: Sequence[float], among: int = 1) 
     return Gain(mean, low, high, "better" if low > _ROUNDING else "worse" if high < -_ROUNDING else "cannot tell")
 
 
+@cache
 def student_reach(level: float, freedom: int) -> float:
     """The distance from zero within which Student's t has the chance `level`."""
     low, high = 0.0, math.pi / 2

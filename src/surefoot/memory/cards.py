@@ -24,7 +24,7 @@ def weighed_cards(history: History) -> list[Card]:
     read = history.last(CardsRead)
     now = {event.card: event.confidence for event in history.all(CardWeighed)}
     cards = [replace(card, confidence=now.get(card.name, card.confidence)) for card in (read.cards if read else ())]
-    return sorted(cards[::-1], key=lambda card: -card.confidence)
+    return sorted(cards, key=lambda card: card.confidence)[::-1]
 
 
 def live_cards(history: History) -> list[Card]:

@@ -78,9 +78,7 @@ def _overrides(word: str) -> Table:
 
 def _file(path: Path) -> Table:
     table = read_table(path)
-    cards, agent, search = (
-        table[key] if isinstance(table.get(key), dict) else {} for key in ("cards", "agent", "search")
-    )
+    cards, agent, search = (_section(table, key) for key in ("cards", "agent", "search"))
     fixed = [f"[{key}]" for key in _SHARED if key in table]
     fixed += ["`search.seed`"] * ("seed" in search) + ["`cards.write`"] * ("write" in cards)
     if fixed:
@@ -88,6 +86,11 @@ def _file(path: Path) -> Table:
     if isinstance(read := cards.get("read"), str | list):
         cards["read"] = _card_sources(path.parent, [read] if isinstance(read, str) else read)
     return table | {"agent": _NO_AGENT | agent} if agent.keys() & {"use", "command"} else table
+
+
+def _section(table: Table, key: str) -> Table:
+    """Anything but a table is left for the check of the whole config to explain."""
+    return table[key] if isinstance(table.get(key), dict) else {}
 
 
 def _card_sources(base: Path, written: Sequence[object]) -> list[str]:

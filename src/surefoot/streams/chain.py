@@ -18,10 +18,6 @@ from surefoot.streams.stream import StreamTask
 _RESULTS = 200
 
 
-class Interrupted(SurefootError):
-    """A signal or `surefoot stop` ended a study before its budget did."""
-
-
 @dataclass
 class Chain:
     """`folder` holds what is carried, and belongs to this chain alone."""
@@ -81,7 +77,7 @@ def is_finished(study: Study) -> bool:
 
 def require_finished(study: Study) -> None:
     if not is_finished(study):
-        raise Interrupted(f"Study {study.name} was cut short. Run the same command again to resume.")
+        raise SurefootError(f"Study {study.name} was cut short. Run the same command again to resume.")
 
 
 def _hand_over(study: Study, target: Path) -> None:

@@ -10,6 +10,7 @@ from random import Random
 
 from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
+from surefoot.core.run import Run
 from surefoot.engine.configuration import Table, merged
 from surefoot.engine.placed import PlacedLayout
 from surefoot.engine.study import Study
@@ -93,7 +94,7 @@ def _finished_study(home: Path, cell: Cell, task: StreamTask, chain: Chain, star
             f"The arm {cell.arm} or a budget has changed since {home.name} began, or its folder has moved. "
             "Change it back to resume, or start another comparison with --name."
         )
-    if not (is_finished(study) or _never_began(study)):
+    if not _never_began(study) and (not is_finished(study) or _unscored(study)):
         starting()
         _run(study, start)
     return study
@@ -116,6 +117,19 @@ def _run(study: Study, start: Start) -> None:
         if any(run.score is not None for run in study.history.runs):
             start.prove()
     require_finished(study)
+    if run := _unscored(study):
+        raise SurefootError(
+            f"{study.name}: the hidden test gave no score: {run.failure.message if run.failure else run.status}\n"
+            "Fix that and run again. A fix to the task's own files needs another --name."
+        )
+
+
+def _unscored(study: Study) -> Run | None:
+    """A holdout run whose failure is no arm's doing: the baseline's, or one that the machine lost."""
+    history = study.history
+    latest = {run.trial: run for run in history.holdouts}.values()
+    failed = (run for run in latest if run.score is None)
+    return next((run for run in failed if run.status == "lost" or history.trials[run.trial].kind == "baseline"), None)
 
 
 def _never_began(study: Study) -> bool:

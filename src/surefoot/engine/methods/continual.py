@@ -1,7 +1,6 @@
 """An agent left to itself: its own conversation and notes, and its own choice among its solutions."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from surefoot.core.agent import Role
 from surefoot.core.card import Selected
@@ -47,9 +46,10 @@ class Notebook(Bookended):
     def advise(self, history: StudyHistory, job: Job, move: Move, role: Role) -> Advice | None:
         config = self._context.config
         has_files = self._context.agent_kind("editor") != "model"
-        if not (config.conversation and has_files and job.work.kind == "edit" and converses(config, "editor")):
+        edits = job.work.kind == "edit" and (role != "debugger" or converses(config, role))
+        if not (config.conversation and has_files and edits):
             return None
-        view = NotebookView(NOTES, Path(config.conversation.folder, EARLIER).is_dir())
+        view = NotebookView(NOTES, (self._context.layout.project / config.conversation.folder / EARLIER).is_dir())
         return Advice(self._context.briefs.render("notebook", view).strip())
 
 

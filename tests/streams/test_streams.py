@@ -1,0 +1,140 @@
+"""Streams, and what an agent carries from one task to the next."""
+
+import json
+import re
+
+import pytest
+from model_server import ModelServer, Refuse, Say, answer
+from toy_streams import HIDDEN_PART, ToyStream
+
+from surefoot import Study
+from surefoot.core.errors import SurefootError
+from surefoot.engine.configuration import PRESETS, read_table
+from surefoot.streams.stream import read_stream
+
+NOTING = """
+import json, os
+notes = pathlib.Path("surefoot-notes")
+seen = {str(path): path.read_text() for path in notes.rglob("*") if path.is_file()}
+(home / f"seen-{call}").write_text(json.dumps((os.getcwd(), seen)))
+(notes / "mine.md").write_text(seen.get("surefoot-notes/mine.md", "") + re.search(r"task-\\d", brief)[0] + ";")
+lower(1)
+"""
+
+
+def test_a_stream_gives_each_task_a_branch_and_resumes_where_it_stopped(tmp_path):
+    stream = ToyStream(tmp_path)
+    first, second = stream.tasks
+    second.script("sys.exit(1)")
+    assert "jobs in a row failed" in stream.stream(code=1)
+    second.script("lower(2)")
+    said = stream.stream()
+    assert "Task 1 of 2" not in said and "surefoot/stream-2" in said
+    assert first.git("show", "surefoot/stream-1:train.py") == "LOSS = 9.0"
+    assert second.git("show", "surefoot/stream-2:train.py") == "LOSS = 8.0"
+    assert not re.search("surefoot-notes|Cards|task-1", second.briefs()[-1])
+    assert "began with the arm default" in stream.stream("--arm", "matched", code=1)
+
+
+@pytest.mark.parametrize("mode", ["stateful", "reset"])
+def test_notes_and_earlier_results_pass_between_tasks_only_when_stateful(tmp_path, mode):
+    stream = ToyStream(tmp_path, runs=3, script=NOTING)
+    stream.stream("--arm", mode)
+    calls = [json.loads((toy.outside / f"seen-{call}").read_text()) for toy in stream.tasks for call in (0, 1)]
+    folders, seen = zip(*calls, strict=True)
+    assert seen[:2] == ({}, {"surefoot-notes/mine.md": "task-1;"})
+    if mode == "reset":
+        assert seen[2:] == ({}, {"surefoot-notes/mine.md": "task-2;"})
+    else:
+        assert len(set(folders)) == 1
+        assert seen[3]["surefoot-notes/mine.md"] == "task-1;task-1;task-2;"
+        assert seen[2]["surefoot-notes/earlier/task-1/solution/train.py"] == "LOSS = 8.0\n"
+        assert "Trial 2, lower the loss by 1: 8" in seen[2]["surefoot-notes/earlier/task-1/results.md"]
+    assert HIDDEN_PART not in repr(seen)
+    assert stream.tasks[1].git("diff", "--name-only", "main", "surefoot/stream-2") == "train.py"
+
+
+def model(call):
+    """Lowers the loss by 1, selects trial 1, and writes a card with a real trial and one without."""
+    keys = call.schema["properties"]
+    if "trial" in keys:
+        return answer(call, {"trial": 1})
+    if "cards" in keys:
+        card = {"claim": "Less is more", "confidence": 7, "scope": "toys", "action": "Go lower", "fails_when": "at 0"}
+        return answer(call, {"cards": [card | {"trials": [99]}, card | {"trials": [1, 99]}]})
+    loss = float(re.findall(r"^LOSS = (\d+)", call.text, re.M)[-1])
+    edit = {"path": "train.py", "old": f"{loss}", "new": f"{loss - 1}"}
+    return answer(call, {"description": "lower it", "edits": [edit]})
+
+
+@pytest.fixture
+def server():
+    with ModelServer(model) as server:
+        yield server
+
+
+def with_model(folder, server, **options):
+    agent = {"use": "openai:scripted", "base_url": f"{server.url}/v1", "price": {"input": 1, "output": 10}}
+    return ToyStream(folder, **options).use(**agent, corrections=0)
+
+
+def test_a_model_remembers_task_one_only_in_its_own_stateful_arm_and_selects_its_solution(tmp_path, server):
+    stream = with_model(tmp_path, server, runs=3)
+    done = stream.compare("submissions+reset", "submissions+stateful", "--seeds", 1, "--json")
+    in_task_two = [call.text for call in server.calls if "Goal-of-task-2" in call.text]
+    # In task two the stateful arm goes first. Each arm makes two edits and a selection.
+    assert [text.count("Goal-of-task-1") for text in in_task_two] == [3, 3, 3, 0, 0, 0]
+    assert [text.count("Goal-of-task-2") for text in in_task_two] == [1, 2, 3, 1, 2, 3]
+    assert not any(HIDDEN_PART in call.text for call in server.calls)
+    for arm in json.loads(done.stdout)["arms"]:
+        assert (arm["means"]["final"], arm["means"]["best"]) == pytest.approx((0.1, 0.2))
+        assert (arm["cost"]["calls"], arm["cost"]["usd"]) == (6, pytest.approx(0.012))
+
+
+def test_a_models_cards_rest_on_real_trials_and_reach_the_next_task_without_a_holdout(tmp_path, server):
+    with_model(tmp_path, server).stream("--arm", "matched")
+    cards = {path.stem: path.read_text() for path in (tmp_path / ".surefoot/streams/stream/cards").iterdir()}
+    assert sorted(cards)[:2] == ["project-stream-1-insight-1", "project-stream-1-settings"]
+    insight = cards["project-stream-1-insight-1"]
+    assert "confidence = 0.8" in insight and "loss 10 -> 9, KEEP" in insight and "99" not in insight
+    assert ["> Claim: Less is more" in call.text for call in server.calls] == [False, False, True, False]
+    assert HIDDEN_PART not in "".join([*cards.values(), *(call.text for call in server.calls)])
+
+
+def test_a_closing_question_waits_for_a_good_key_and_gives_up_on_nonsense(tmp_path, server):
+    stream = with_model(tmp_path, server, tasks=1, runs=3)
+    server.script = [model, model, Refuse(401), Say('{"trial": 0}'), Say("nonsense")]
+    assert "run again to resume" in stream.stream("--arm", "submissions+matched", code=1)
+    stream.stream()
+    status = Study.load(stream.tasks[0].path).status()
+    assert (status.state, status.incumbent, len(server.calls)) == ("finished", 2, 7)
+    assert status.details["cards_written"] == ["project-stream-1-settings"]
+
+
+def test_an_agent_that_submits_goes_on_from_its_own_last_solution(tmp_path):
+    stream = ToyStream(tmp_path, tasks=1, runs=4, script="lower([2, -5, 1][call])")
+    stream.stream("--arm", "submissions")
+    history = Study.load(stream.tasks[0].path).history
+    assert [(trial.parent, *trial.scores) for trial in history.trials.values()][1:] == [(0, 8), (1, 13), (2, 12)]
+    assert history.incumbent.id == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("", "`tasks` is missing"),
+        ('[[task]]\npath = "a"', "Did you mean `tasks`?"),
+        ('[[tasks]]\npath = "a"\nrun = 3', "Did you mean `runs`?"),
+        ('[[tasks]]\npath = "a"\nruns = 0', "greater than 0"),
+        ('[[tasks]]\npath = "a"\nruns = 3\nhours = 1', "not both"),
+        ('[[tasks]]\npath = "a"', "lists 'a', but there is no surefoot.toml"),
+    ],
+)
+def test_a_mistake_in_a_streams_file_is_named(tmp_path, text, said):
+    (tmp_path / "stream.toml").write_text(text)
+    with pytest.raises(SurefootError, match=re.escape(said)):
+        read_stream(tmp_path)
+
+
+def test_the_submissions_preset_turns_off_all_that_vanilla_does():
+    assert read_table(PRESETS / "vanilla.toml").items() <= read_table(PRESETS / "submissions.toml").items()
