@@ -1,7 +1,11 @@
+import tomllib
+
+import pytest
 from click.testing import CliRunner
 
 from surefoot import Study
 from surefoot.cli.main import main
+from surefoot.engine.configuration import load_config
 from surefoot.onboarding.examples import find_example
 
 
@@ -12,7 +16,7 @@ def demo(*args):
 def test_every_listed_name_is_an_example():
     names = demo("--list").output.splitlines()
     assert {"bytelm", "ett"} <= {find_example(name).name for name in names}
-    assert "There are: bytelm" in demo("bytlem").output
+    assert "There are: automl, " in demo("bytlem").output
 
 
 def test_the_demo_runs_a_study_and_resumes_it(tmp_path, monkeypatch):
@@ -24,3 +28,19 @@ def test_the_demo_runs_a_study_and_resumes_it(tmp_path, monkeypatch):
     assert history.runs[0] == first
     assert [run.status for run in history.runs] == ["ok", "ok"]
     assert {run.status for run in history.holdouts} == {"ok"}
+
+
+@pytest.mark.parametrize("name", ["automl-stream", "symbolic-stream", "tabular-stream", "forecasting-stream"])
+def test_a_stream_is_set_up_as_different_tasks_with_the_same_code(name, tmp_path, request):
+    data = ["--data", str(request.getfixturevalue("corpus"))] if name == "forecasting-stream" else []
+    if name == "tabular-stream":
+        pytest.importorskip("sklearn")
+    assert "surefoot stream" in demo(name, "--dir", str(tmp_path), "--no-run", "--runs", "7", *data).output
+    listed = tomllib.loads((tmp_path / "stream.toml").read_text())["tasks"]
+    assert listed == [{"path": f"task-{number}", "runs": 7} for number in range(1, 5)]
+    folders = [tmp_path / task["path"] for task in listed]
+    tasks = [load_config(folder).task for folder in folders]
+    assert all(task.reference < task.trivial for task in tasks)
+    assert len({task.reference for task in tasks}) == 4
+    assert len({(folder / "train.py").read_text() for folder in folders}) == 1
+    assert not list(tmp_path.rglob(".surefoot"))

@@ -1,5 +1,7 @@
 import hashlib
+import io
 import subprocess
+import tarfile
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -38,7 +40,8 @@ def call(project, step, seed=1):
 
 
 def score(project, step="score"):
-    return float(call(project, step).stdout.split(":")[1])
+    printed = dict(line.split(":") for line in call(project, step).stdout.splitlines())
+    return float(printed[load_config(project).task.metric])
 
 
 def train(project, seed=1, **settings):
@@ -97,6 +100,65 @@ def test_the_forecast_scorer_applies_the_weights_and_refuses_malformed_ones(tmp_
     assert score(project) == pytest.approx(np.mean(errors), abs=1e-4)
     for wrong in ({"b0": np.zeros(1)}, {"b0": np.full(96, np.inf)}, {"level": np.zeros((337, 1))}, {"w0": [[None]]}):
         hand_in(**wrong)
+        done = call(project, "score")
+        assert (done.returncode, done.stdout, done.stderr[:6]) == (1, "", "Error:")
+
+
+@pytest.mark.parametrize("name", ["automl", "tabular", "fashion-mnist"])
+def test_a_classifier_starts_weak_and_its_trivial_score_is_the_scorers_own(name, tmp_path):
+    if name == "tabular":
+        pytest.importorskip("sklearn")
+    if name == "fashion-mnist" and not (datasets.DEBIAN_DATA / name).is_dir():
+        pytest.skip("needs Debian's dataset-fashion-mnist")
+    project = example(name, tmp_path)
+    task = load_config(project).task
+
+    def reward():
+        return (score(project, "holdout") - task.trivial) / (task.reference - task.trivial)
+
+    train(project)
+    start = reward()
+    train(project, LEARNING_RATE=0.005, STEPS=600)
+    assert 0 < start < reward() - 0.15
+    labels = np.load(project / "data/train_y.npy")
+    shares = np.tile(np.bincount(labels) / len(labels), (len(np.load(project / "hidden/test.npy")), 1))
+    np.save(project / "out/test.npy", shares)
+    assert reward() == pytest.approx(0, abs=1e-4)
+    assert subprocess.run(["git", "grep", "-iqE", "fashion|cancer|automl"], cwd=project).returncode == 1
+
+
+def test_cifar_is_read_plane_by_plane_from_its_binary_archive(tmp_path):
+    labels = np.arange(100, dtype=np.uint8) % 2
+    records = np.column_stack([labels, np.repeat(np.outer(labels, [200, 0, 0]) + np.array([1, 2, 3]), 1024, 1)])
+    batch = records.astype(np.uint8).tobytes()
+
+    def archive(ending):
+        with tarfile.open(tmp_path / "images.tar.gz", "w:gz") as file:
+            for name in (*(f"data_batch_{number}" for number in range(1, 6)), "test_batch"):
+                member = tarfile.TarInfo(f"cifar-10-batches-bin/{name}{ending}")
+                member.size = len(batch)
+                file.addfile(member, io.BytesIO(batch))
+        return tmp_path / "images.tar.gz"
+
+    with pytest.raises(SurefootError, match="not the binary version"):
+        example("cifar10", tmp_path, archive(""))
+    project = example("cifar10", tmp_path, archive(".bin"))
+    images, classes = (np.load(project / f"data/train_{part}.npy") for part in "xy")
+    assert images.shape == (450, 32, 32, 3)
+    assert (images[classes == 1] == [201, 2, 3]).all()
+    assert train(project) == 1
+
+
+def test_a_longer_search_finds_a_better_formula_and_only_arithmetic_is_scored(tmp_path):
+    project = example("symbolic", tmp_path)
+    assert train(project, GENERATIONS=10) > 2 * train(project, GENERATIONS=40, POPULATION_SIZE=100, MAX_TERMS=10)
+    x0, x1, *_, answers = np.load(project / "hidden/val.npy")
+    (project / "out/formula.txt").write_text("-0.1*x0**2 + sin(x1)/2")
+    assert score(project) == pytest.approx(
+        np.mean((-0.1 * x0**2 + np.sin(x1) / 2 - answers) ** 2) ** 0.5 / answers.std(), abs=1e-4
+    )
+    for wrong in ("answers", "x4", "x0.T", "print(1)", "x0 +", "1+" * 3000 + "1"):
+        (project / "out/formula.txt").write_text(wrong)
         done = call(project, "score")
         assert (done.returncode, done.stdout, done.stderr[:6]) == (1, "", "Error:")
 

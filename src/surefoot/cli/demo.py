@@ -11,7 +11,7 @@ from surefoot.onboarding.examples import DEFAULT_EXAMPLE, STREAM_FILE, example_n
 @click.command()
 @click.argument("name", required=False)
 @click.option("--dir", "folder", type=click.Path(path_type=Path), help="Where to put it.  [default: surefoot-NAME]")
-@click.option("--runs", type=click.IntRange(min=1), help="The study's total number of runs.")
+@click.option("--runs", type=click.IntRange(min=1), help="The study's total number of runs; in a stream, each task's.")
 @click.option("--data", type=click.Path(exists=True, path_type=Path), help="Its data file, or a folder that holds it.")
 @click.option("--no-run", is_flag=True, help="Set it up, and run nothing.")
 @click.option("--list", "listing", is_flag=True, help="Print the examples' names.")
@@ -29,12 +29,21 @@ def demo(
     from surefoot.cli.run import drive
 
     folder = (folder or Path(f"surefoot-{name or DEFAULT_EXAMPLE}")).expanduser()
-    if set_up_example(name, folder, data, click.echo).is_stream:
-        click.echo(f"Next: `surefoot stream {shlex.quote(str(folder / STREAM_FILE))}`.")
+    if set_up_example(name, folder, data, click.echo, runs).is_stream:
+        _stream(folder / STREAM_FILE, no_run)
         return
     if no_run:
-        click.echo(f"Next: `cd {shlex.quote(str(folder))} && surefoot run`.")
+        click.echo(f"Next: `cd {shlex.quote(str(folder))} && surefoot run{f' --runs {runs}' if runs else ''}`.")
         return
     drive(Study.open(folder.resolve(), runs=runs))
     click.echo(f"\nLook closer with `cd {shlex.quote(str(folder))} && surefoot status`.")
     click.echo("For a project of your own, run `surefoot init` in its folder.")
+
+
+def _stream(file: Path, no_run: bool) -> None:
+    if no_run:
+        click.echo(f"Next: `surefoot stream {shlex.quote(str(file))}`.")
+        return
+    from surefoot.cli.stream import stream
+
+    click.get_current_context().invoke(stream, file=file)

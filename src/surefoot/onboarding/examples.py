@@ -68,10 +68,13 @@ def find_example(name: str) -> Example:
     return Example(name, table["summary"], table["code"], table["prepare"], tasks)
 
 
-def set_up_example(name: str | None, folder: Path, data: Path | None, say: Callable[[str], None]) -> Example:
+def set_up_example(
+    name: str | None, folder: Path, data: Path | None, say: Callable[[str], None], runs: int | None = None
+) -> Example:
     """Put the example and its data in `folder`, unless they are there already. Each task is a git repository.
 
     Nothing is written there until all of it is ready, and never beside files that are someone else's.
+    `runs` is the budget of each task of a new stream.
     """
     try:
         present = (folder / _MARKER).read_text().strip() if (folder / _MARKER).is_file() else None
@@ -82,7 +85,7 @@ def set_up_example(name: str | None, folder: Path, data: Path | None, say: Calla
         if folder.exists() and (folder.is_file() or any(folder.iterdir())):
             holding = f"holds the {one_line(present)} example" if present else "is not an empty folder"
             raise SurefootError(f"{folder} {holding}. Give --dir a new or empty folder.")
-        _install(example, folder, data, say)
+        _install(example, folder, data, say, runs or _STREAM_RUNS)
     except OSError as error:
         raise SurefootError(f"Cannot set the example up in {folder}: {error}.") from error
     say(f"The {example.name} example is in {folder}: {example.summary}.")
@@ -94,7 +97,7 @@ def _catalogue() -> dict[str, Any]:
     return tomllib.loads((EXAMPLES / "catalogue.toml").read_text(encoding="utf-8"))
 
 
-def _install(example: Example, folder: Path, data: Path | None, say: Callable[[str], None]) -> None:
+def _install(example: Example, folder: Path, data: Path | None, say: Callable[[str], None], runs: int) -> None:
     needed = list(dict.fromkeys(file for task in example.tasks for file in task.data))
     if data and not needed:
         raise SurefootError(f"The {example.name} example needs no data file. Leave out --data, or name an example.")
@@ -109,7 +112,7 @@ def _install(example: Example, folder: Path, data: Path | None, say: Callable[[s
             _configure(staged / path, _prepare(example, task, staged / path, [found[file] for file in task.data]))
             _commit(staged / path)
         if example.is_stream:
-            tasks = [{"path": path, "runs": _STREAM_RUNS} for path in paths]
+            tasks = [{"path": path, "runs": runs} for path in paths]
             (staged / STREAM_FILE).write_text(tomlkit.dumps({"tasks": tasks}))
         folder.mkdir(parents=True, exist_ok=True)
         for entry in staged.iterdir():

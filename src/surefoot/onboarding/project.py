@@ -18,7 +18,7 @@ from surefoot.store.editable import editable_files
 from surefoot.store.git import writing_to
 from surefoot.store.layout import STUDIES, studies
 
-_DEFAULTS = {"agent": {"use": "tuner"}, "budget": {"runs": DEFAULT_RUNS}}
+DEFAULTS = {"agent": {"use": "tuner"}, "budget": {"runs": DEFAULT_RUNS}}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,7 +37,7 @@ def propose(project: Path, flags: Table, force: bool, ask: Ask) -> Proposal:
     """Flags amend a file that is there. Its task can change without `force` only while it is still being set up."""
     path = project / CONFIG_FILE
     if force or not path.exists():
-        table = _DEFAULTS | complete(project, {}, flags, ask)
+        table = DEFAULTS | complete(project, {}, flags, ask)
         text = fresh_text(table)
     else:
         written = read_table(path)
@@ -89,7 +89,7 @@ def _amended(project: Path, text: str, written: Table, flags: Table, ask: Ask) -
     in_progress = text.startswith(HEADER) or (project / STUDIES).is_dir()
     if in_progress and not has_score(project):
         if table.get("task", {}).get("baseline") is False:
-            return table  # there is no code to infer anything from
+            return _without_inference(table, flags)
         return _with_new_inputs(project, table, text) if same_task else complete(project, written, flags, ask)
     if same_task:
         return table
@@ -97,6 +97,16 @@ def _amended(project: Path, text: str, written: Table, flags: Table, ask: Ask) -
         f"{project / CONFIG_FILE} exists, and these flags would change its task. Edit the file, or add --force to "
         "write it afresh and start a new study."
     )
+
+
+def _without_inference(table: Table, flags: Table) -> Table:
+    """With no code there is nothing to infer again, and the other keys have to agree with the splits and scorer."""
+    if flags.get("task", {}).keys() - {"run", "timeout", "build"}:
+        raise SurefootError(
+            "This task starts from nothing, so that flag cannot be changed alone. "
+            f"Give the whole `surefoot init --data` command again, or edit {CONFIG_FILE}."
+        )
+    return table
 
 
 def _with_new_inputs(project: Path, table: Table, text: str) -> Table:

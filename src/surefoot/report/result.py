@@ -12,6 +12,7 @@ from surefoot.report.words import number
 from surefoot.store.branch import BranchState, branch_state
 
 _LISTED_KEEPS = 12
+_ROUNDING = 1e-7  # a spread below this share of the score is only its last printed digit
 
 
 def scores(status: Status) -> list[str]:
@@ -33,9 +34,8 @@ def scores(status: Status) -> list[str]:
             f"Holdout: {_change(status, before, after) if before is not None and status.keeps else number(after)}."
         )
     if status.noise is not None:
-        lines.append(
-            f"Noise: {number(status.noise, 2)} a run." if status.noise else "Noise: none; runs repeat exactly."
-        )
+        seen = status.noise > abs(status.best) * _ROUNDING
+        lines.append(f"Noise: {number(status.noise, 2)} a run." if seen else "Noise: none; runs repeat exactly.")
     return lines
 
 
@@ -52,6 +52,11 @@ def keeps(history: History) -> list[str]:
 def taking_it(study: Study, status: Status) -> list[str]:
     context, incumbent = study.context, study.history.incumbent
     lines = []
+    if status.best is None and not study.history.baseline and study.history.runs:
+        last = study.history.runs[-1].trial
+        lines.append(
+            f"No draft has scored, so there is nothing to take. `surefoot show {last}` says why the last failed."
+        )
     outputs = kept_outputs(context.layout, incumbent) if incumbent else None
     if outputs and (name := context.config.task.predictions) and (outputs / name).is_file():
         lines.append(f"The predictions for your test file are in {outputs / name}")

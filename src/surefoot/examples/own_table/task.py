@@ -70,3 +70,7 @@ def _cell(prediction, label):
     if label is not None:
         return prediction[label]
     return CLASSES[prediction.index(max(prediction))] if CLASSES else prediction
+
+
+if __name__ == "__main__" and not (OUT / "predictions.json").is_file():
+    raise RuntimeError("the solution ended without calling task.submit(predictions)")

@@ -1,6 +1,5 @@
 """Split the text of Python's reference manual into training bytes, contexts and hidden answers."""
 
-from collections import Counter
 from pydoc_data.topics import topics
 
 import numpy as np
@@ -17,13 +16,18 @@ def manual() -> np.ndarray:
     return np.frombuffer("\n".join(dict.fromkeys(paragraphs)).encode(), np.uint8)
 
 
-def bits_per_byte(train: bytes, windows: np.ndarray, order: int) -> float:
+def occurrences(grams: np.ndarray, text: np.ndarray) -> np.ndarray:
+    digits = 256 ** np.arange(grams.shape[1])
+    seen, wanted = np.sort(np.lib.stride_tricks.sliding_window_view(text, len(digits)) @ digits), grams @ digits
+    return seen.searchsorted(wanted, "right") - seen.searchsorted(wanted)
+
+
+def bits_per_byte(train: np.ndarray, windows: np.ndarray, order: int) -> float:
     """Under counts of up to `order` bytes of context, each smoothed towards the next shorter."""
-    counts = Counter(train[at : at + size] for size in range(order + 2) for at in range(len(train) - size))
     chances = np.full(len(windows), 1 / 256)
     for size in range(order + 1):
-        grams = [window[CONTEXT - size : CONTEXT + 1].tobytes() for window in windows]
-        chances = ([counts[gram] for gram in grams] + 4 * chances) / [counts[gram[:-1]] + 4 for gram in grams]
+        grams = windows[:, CONTEXT - size : CONTEXT + 1]
+        chances = (occurrences(grams, train) + 4 * chances) / (occurrences(grams[:, :-1], train) + 4)
     return -np.log2(chances).mean()
 
 
@@ -37,4 +41,4 @@ for split, part in {"val": val, "test": test}.items():
     windows = rng.permutation(part.reshape(-1, STRIDE))
     save("data", **{f"{split}_contexts": windows[:, :CONTEXT]})
     save("hidden", **{split: windows[:, CONTEXT]})
-state(*(bits_per_byte(train.tobytes(), test.reshape(-1, STRIDE), order) for order in (0, 3)))
+state(*(bits_per_byte(train.ravel(), test.reshape(-1, STRIDE), order) for order in (0, 3)))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from surefoot.core.errors import SurefootError
 from surefoot.onboarding.tabular.table import Table, key, listed
+from surefoot.onboarding.tabular.values import is_serial
 
 _USUAL_TARGETS = ("target", "label", "class", "y", "outcome")
 _ID = re.compile(r"(?i:(.*[\W_])?id|index|unnamed: 0)|.*[a-z]I[dD]")
@@ -47,7 +48,7 @@ def find_id(train: Table, test: Table | None, sample: Table | None, target: str,
         return None if given.lower() == "none" else Choice(_column(table, given, "--id"), "from --id")
     if sample and (name := table.find(next(iter(sample.columns)))) and key(name) != key(target):
         return Choice(name, "the sample submission's first column")
-    names = [name for name in table.columns if _ID.fullmatch(name) and key(name) != key(target)]
+    names = [name for name in table.columns if _is_named_as_id(name, table.columns[name]) and key(name) != key(target)]
     names = [name for name in names if all(_unique(_cells(each, name)) for each in (train, table) if each.find(name))]
     names = [name for name in names if key(name) == "id"] or names
     if len(names) > 1:
@@ -63,6 +64,14 @@ def _column(table: Table, name: str, flag: str) -> str:
 
 def _cells(table: Table, name: str) -> tuple[str, ...]:
     return table.columns[table.find(name) or name]
+
+
+def _is_named_as_id(name: str, cells: tuple[str, ...]) -> bool:
+    """`passengerid` looks no different from `paid`, so it also has to count the rows."""
+    if _ID.fullmatch(name):
+        return True
+    counts = key(name).endswith("id") and is_serial(cells)
+    return counts and max(map(float, cells)) - min(map(float, cells)) < len(cells)
 
 
 def _unique(cells: tuple[str, ...]) -> bool:

@@ -10,7 +10,7 @@ from surefoot.onboarding.tabular.files import Files, find_files
 from surefoot.onboarding.tabular.splits import Splits, split
 from surefoot.onboarding.tabular.table import Table, key, listed, read_table
 from surefoot.onboarding.tabular.target import Target, read_target
-from surefoot.onboarding.tabular.values import with_plain_numbers
+from surefoot.onboarding.tabular.values import is_serial, with_plain_numbers
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -75,7 +75,7 @@ def read_problem(wishes: Wishes) -> Problem:
 
 def _features(train: Table, test: Table | None, target: str, row_id: str | None) -> tuple[str, ...]:
     """A serial number would only give the file's order away. Another id, such as a date, may hold information."""
-    serial = row_id and (name := train.find(row_id)) and all(map(str.isdigit, train.columns[name])) and name
+    serial = row_id and (name := train.find(row_id)) and is_serial(train.columns[name]) and name
     features = tuple(name for name in train.columns if name not in (target, serial) and (not test or test.find(name)))
     if not features:
         shared = f" that {test.name} has too" if test else ""

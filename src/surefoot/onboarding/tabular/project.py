@@ -11,14 +11,13 @@ from dataclasses import asdict
 from pathlib import Path
 from random import Random
 
-from surefoot.core.config.budget import DEFAULT_RUNS
 from surefoot.core.errors import SurefootError
-from surefoot.engine.configuration import CONFIG_FILE, Table
+from surefoot.engine.configuration import CONFIG_FILE, Table, read_table
 from surefoot.engine.study import Study
 from surefoot.onboarding.config_text import fresh_text
 from surefoot.onboarding.draft import overlaid
 from surefoot.onboarding.examples import EXAMPLES
-from surefoot.onboarding.project import Proposal, proposal_of
+from surefoot.onboarding.project import DEFAULTS, Proposal, proposal_of
 from surefoot.onboarding.tabular.problem import Problem
 from surefoot.onboarding.tabular.wording import instructions
 from surefoot.store.git import writing_to
@@ -33,8 +32,8 @@ _PROBE = "import sys, importlib.util as u; print(*(name for name in sys.argv[1:]
 
 def check_room(project: Path, flags: Table, force: bool) -> None:
     """Only what an earlier `init --data` wrote is written over, and only while no trial rests on it."""
-    for name in (name for name in _OURS if name in flags.get("task", {})):
-        raise SurefootError(f"With --data, Surefoot makes the scorer. Leave out --{name.replace('_', '-')}.")
+    if ours := [name for name in _OURS if name in flags.get("task", {})]:
+        raise SurefootError(f"With --data, Surefoot makes the scorer. Leave out --{ours[0].replace('_', '-')}.")
     if any(Study(layout).history.trials for layout in studies(project)):
         raise SurefootError(
             "A study here has trials, which new splits would strand. Run `surefoot init --data` in a new folder. "
@@ -50,7 +49,8 @@ def propose_tabular(project: Path, problem: Problem, goal: str, flags: Table) ->
     given = flags.get("task", {})
     originals = [path.parent.resolve() / path.name for path in problem.files.with_copies()]
     task = {
-        "run": f"{shlex.quote(python)} {_SOLUTION}",
+        # A scorer's complaints are kept from agents, so the run itself says that nothing was handed in.
+        "run": f"{shlex.quote(python)} {_SOLUTION} && {shlex.quote(python)} task.py",
         "edit": [_SOLUTION],
         "timeout": "10m",
         "baseline": False,
@@ -58,10 +58,7 @@ def propose_tabular(project: Path, problem: Problem, goal: str, flags: Table) ->
         "holdout": f"{shlex.quote(python)} score.py holdout",
         **({"predictions": "submission.csv"} if problem.submission else {}),
     }
-    table = {"preset": "aide", "task": task, "agent": {"use": "tuner"}, "budget": {"runs": DEFAULT_RUNS}}
-    if "hours" in flags.get("budget", {}):
-        table["budget"] = {}
-    config = overlaid(table, flags)
+    config = overlaid({"preset": "aide", "task": task, **_agent_and_budget(project)}, flags)
     config["task"] |= {
         "metric": f"val_{problem.target.metric.value}",
         "direction": problem.target.direction,
@@ -94,6 +91,13 @@ def write_task(project: Path, problem: Problem) -> None:
             _write(project / _ANSWERS / f"{name}.csv", ["row", "answer"], placed)
         for name in _SCRIPTS:
             shutil.copyfile(EXAMPLES / "own_table" / name, project / name)
+
+
+def _agent_and_budget(project: Path) -> Table:
+    """They outlast the correction of a flag."""
+    ours = all((project / name).is_file() for name in (CONFIG_FILE, _SPEC))
+    written = read_table(project / CONFIG_FILE) if ours else {}
+    return {section: written.get(section, default) for section, default in DEFAULTS.items()}
 
 
 def _spec(problem: Problem, rows: list[tuple[str, int]]) -> dict[str, object]:

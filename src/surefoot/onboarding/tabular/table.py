@@ -22,6 +22,8 @@ Row = tuple[int, list[str]]
 MAX_CELLS = 50_000_000
 _SEPARATORS = "\t;|,"  # on a tie, the one that is least likely to be part of a value
 _SAMPLE = 200
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
+_MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "-", *_SPREADSHEET_ERRORS})
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.I)
 
 
@@ -43,6 +45,10 @@ class Table:
 
 def key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold())
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:
@@ -84,13 +90,15 @@ def _separator(lines: list[str]) -> str:
 
 
 def _rows(file: TextIO, separator: str) -> Iterator[Row]:
-    reader = csv.reader(file, delimiter=separator, strict=True, skipinitialspace=True)
+    reader = csv.reader(
+        (unicodedata.normalize("NFC", text) for text in file), delimiter=separator, strict=True, skipinitialspace=True
+    )
     line, count = 1, 0
     try:
         for cells in reader:
             if (count := count + len(cells)) > MAX_CELLS:
                 raise SurefootError(f"it has more than the limit of {MAX_CELLS:,} cells. Use a sample of its rows")
-            if any(cells := [unicodedata.normalize("NFC", cell).strip() for cell in cells]):
+            if any(cells := list(map(str.strip, cells))):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -102,6 +110,7 @@ def _table(name: str, rows: list[Row]) -> Table:
     header = rows[start][1]
     body = [row for row in rows[start + 1 :] if row[1] != header]
     remarks = {line for line, cells in body if _is_remark(cells, header, last=line == body[-1][0])}
+    remarks |= {body[0][0]} if _starts_with_units(body) else set()
     body = [row for row in body if row[0] not in remarks]
     if not body:
         raise SurefootError("it has no rows under its header")
@@ -132,6 +141,14 @@ def _is_remark(cells: list[str], header: list[str], last: bool) -> bool:
     alone = sum(map(bool, cells)) == 1 and first == cells[0] and " " in first and sum(map(bool, header)) > 2
     comment = len(cells) != len(header) and first.startswith("#")
     return alone or comment or (last and _TOTAL.fullmatch(first) is not None)
+
+
+def _starts_with_units(body: list[Row]) -> bool:
+    """Whether the first row has no digit, and has words above a column of numbers."""
+    if len(body) < 3 or re.search(r"\d", "".join(body[0][1])):
+        return False
+    columns = zip(*(cells for _, cells in body[:_SAMPLE]), strict=False)
+    return any(not is_missing(top) and any(rest) and all(map(is_number, filter(None, rest))) for top, *rest in columns)
 
 
 def _fitted(row: Row, width: int) -> list[str]:

@@ -8,8 +8,8 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.run import Direction
 from surefoot.core.text import one_line
 from surefoot.onboarding.tabular.columns import Choice
-from surefoot.onboarding.tabular.table import Table, listed
-from surefoot.onboarding.tabular.values import as_float, is_missing
+from surefoot.onboarding.tabular.table import Table, is_missing, listed
+from surefoot.onboarding.tabular.values import as_float
 
 _MOST_CODES = 20  # up to so many whole numbers may stand for classes
 _MEAN_SQUARED = r"(root[ -])?mean[ -]squared?[ -]"
@@ -51,12 +51,12 @@ def read_target(
     cells = {row: cell for row, cell in enumerate(train.columns[column]) if not is_missing(cell)}
     numbers = {row: value for row, cell in cells.items() if (value := as_float(cell)) is not None}
     chosen = _named(goal, metric) or _usual(column, cells, numbers, sample, goal)
-    if chosen.value in _FOR_NUMBERS or len(cells) > len(numbers) > 0.9 * len(cells):
-        for row in cells.keys() - numbers.keys():
-            raise SurefootError(
-                f"{train.name}, line {train.lines[row]}: {one_line(cells[row], 40)!r} in {listed([column])} is not a "
-                "number. Correct or empty that cell, or give --target or --metric another value."
-            )
+    words = [row for row in cells if row not in numbers]
+    if words and (chosen.value in _FOR_NUMBERS or (len(words) < len(cells) / 20 and not metric)):
+        raise SurefootError(
+            f"{train.name}, line {train.lines[words[0]]}: {one_line(cells[words[0]], 40)!r} in {listed([column])} is "
+            "not a number. Correct or empty that cell or, if the values are classes, add --metric accuracy."
+        )
     if chosen.value not in _FOR_NUMBERS:
         return _classes(chosen, column, cells, positive)
     if chosen.value == "rmsle" and min(numbers.values(), default=0) < 0:
