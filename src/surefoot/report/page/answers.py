@@ -1,5 +1,6 @@
 """A study's four answers: what improved, is it real, what did it cost, and what next."""
 
+import math
 from collections.abc import Mapping
 
 from surefoot.core.history import History
@@ -12,7 +13,7 @@ from surefoot.report.page.methods import spent
 from surefoot.report.page.model import Answer, Tone
 from surefoot.report.page.results import metric_title
 from surefoot.report.page.trials import span
-from surefoot.report.result import taking_it
+from surefoot.report.result import scores, taking_it
 from surefoot.report.words import counted, duration, number
 
 IMPROVED, REAL, COST, NEXT = "What improved?", "Is it real?", "What did it cost?", "What next?"
@@ -47,21 +48,13 @@ def improved(history: History, baseline: float | None, best: float | None) -> An
 
 
 def real(history: History, status: Status, flags: Mapping[int, str]) -> Answer:
-    noise = "The noise is not known." if status.noise is None else f"Noise is {number(status.noise, 2)} a run."
-    noise = "Runs repeat exactly." if status.noise == 0 else noise
-    before, after = status.holdout_baseline, status.holdout_best
-    compared = before is not None and after is not None and status.keeps
-    holdout = (
-        []
-        if after is None
-        else [f"Holdout: {_change(before, after) if compared and before is not None else number(after, 5)}."]
-    )
+    noise = next((line for line in scores(status) if line.startswith("Noise")), "The noise is not known yet.")
     if not status.keeps or status.baseline is None:
-        return Answer(REAL, "No gain to test", [noise, *holdout])
-    suspects = [trial.id for trial in history.lineage(status.incumbent) if trial.id in flags]
-    suspects += [s for trial in history.lineage(status.incumbent) for s in trial.sources if s in flags]
+        return Answer(REAL, "No gain to test", [noise, _holdout(status)])
+    lineage = history.lineage(status.incumbent)
+    suspects = [each for trial in lineage for each in (trial.id, *trial.sources) if each in flags]
     headline, tone = _finding(status, history.sign)
-    lines = [f"{_evidence(status)} {noise}", *holdout]
+    lines = [f"{_evidence(status)} {noise}", _holdout(status)]
     if suspects:
         lines.insert(0, f"Trial {suspects[0]} is flagged: {flags[suspects[0]]}.")
         headline, tone = ("Check it first", "unsure") if tone == "good" else (headline, tone)
@@ -81,9 +74,18 @@ def cost(status: Status) -> Answer:
 
 
 def _change(before: float, after: float) -> str:
-    """With as few digits as tell them apart."""
-    digits = next((count for count in range(4, 10) if number(before, count - 1) != number(after, count - 1)), 4)
-    return f"{number(before, digits)} → {number(after, digits)}"
+    """With enough decimals for four digits of the larger, and two of the difference."""
+    sizes = [(max(abs(before), abs(after)), 3), (abs(after - before), 1)]
+    decimals = max([0, *(more - math.floor(math.log10(size)) for size, more in sizes if size)])
+    form = f",.{decimals}f" if decimals <= 7 and sizes[0][0] < 1e9 else ".6g"
+    return f"{before:{form}} → {after:{form}}"
+
+
+def _holdout(status: Status) -> str:
+    before, after = status.holdout_baseline, status.holdout_best
+    if after is None:
+        return ""
+    return f"Holdout: {_change(before, after) if before is not None and status.keeps else number(after)}."
 
 
 def _finding(status: Status, sign: int) -> tuple[str, Tone]:
@@ -97,10 +99,10 @@ def _finding(status: Status, sign: int) -> tuple[str, Tone]:
 
 
 def _evidence(status: Status) -> str:
-    gain = f" The gain is {span(*status.gain_interval)} at 95%." if status.gain_interval else ""
+    gain = f" The gain is {span(*status.gain_interval)}, at 95%." if status.gain_interval else ""
     if status.provisional:
         return f"These are the runs that chose the keeps, so luck may flatter them.{gain}"
-    return f"Measured again in final runs, which chose nothing.{gain}"
+    return f"Measured afresh after the search.{gain}"
 
 
 def _next(study: Study, status: Status) -> Answer:

@@ -13,8 +13,8 @@ from surefoot.report.page import methods, results
 from surefoot.report.page.answers import COST, NEXT, REAL, improved
 from surefoot.report.page.cleaning import cleaner
 from surefoot.report.page.model import Answer, Cell, Detail, Page, Role, Section, Table, Tone
-from surefoot.report.page.trials import detail, listings, meter, signed
-from surefoot.report.reading import noise_text, tally
+from surefoot.report.page.trials import detail, listings, signed
+from surefoot.report.reading import noise_text, percent, tally
 from surefoot.report.words import counted, number
 
 _KINDS: dict[Kind, tuple[Role, str]] = {
@@ -30,12 +30,10 @@ _KEEPS, _DISCARDS = 200, 10
 def audit_page(audit: Audit) -> Page:
     log, noise = _cleaned(audit.log), audit.noise.value if audit.noise else None
     history, segment = log.history(), log.latest
-    rows = {row.number: row for row in log.rows}
-    findings = [replace(finding, row=rows[finding.row.number]) for finding in audit.findings]
-    keeps = [each for each in findings if each.kind != "second_run" and each.row.number in history.trials]
-    close = [
-        each for each in replace(audit, findings=tuple(findings)).of("second_run") if each.row.number in history.trials
-    ]
+    rows = {row.number: row for row in segment.rows}
+    findings = tuple(replace(each, row=rows[each.row.number]) for each in audit.findings if each.row.number in rows)
+    keeps = [each for each in findings if each.kind != "second_run"]
+    close = replace(audit, findings=findings).of("second_run")
     flags = {each.row.number: each.warning for each in (*keeps, *close) if each.warning}
     review = Review(history, StrategySettings().patience, noise, most=None)
     sections = [
@@ -85,7 +83,7 @@ def _findings(key: str, title: str, lead: str, findings: Sequence[Finding], most
             Cell(_KINDS[each.kind][1], "badge", role=_KINDS[each.kind][0]),
             number(each.row.score, 8),
             signed(each.gain),
-            meter(each.confidence),
+            Cell("" if each.confidence is None else percent(each.confidence), "meter", share=each.confidence or 0.0),
         ]
         for each in findings[:most]
     ]

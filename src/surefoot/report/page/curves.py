@@ -32,7 +32,7 @@ def overlaid(history: History) -> Section | None:
         *(_named(history.incumbent, name, "Incumbent", "leading") if history.keeps else ()),
     ]
     shown = [history.trials[each.trials[0]] for each in reversed(series)]
-    rows = [[link(trial), idea(trial), Cell(_ending(history, trial), "word")] for trial in shown]
+    rows = [[link(trial), idea(trial, 80), Cell(_ending(history, trial), "word")] for trial in shown]
     lead = "The latest run of the baseline, the incumbent and the next best trials."
     table = Table(["Trial", "Idea", "Its curve ends"], rows)
     return Section("curves", "Curves", lead, Chart(series, _X_TITLE, name, counts=True), [table], half=True)

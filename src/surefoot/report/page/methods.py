@@ -13,9 +13,10 @@ from surefoot.evidence.shares import share
 from surefoot.memory.ledger import Ledger, ranked
 from surefoot.memory.review import Review
 from surefoot.memory.strategy import Strategy, strategies
+from surefoot.report.leaderboard import Leaderboard
 from surefoot.report.page.model import Cell, Chart, Role, Section, Series, Table
 from surefoot.report.page.results import metric_title
-from surefoot.report.page.trials import link, span
+from surefoot.report.page.trials import link
 from surefoot.report.words import counted, dollars, duration, number
 from surefoot.search.track_record import track_record
 
@@ -23,10 +24,12 @@ _ROWS = 15
 _OUTCOMES: dict[str, Role] = {"worked": "kept", "failed": "discarded"}
 
 
-def estimates(rows: list[tuple[str, float, float | None, float | None]], x_title: str) -> Chart:
+def estimates(rows: list[tuple[str, float, float | None, float | None]], x_title: str, zero: bool = False) -> Chart:
     """A value and its interval for each name, from the top down."""
     names, values, low, high = zip(*rows, strict=True)
-    return Chart([Series("", "estimate", values, names, low=low, high=high)], x_title, height=80 + 34 * len(rows))
+    return Chart(
+        [Series("", "estimate", values, names, low=low, high=high)], x_title, height=80 + 34 * len(rows), zero=zero
+    )
 
 
 def yields(review: Review) -> Section | None:
@@ -89,8 +92,6 @@ def rules(history: StudyHistory) -> Section | None:
 def islands(history: StudyHistory, config: Config) -> Section | None:
     if not config.islands:
         return None
-    from surefoot.report.leaderboard import Leaderboard
-
     entries = Leaderboard(history, config).entries()
     rows = [
         [
@@ -99,7 +100,7 @@ def islands(history: StudyHistory, config: Config) -> Section | None:
             Cell(one_line(each.description), "prose"),
             link(history.trials[each.incumbent]),
             number(each.score),
-            span(*(each.interval or (None, None)), digits=5),
+            " to ".join(map(number, each.interval or ())),
             each.runs,
             each.keeps,
             Cell(one_line(each.agent, 60), "word"),
@@ -107,10 +108,13 @@ def islands(history: StudyHistory, config: Config) -> Section | None:
         for each in entries
     ]
     header = ["Rank", "Island", "Its incumbent", "Trial", history.metric, "95% interval", "Runs", "Keeps", "Agent"]
-    scored = [(e.island, e.score, *(e.interval or (None, None))) for e in entries if e.score is not None]
-    chart = estimates(scored, metric_title(history)) if scored else None
+    bounds = {each.island: each.interval or (None, None) for each in entries}
+    scored = [(e.island, e.score, *bounds[e.island]) for e in entries if e.score is not None]
+    if not scored:
+        return None
+    chart = estimates(scored, metric_title(history))
     lead = "Each island's incumbent. A rank with = cannot be told from another."
-    return Section("islands", "Islands", lead, chart, [Table(header, rows)]) if rows else None
+    return Section("islands", "Islands", lead, chart, [Table(header, rows)])
 
 
 def cost(history: StudyHistory, status: Status) -> Section | None:

@@ -18,7 +18,7 @@ class Cell:
     """`prose` wraps, a `badge` has the shape and colour of its `role`, and a `meter` draws `share` as a bar."""
 
     text: str
-    kind: Literal["figure", "word", "prose", "code", "badge", "meter"] = "figure"
+    kind: Literal["figure", "word", "prose", "badge", "meter"] = "figure"
     trial: int | None = None
     role: Role | None = None
     share: float = 0.0
@@ -48,14 +48,21 @@ class Series:
 
 @dataclass(frozen=True, slots=True)
 class Chart:
-    """An axis with no title is not drawn, unless it holds names. `counts` says that x takes whole numbers."""
+    """An axis with no title is not drawn, unless it holds names.
+
+    `close_up` is a narrower `y_range` that the reader can switch to. `counts` says that x takes whole numbers, `zero`
+    marks x = 0, and `numbers` is where a keep's number stands beside its mark.
+    """
 
     series: Sequence[Series]
     x_title: str = ""
     y_title: str = ""
     y_range: tuple[float, float] | None = None
+    close_up: tuple[float, float] | None = None
     height: int = 340
     counts: bool = False
+    zero: bool = False
+    numbers: Literal["top left", "top right", "bottom left"] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,6 +24,10 @@ _COMMAND = re.compile(r"`(surefoot [\w -]+)`")
 
 
 def write_page(page: Page, path: Path) -> None:
+    if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
+        raise SurefootError(
+            f"{path} exists and is not an HTML file, so it stays. Give --out a name that ends in .html."
+        )
     html = document(page)
     try:
         path.write_text(html, encoding="utf-8")

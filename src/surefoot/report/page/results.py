@@ -8,7 +8,7 @@ from surefoot.core.trial import Trial
 from surefoot.evidence.limits import mean_value
 from surefoot.evidence.pareto import higher_is_better, pareto_front
 from surefoot.report.page.model import Cell, Chart, Role, Section, Series, Table
-from surefoot.report.page.trials import badge, idea, link, mean_score, meter, signed, span, standing
+from surefoot.report.page.trials import badge, idea, link, mean_score, signed, span, standing
 from surefoot.report.words import counted, number
 
 Point = tuple[float, float, Trial]
@@ -41,20 +41,22 @@ def progress(history: History, noise: float | None) -> Section | None:
     scores = {trial.id: score for trial in history.trials.values() if (score := mean_score(trial)) is not None}
     if not scores:
         return None
-    kept = [trial for trial in history.trials.values() if trial.kept and trial.id in scores]
     reach = _Z * (noise or 0.0)
-    best, worst = _frame(history, scores, [scores[trial.id] for trial in kept], reach)
-    lost = [t for t in history.trials.values() if t.id not in scores and standing(history, t)[0] == "crashed"]
-    beyond = {trial for trial, score in scores.items() if history.sign * (score - worst) < 0}
-    inside = [(trial, score, history.trials[trial]) for trial, score in scores.items() if trial not in beyond]
-    series = [
-        *_level(history, scores, reach),
-        *([_series("Off the scale", "beyond", [(t, worst, history.trials[t]) for t in beyond])] if beyond else []),
-        *marks(history, [*inside, *((trial.id, worst, trial) for trial in lost)]),
-    ]
+    kept = [score for trial, score in scores.items() if history.trials[trial].kept]
+    best, worst = _frame(history, list(scores.values()), kept, reach)
+    chart = Chart(
+        [*_level(history, scores, reach), *_results(history, scores, worst)],
+        "trial",
+        metric_title(history),
+        _padded(best, worst),
+        _close_up(history, scores, reach, abs(best - worst)),
+        height=380,
+        counts=True,
+        numbers="top left" if history.sign > 0 else "bottom left",
+    )
     lead = "Each mark is a trial's mean score, and the line is the incumbent's."
     lead += " Noise alone keeps 95% of its runs inside the band." if reach else ""
-    chart = Chart(series, "trial", metric_title(history), _padded(best, worst), height=380, counts=True)
+    lead += " Crashes sit at the edge." if any(series.role == "crashed" for series in chart.series) else ""
     return Section("progress", "Progress", lead, chart)
 
 
@@ -102,12 +104,12 @@ def _pareto(history: History, name: str, front: Sequence[Trial], key: str) -> Se
         if (value := mean_value(trial, name)) is not None
     }
     edge = [points[trial.id] for trial in front]
-    best, worst = _frame(history, {key: point[1] for key, point in points.items()}, [edge[0][1], edge[-1][1]], 0.0)
+    best, worst = _frame(history, [point[1] for point in points.values()], [edge[0][1], edge[-1][1]], 0.0)
     inside = [point for point in points.values() if history.sign * (point[1] - worst) >= 0]
     series = [_series("Front", "front", edge), *marks(history, inside)]
     x_title = f"{name} ({'higher' if higher_is_better(name) else 'lower'} is better)"
     lead = f"No trial beats those on the line in both {history.metric} and {_MEASURED.get(name, name)}."
-    rows = [[link(trial), idea(trial), number(score), number(value, 4)] for value, score, trial in edge[:_FRONT]]
+    rows = [[link(trial), idea(trial, 80), number(score), number(value, 4)] for value, score, trial in edge[:_FRONT]]
     notes = [f"The table has the best {_FRONT} of the {len(edge):,} on the front."] if edge[_FRONT:] else []
     table = Table(["Trial", "Idea", history.metric, name], rows)
     chart = Chart(series, x_title, metric_title(history), _padded(best, worst))
@@ -118,9 +120,28 @@ def _series(name: str, role: Role, points: Sequence[Point]) -> Series:
     return Series(name, role, [p[0] for p in points], [p[1] for p in points], [p[2].id for p in points])
 
 
-def _frame(history: History, scores: Mapping[int, float], shown: Sequence[float], reach: float) -> tuple[float, float]:
+def _results(history: History, scores: Mapping[int, float], edge: float) -> list[Series]:
+    """Crashes have no score, so they stand at the `edge` with the scores that are worse than it."""
+    trials = history.trials
+    beyond = {key: (key, edge, trials[key]) for key, score in scores.items() if history.sign * (score - edge) < 0}
+    inside = [(key, score, trials[key]) for key, score in scores.items() if key not in beyond]
+    lost = [(key, edge, t) for key, t in trials.items() if key not in scores and standing(history, t)[0] == "crashed"]
+    off_scale = [_series("Off the scale", "beyond", list(beyond.values()))] if beyond else []
+    return [*off_scale, *marks(history, [*inside, *lost])]
+
+
+def _close_up(history: History, scores: Mapping[int, float], reach: float, whole: float) -> tuple[float, float] | None:
+    """Of the later half, where large early gains would hide the noise and the small gains."""
+    later = list(scores)[len(scores) // 2 :]
+    kept = [key for key in scores if history.trials[key].kept]
+    leading = [*[key for key in kept if key < later[0]][-1:], *(key for key in kept if key >= later[0])]
+    best, worst = _frame(history, [scores[key] for key in (*later, *leading)], [scores[key] for key in leading], reach)
+    return _padded(best, worst) if len(later) >= 5 and 3 * abs(best - worst) < whole else None
+
+
+def _frame(history: History, scores: Sequence[float], shown: Sequence[float], reach: float) -> tuple[float, float]:
     """The best and worst score to draw. One diverged trial must not flatten the rest, so far worse ones are cut off."""
-    ordered = sorted(history.sign * score for score in scores.values())
+    ordered = sorted(history.sign * score for score in scores)
     top, floor = ordered[-1], min((history.sign * score for score in shown), default=ordered[len(ordered) // 2])
     middle = ordered[len(ordered) // 2]
     limit = min(floor, middle) - max(0.25 * (top - floor), 3 * reach, 2 * (floor - middle))
@@ -145,6 +166,11 @@ def _level(history: History, scores: Mapping[int, float], reach: float) -> Itera
         yield Series("Incumbent", "level", x, y)
 
 
+def _chance(probability: float | None) -> Cell:
+    """Rounded as the verdict's own reason rounds it, but never to a certainty."""
+    return Cell("" if probability is None else f"{min(probability, 0.99):.0%}", "meter", share=probability or 0.0)
+
+
 def _judged(history: History, trials: Sequence[Trial], verdicts: bool = True) -> Table:
     """Without the columns that are empty throughout, as they are for another tool's log."""
     judgements = [trial.judgement for trial in trials]
@@ -156,7 +182,7 @@ def _judged(history: History, trials: Sequence[Trial], verdicts: bool = True) ->
         "Runs": [Cell(str(len(trial.scores))) for trial in trials],
         "Gain": [Cell(signed(each.gain) if each else "") for each in judgements],
         "95% interval": [Cell(span(each.low, each.high, 2) if each else "") for each in judgements],
-        "Chance it helps": [meter(each.probability if each else None) for each in judgements],
+        "Chance it helps": [_chance(each.probability if each else None) for each in judgements],
     }
     filled = {name: cells for name, cells in columns.items() if any(cell.text for cell in cells)}
     return Table(list(filled), list(zip(*filled.values(), strict=True)))

@@ -24,7 +24,7 @@ def tree(history: History) -> Section | None:
     ]
     nodes = marks(history, ((x, -depth, history.trials[trial]) for trial, (x, depth) in at.items()))
     height = min(520, 140 + 36 * max(depth for _, depth in at.values()))
-    chart = Chart([*(line for line in lines if line.x), *nodes], height=height)
+    chart = Chart([*(line for line in lines if line.x), *nodes], height=height, numbers="top right")
     return Section("tree", "Search tree", "Each trial hangs from the one that it was built on.", chart)
 
 

@@ -8,7 +8,6 @@ from surefoot.core.run import Run
 from surefoot.core.text import one_line
 from surefoot.core.trial import MAIN_ISLAND, Judgement, Trial, Verdict
 from surefoot.report.page.model import Cell, Detail, Listing, Role
-from surefoot.report.reading import percent
 from surefoot.report.words import counted, duration, number
 
 _PROSE = 2000
@@ -39,17 +38,13 @@ def link(trial: Trial) -> Cell:
     return Cell(str(trial.id), trial=trial.id)
 
 
-def idea(trial: Trial) -> Cell:
-    return Cell(one_line(trial.idea.description), "prose")
+def idea(trial: Trial, width: int = 200) -> Cell:
+    return Cell(one_line(trial.idea.description, width), "prose")
 
 
 def badge(history: History, trial: Trial) -> Cell:
     role, word = standing(history, trial)
     return Cell(word, "badge", role=role)
-
-
-def meter(share: float | None) -> Cell:
-    return Cell("", "meter") if share is None else Cell(percent(share), "meter", share=share)
 
 
 def signed(gain: float | None) -> str:
@@ -101,8 +96,7 @@ def _judged(judged: Judgement | None) -> dict[str, str]:
     gain = ""
     if judged.gain is not None and judged.against is not None:
         interval = f", 95% interval {span(judged.low, judged.high)}" if judged.low is not None else ""
-        chance = f". Helps with probability {percent(judged.probability)}" if judged.probability is not None else ""
-        gain = f"{signed(judged.gain)} over trial {judged.against}{interval}{chance}."
+        gain = f"{signed(judged.gain)} over trial {judged.against}{interval}"
     return {"Verdict": f"{judged.verdict}: {judged.reason}", "Gain": gain}
 
 

@@ -54,16 +54,16 @@ function traces(chart) {
     };
     if (series.role === "band") return band(trace, series);
     if (series.role === "estimate") return estimates(trace, series);
-    if (series.role === "kept" && series.trials.length <= (narrow.matches ? 8 : 25)) numbered(trace, series);
+    if (chart.numbers && series.role === "kept") numbered(trace, series, chart.numbers);
     if (!series.trials.length || series.role === "front") return trace;
     const hovertemplate = `%{hovertext}${trace.mode === "lines" ? "<br>%{y}" : ""}<extra></extra>`;
     return { ...trace, customdata: series.trials, hovertext: series.trials.map(trialLabel), hoverinfo: null, hovertemplate };
   });
 }
 
-function numbered(trace, series) {
-  const text = series.trials.map(String);
-  Object.assign(trace, { mode: "markers+text", text, textposition: "top right", textfont: { size: 11 } });
+function numbered(trace, series, textposition) {
+  if (series.trials.length > (narrow.matches ? 8 : 25)) return;
+  Object.assign(trace, { mode: "markers+text", text: series.trials.map(String), textposition, textfont: { size: 11 } });
 }
 
 function band(trace, series) {
@@ -79,7 +79,8 @@ function estimates(trace, series) {
   return { ...trace, y: series.y.map(literal), error_x, hoverinfo: "x+y", cliponaxis: false };
 }
 
-function layout(chart) {
+function layout(chart, close) {
+  const range = (close && chart.close_up) || chart.y_range;
   const axis = (title) => ({
     visible: Boolean(title), title: { text: literal(title), standoff: 10 }, automargin: true,
     gridcolor: colour("grid"), zeroline: false, ticklabelstandoff: 6,
@@ -91,15 +92,15 @@ function layout(chart) {
     height: chart.height, margin: { l: 4, r: 8, t: 8, b: 4 },
     paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)",
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("soft") },
-    xaxis: { ...axis(chart.x_title), showgrid: named, ...(few && { dtick: 1 }) },
-    yaxis: { ...axis(chart.y_title), ...names, ...(chart.y_range && { range: [...chart.y_range] }) },
+    xaxis: { ...axis(chart.x_title), showgrid: named, zeroline: chart.zero, zerolinecolor: colour("soft"), ...(few && { dtick: 1 }) },
+    yaxis: { ...axis(chart.y_title), ...names, ...(range && { range: [...range] }) },
     showlegend: !named,
     legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "reversed" },
     hovermode: "closest",
     hoverlabel: { align: "left", bgcolor: colour("card"), bordercolor: colour("line"), font: { color: colour("ink") } },
     // On a phone a drag has to scroll the page.
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
-    uirevision: "kept",
+    uirevision: `${close}`,
   };
 }
 
@@ -107,8 +108,10 @@ async function draw(holder) {
   await libraryLoaded;
   const chart = shown.charts[holder.dataset.chart];
   if (!chart || !holder.isConnected) return;
-  const first = !holder.on;
-  await Plotly.react(holder, traces(chart), layout(chart), { displayModeBar: false, responsive: true, showTips: false });
+  const close = Boolean(holder.closest("section").querySelector("[data-close-up]")?.checked);
+  const first = !holder.dataset.drawn;
+  holder.dataset.drawn = "yes";
+  await Plotly.react(holder, traces(chart), layout(chart, close), { displayModeBar: false, responsive: true, showTips: false });
   if (first) holder.on("plotly_click", ({ points: [point] }) => point.customdata === undefined || visit(point.customdata));
 }
 
@@ -124,5 +127,6 @@ function drawCharts(within = document) {
 }
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawCharts());
+addEventListener("change", ({ target }) => target.matches("[data-close-up]") && drawCharts(target.closest("section")));
 addEventListener("beforeprint", () => document.querySelectorAll(".chart").forEach(draw));
 drawCharts();

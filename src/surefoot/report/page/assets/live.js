@@ -26,6 +26,8 @@ function patch(holder, html) {
       drawn.style.height = empty.style.height;
       empty.replaceWith(drawn);
     }
+    const [was, now] = [before?.querySelector("[data-close-up]"), part.querySelector("[data-close-up]")];
+    if (was && now) now.checked = was.checked;
     if (before) retire(before, part);
     else holder.insertBefore(part, holder.children[at] ?? null);
   });
