@@ -30,7 +30,7 @@ def build(project: Path, out: Path) -> None:
 def browse(out: Path) -> None:
     """Each time counts from the start of loading. The main thread's CPU time is the figure for a busy machine."""
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"]).new_page()
         page.set_default_timeout(300_000)
         meter = page.context.new_cdp_session(page)
         meter.send("Performance.enable")

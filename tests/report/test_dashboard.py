@@ -1,0 +1,105 @@
+"""The dashboard's server: who may ask, and that it only reads."""
+
+import json
+import re
+import signal
+from http.client import HTTPConnection
+
+import pytest
+from pages import eventful, serving, surefoot
+from toy import Toy
+
+from surefoot import Study
+from surefoot.core.gate import Measure
+from surefoot.core.job import Job
+from surefoot.core.study_event import JobLeased, SittingBegan, Ticked
+from surefoot.store.journal import Journal
+from surefoot.store.lock import coordinating
+
+
+def get(port, path, host=None, method="GET"):
+    connection = HTTPConnection("127.0.0.1", port, timeout=120)
+    connection.request(method, path, headers={} if host is None else {"Host": host})
+    with connection.getresponse() as reply:
+        return reply.status, reply.read().decode()
+
+
+def changes(server, since=""):
+    return json.loads(get(server.server_port, f"/changes?since={since}")[1])
+
+
+def record(study, *events):
+    journal = Journal(study.context.layout.journal)
+    with journal.transaction():
+        journal.append(events)
+
+
+@pytest.fixture
+def study(tmp_path):
+    return Study.open(Toy(tmp_path).path)
+
+
+def test_it_listens_on_loopback_and_refuses_other_hosts(study):
+    with serving(study.context.layout.project) as server:
+        port = server.server_port
+        assert server.socket.getsockname()[0] == "127.0.0.1"
+        for host in (f"127.0.0.1:{port}", "localhost:9000", "LOCALHOST", "[::1]:1"):
+            assert get(port, "/trials/0", host)[0] == 200
+        for host in (f"site.invalid:{port}", "localhost.site.invalid", "127.0.0.1.site.invalid", "x@localhost", ""):
+            for path in ("/", "/trials/0", "/changes?since="):
+                assert get(port, path, host) == (403, f"Open {server.url} instead.")
+
+
+def test_it_changes_no_file_and_serves_nothing_but_the_page(tmp_path):
+    def files():
+        return {path: path.read_bytes() for path in toy.path.rglob("*") if path.is_file()}
+
+    toy = eventful(tmp_path)
+    before = files()
+    with serving(toy.path) as server:
+        port = server.server_port
+        assert [get(port, path)[0] for path in ("/", "/changes?since=", "/trials/4")] == [200] * 3
+        assert [get(port, path)[0] for path in ("/trials/5", "/trials/x", "/train.py", "/../train.py")] == [404] * 4
+        assert get(port, "/", method="POST")[0] == 501
+    assert files() == before
+
+
+def test_the_page_is_sent_again_only_when_more_than_time_has_passed(study):
+    with serving(study.context.layout.project) as server:
+        version = changes(server)["version"]
+        record(study, Ticked(5.0))
+        assert changes(server, version)["page"] is None
+        study.note("try smaller batches")
+        assert changes(server, version)["page"]["trials"][0]["verdict"] == "baseline"
+
+
+def test_a_running_curve_has_whole_lines_only_and_never_comes_from_a_holdout_or_a_dead_study(study):
+    layout = study.context.layout
+    record(study, SittingBegan(0, 1), JobLeased(Job(1, Measure(0), 1)), JobLeased(Job(2, Measure(0, "holdout"), 1)))
+    layout.log(1).parent.mkdir(exist_ok=True)
+    layout.log(1).write_text("train_loss: 3.5\rtrain_loss: 2.5\rtrain_loss: 2.25\rtrain_loss: 1")
+    layout.log(2).write_text("train_loss: 7\ntrain_loss: 6\ntrain_loss: 5\n")
+    with serving(layout.project) as server:
+        with coordinating(layout):
+            (series,) = changes(server)["running"]["charts"]["running"]["series"]
+        assert series["y"] == [3.5, 2.5, 2.25]
+        assert changes(server)["running"]["charts"] == {}
+
+
+def test_a_port_in_use_is_explained(study):
+    project = study.context.layout.project
+    with serving(project) as server:
+        assert "Choose another with --port" in surefoot(project, "dashboard", "--port", server.server_port, code=1)
+
+
+def test_the_command_prints_its_address_and_ends_quietly_on_ctrl_c(tmp_path):
+    toy = Toy(tmp_path)
+    Study.open(toy.path)
+    # A test run in the background ignores SIGINT, and its children would too.
+    process = toy.start("dashboard", "--port=0", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    try:
+        port = int(re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())[1])
+        assert "What improved?" in get(port, "/")[1]
+    finally:
+        process.send_signal(signal.SIGINT)
+    assert (process.communicate()[0], process.returncode) == ("", 0)
