@@ -16,6 +16,7 @@ from surefoot.core.card import Card, CardsRead, Evidence
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Judged, Kept, RunRecorded, TrialAdded
 from surefoot.core.history import History
+from surefoot.core.island import own_trials
 from surefoot.core.run import Run
 from surefoot.core.trial import Idea, Judgement, Trial, Verdict
 from surefoot.engine.card_files import read_cards, write_card
@@ -93,6 +94,7 @@ def test_a_card_as_a_person_saves_it_reads_like_a_clean_one(tmp_path):
     ("text", "said"),
     [
         ('claim = "x"', "`action` is missing."),
+        ('claim = " "\naction = "x"', "`claim` is empty."),
         (WRITTEN + "confidense = 1", "Did you mean `confidence`?"),
         (WRITTEN + "confidence = 70", "less than or equal to 1"),
         (WRITTEN + "[settings]\nLR = nan", "`settings.LR`"),
@@ -134,3 +136,8 @@ def test_the_tuner_starts_from_the_last_tasks_card_and_marks_down_one_that_fails
     assert "wrong, confidence 0.12 (faded)" in stream.cli("cards", folder).output
     listed = stream.cli("cards", folder, "--json").stdout
     assert len(json.loads(listed)["cards"]) == 4 and HIDDEN_PART not in listed
+
+
+def test_the_tuner_on_an_island_sees_the_cards_too():
+    history = history_with(CARD, ("x (card fast)", {}, Verdict.DISCARD))
+    assert live_cards(own_trials(history, "radical")) == [replace(CARD, confidence=0.25)]

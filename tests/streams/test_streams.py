@@ -5,6 +5,7 @@ import re
 
 import pytest
 from model_server import ModelServer, Refuse, Say, answer
+from toy import wait_for
 from toy_streams import HIDDEN_PART, ToyStream
 
 from surefoot import Study
@@ -138,3 +139,17 @@ def test_a_mistake_in_a_streams_file_is_named(tmp_path, text, said):
 
 def test_the_submissions_preset_turns_off_all_that_vanilla_does():
     assert read_table(PRESETS / "vanilla.toml").items() <= read_table(PRESETS / "submissions.toml").items()
+
+
+def test_a_kill_during_an_agents_turn_loses_neither_the_workspace_nor_earlier_notes(tmp_path):
+    hang = "if call == 1:\n    import time\n    (home / 'hung').touch()\n    time.sleep(300)\n"
+    stream = ToyStream(tmp_path, tasks=1, runs=3, script=NOTING + hang)
+    toy = stream.tasks[0]
+    process = toy.start("stream", str(tmp_path), "--arm", "stateful")
+    wait_for((toy.outside / "hung").exists)
+    assert "already running" in stream.stream(code=1)
+    process.kill()
+    process.communicate()
+    stream.stream()
+    assert json.loads((toy.outside / "seen-2").read_text())[1] == {"surefoot-notes/mine.md": "task-1;"}
+    assert toy.git("show", "surefoot/stream-1:train.py") == "LOSS = 8.0"

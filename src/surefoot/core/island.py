@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
+from surefoot.core.card import CardsRead, CardWeighed
 from surefoot.core.event import (
     Event,
     IslandKept,
@@ -87,7 +88,8 @@ def own_trials(history: History, island: str) -> History:
     trials = (
         trial for trial in history.trials.values() if island == MAIN_ISLAND or trial.island in (island, MAIN_ISLAND)
     )
-    return History(history.metric, history.direction, (TrialAdded(trial) for trial in trials if trial.id not in gone))
+    added = (TrialAdded(trial) for trial in trials if trial.id not in gone)
+    return History(history.metric, history.direction, (*added, *history.all(CardsRead), *history.all(CardWeighed)))
 
 
 class Line(History):

@@ -117,6 +117,8 @@ def _explain(problem: ErrorDetails, root: type[BaseModel]) -> str:
         return f"`{name}` is missing.{needs}"
     if problem["type"] == "extra_forbidden":
         return f"`{name}` is not a setting. {_suggestion(path, root)}"
+    if problem["type"] == "string_pattern_mismatch" and not problem["input"].strip():
+        return f"`{name}` is empty."
     message = problem["msg"].removeprefix("Value error, ")
     found = "" if isinstance(problem["input"], dict) else f" (it is {problem['input']!r})"
     return f"`{name}`: {message[0].lower()}{message[1:]}{found}."

@@ -36,17 +36,19 @@ def latest_conversation(history: History, config: Config) -> str:
     return next(known, config.conversation.resume if config.conversation else "")
 
 
-def converse(context: Context, sandbox: Sandbox, request: Request, call: Callable[[Request], Reply[T]]) -> Reply[T]:
+def converse(
+    context: Context, sandbox: Sandbox, history: History, request: Request, call: Callable[[Request], Reply[T]]
+) -> Reply[T]:
     """Make the call, as the conversation's next turn if the study has one."""
     config = context.config
-    if not (config.conversation and request.history and converses(config, request.role)):
+    if not (config.conversation and converses(config, request.role)):
         return call(request)
     kept = context.layout.project / config.conversation.folder
     # Beside the workspaces, since a folder can only be moved whole within one file system.
     seat = context.layout.workspaces.with_name(f"conversation-{hashlib.sha256(bytes(kept)).hexdigest()[:16]}")
     with _moved(request.folder, seat), _with_notes(kept, seat / NOTES):
         launch = sandbox.launcher("agent", [seat, request.scratch], request.cancel)
-        conversation = latest_conversation(request.history, config)
+        conversation = latest_conversation(history, config)
         return call(replace(request, folder=seat, launch=launch, conversation=conversation))
 
 

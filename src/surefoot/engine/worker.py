@@ -77,7 +77,9 @@ class Worker:
             self._request(history, job, role, brief, workspace.cwd, workspace.root) as request,
         ):
             request = replace(request, files=workspace.editable_paths(), parent=work.move.parent, focus=work.move.focus)
-            reply, result = self._crew.call(job.id, history, request, lambda agent: self._converse(request, agent.edit))
+            reply, result = self._crew.call(
+                job.id, history, request, lambda agent: self._converse(history, request, agent.edit)
+            )
             if reply.value is None:
                 return result
             change = workspace.capture(f"job {job.id}")
@@ -95,7 +97,7 @@ class Worker:
                 job.id,
                 history,
                 request,
-                lambda agent: self._converse(request, partial(agent.answer, shape=question.shape)),
+                lambda agent: self._converse(history, request, partial(agent.answer, shape=question.shape)),
             )
         if reply.fault:
             return result

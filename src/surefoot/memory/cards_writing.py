@@ -37,7 +37,7 @@ def _settings_card(history: History, study: str, trials: Sequence[Trial]) -> Car
     strongest = sorted(trials, key=lambda trial: -_gain(trial))[:MOST_EVIDENCE]
     return Card(
         name=f"{study}-settings",
-        claim=f"Changing {', '.join(settings)} together improved {history.metric}.",
+        claim=f"Changing {', '.join(settings)} improved {history.metric}.",
         action=f"Start from {', '.join(f'{name} = {value:g}' for name, value in settings.items())}.",
         confidence=_confidence(strongest[0]),
         scope=f"Code with these settings, measured by {history.metric} on similar data.",
