@@ -24,10 +24,12 @@ def edit(call, description, loss):
 
 
 def test_each_island_has_its_own_rounds_and_strategies_and_all_share_the_ledger(tmp_path):
-    losses = iter(["9.0", "__import__('no_such_library')", *map(str, range(11, 99))])
+    losses = iter(["__import__('no_such_library')", *map(str, range(11, 99))])
 
     def scripted(call):
-        return edit(call, "another loss", next(losses)) if "edits" in call.schema["properties"] else answer(call)
+        if "edits" not in call.schema["properties"]:
+            return answer(call)
+        return edit(call, "another loss", 9 if "LOSS = 10.0" in call.text else next(losses))
 
     with ModelServer(scripted) as server:
         sections = {
@@ -36,6 +38,7 @@ def test_each_island_has_its_own_rounds_and_strategies_and_all_share_the_ledger(
             "strategy": {"patience": 2},
             "gate": {"rule": "greedy"},
             "search": {"repairs": 0},
+            "ledger": {"govern": False},  # so that one crash makes a rule for the whole study
             "parallel": {"pollinate_every": 0},
         }
         toy = Toy(tmp_path, "lower(-1 - call)", **sections)

@@ -24,12 +24,16 @@ def run_loop(
 ) -> SittingEnded:
     """`kinds` gives the kinds of job to take, and `ending` is asked whenever nothing is running."""
     running: dict[Future[Result], Job] = {}
+
+    def start_jobs() -> None:
+        while not worker.cancel.is_set() and (job := board.ask(kinds())):
+            history = seen_from(board.history, island_of(board.history, job.work))
+            running[pool.submit(worker.do, history.frozen(), job)] = job
+
     with ThreadPoolExecutor(_MOST_THREADS) as pool:
         try:
             while True:
-                while not worker.cancel.is_set() and (job := board.ask(kinds())):
-                    history = seen_from(board.history, island_of(board.history, job.work))
-                    running[pool.submit(worker.do, history.frozen(), job)] = job
+                start_jobs()
                 upkeep.tend()
                 if not running:
                     if worker.cancel.is_set():
@@ -37,7 +41,9 @@ def run_loop(
                     if ended := ending():
                         return ended
                     worker.cancel.wait(POLL_SECONDS)
-                for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
+                for place, future in enumerate(wait(running, POLL_SECONDS, FIRST_COMPLETED).done):
+                    if place:
+                        start_jobs()  # when many jobs end together, the first slot does not wait for the last
                     job = running.pop(future)
                     # Ctrl-C also reaches a job's git commands. Such a job stays open, and is reclaimed.
                     if not (worker.cancel.is_set() and future.exception()):
