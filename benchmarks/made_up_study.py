@@ -68,6 +68,7 @@ class _Writer:
         called = AgentCalled(edit, "editor", "made-up", Usage(2000, 300, 0.01), 8.0)
         self.add(called, TrialAdded(made), JobClosed(edit, "done", trial=number))
         if number % 40 == 0:
+            self.run(self.best, self.level, "repeat")
             step = Step(name=category, do=f"Explore {category}.", why="The last trials gained nothing.")
             self.add(StrategySet(MAIN_ISLAND, step, 4, "rule", number, self.keeps))
             self.add(StrategyEnded(MAIN_ISLAND, self.random.choice(["worked", "failed"]), ""))

@@ -44,6 +44,7 @@ def browse(out: Path) -> None:
 
         page.goto(out.as_uri(), wait_until="commit")
         reached("the four answers", "#contents")
+        reached("the list of trials, ready to open", "#all-rows a")
         reached("the progress chart", "#progress .point")
         page.evaluate("document.querySelector('#answers a').click()")
         reached("a trial, opened", "dialog[open] pre")

@@ -1,5 +1,6 @@
 """What a study's page holds, and what it keeps out."""
 
+import json
 import subprocess
 from dataclasses import replace
 
@@ -9,8 +10,10 @@ from pages import embedded, report_of, rows, section, surefoot
 from toy import Toy
 
 from surefoot import Study
+from surefoot.core.trial import Idea
 from surefoot.report.page.answers import cost, real
-from surefoot.report.page.render import document
+from surefoot.report.page.attachments import Attachments
+from surefoot.report.page.render import document, plain
 from surefoot.report.page.study import overview, study_page, trial_detail
 
 KEY = "hf_" + "k" * 34
@@ -75,6 +78,24 @@ def test_diffs_stay_with_their_trials_past_an_empty_one_and_a_long_one_is_cut(tm
     assert study.history.trials[1].rejection and diffs[0] == ""
     assert diffs[1] == study.diff(1) and diffs[3] == study.diff(3) != ""
     assert diffs[2].endswith(f"[{len(study.diff(2)) - 30_000:,} more characters left out]")
+
+
+def test_diffs_of_a_task_in_a_subfolder_and_of_the_same_commit_twice_match_show(tmp_path):
+    toy = Toy(tmp_path, git=False, preset="vanilla")
+    for words in (["init", "-q"], ["add", "project"], ["commit", "-qm", "start"]):
+        toy.git("-C", "..", *words)
+    study = toy.run(runs=2)
+    found = Attachments(study).texts([study.history.trials[1]] * 2)
+    assert [texts[0].body for _, texts in found] == [study.diff(1)] * 2 and "+++ b/train.py" in study.diff(1)
+
+
+def test_long_ideas_do_not_carry_the_file_past_its_budget(tmp_path):
+    study = made_up_study(tmp_path, 60)
+    for trial in list(study.history.trials.values()):
+        study.history.trials[trial.id] = replace(trial, idea=Idea("<" * 4000, "学" * 4000, "plan " * 800))
+    page = study_page(study, budget=400_000)
+    assert len(json.dumps(plain(page.details), ensure_ascii=False).replace("<", "------").encode()) < 500_000
+    assert page.details[study.history.keeps[-1]].idea == "<" * 4000
 
 
 def test_islands_and_rules_have_sections_only_in_a_study_that_has_them(tmp_path):

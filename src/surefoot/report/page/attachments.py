@@ -1,15 +1,13 @@
-"""A trial's diff, log and briefs, for as many trials as fit in a file that can be mailed."""
+"""Trials' diffs, logs and briefs, read a batch at a time."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
 from surefoot.core.job import Predict
 from surefoot.core.trial import Trial
 from surefoot.engine.study import Study
 from surefoot.report.page.cleaning import cleaner
-from surefoot.report.page.model import Detail, Text
+from surefoot.report.page.model import Text
 from surefoot.report.page.trials import clipped
 from surefoot.report.trial import log_tail, trial_jobs
 
@@ -22,16 +20,6 @@ _COMMIT_LINE = re.compile(r"^[0-9a-f]{40,64}\n", re.MULTILINE)
 class Attachments:
     def __init__(self, study: Study) -> None:
         self._study, self._history, self._clean = study, study.history, cleaner()
-
-    def within(self, budget: int, details: Mapping[int, Detail], order: Sequence[Trial]) -> dict[int, Detail]:
-        """The details of the first trials in `order` with their texts, up to `budget` bytes of those."""
-        attached = {}
-        for trial, texts in self.texts(order):
-            budget -= sum(len(json.dumps(text.body)) + 5 * text.body.count("<") + 100 for text in texts)
-            if budget < 0:
-                break
-            attached[trial.id] = replace(details[trial.id], texts=texts)
-        return attached
 
     def texts(self, trials: Sequence[Trial]) -> Iterator[tuple[Trial, list[Text]]]:
         for start in range(0, len(trials), _BATCH):

@@ -20,11 +20,13 @@ from surefoot.report.page.trials import link
 from surefoot.report.words import counted, dollars, duration, number
 from surefoot.search.track_record import track_record
 
+Estimate = tuple[str, float, float | None, float | None]  # a name, its value and its interval
+
 _ROWS = 15
 _OUTCOMES: dict[str, Role] = {"worked": "kept", "failed": "discarded"}
 
 
-def estimates(rows: list[tuple[str, float, float | None, float | None]], x_title: str, zero: bool = False) -> Chart:
+def estimates(rows: list[Estimate], x_title: str, zero: bool = False) -> Chart:
     """A value and its interval for each name, from the top down."""
     names, values, low, high = zip(*rows, strict=True)
     return Chart(
@@ -108,8 +110,10 @@ def islands(history: StudyHistory, config: Config) -> Section | None:
         for each in entries
     ]
     header = ["Rank", "Island", "Its incumbent", "Trial", history.metric, "95% interval", "Runs", "Keeps", "Agent"]
-    bounds = {each.island: each.interval or (None, None) for each in entries}
-    scored = [(e.island, e.score, *bounds[e.island]) for e in entries if e.score is not None]
+    scored: list[Estimate] = []
+    for each in entries:
+        low, high = each.interval or (None, None)
+        scored += [] if each.score is None else [(each.island, each.score, low, high)]
     if not scored:
         return None
     chart = estimates(scored, metric_title(history))

@@ -101,7 +101,7 @@ def _narrow(sections: Sequence[Section]) -> set[str]:
 
 def _embedded(data: object) -> str:
     # No `<` is left that could end the element or open a comment in it.
-    return json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    return json.dumps(data, separators=(",", ":"), ensure_ascii=False, allow_nan=False).replace("<", "\\u003c")
 
 
 def _render(template: str, **names: object) -> str:

@@ -55,13 +55,19 @@ def overview(study: Study) -> Page:
 
 
 def study_page(study: Study, budget: int = _DETAILS_BYTES) -> Page:
-    """With every trial's details. Diffs, logs and briefs get what those leave of `budget` bytes."""
-    page, history = overview(study), study.history
+    """Every trial has its details in short, and those that matter most have them in full, within `budget` bytes."""
+    page, attachments = overview(study), Attachments(study)
+    history = study.history
     flags = suspicious(history)
-    details = {trial.id: detail(history, trial, flags) for trial in history.trials.values()}
-    room = max(budget // 4, budget - sum(len(repr(each)) for each in details.values()))
-    full = Attachments(study).within(room, details, _most_wanted(history, flags))
-    short = {key: _without_texts(each, study.name, key) for key, each in details.items() if key not in full}
+    prose = max(100, budget // (16 * len(history.trials) or 1))
+    short = {t.id: _without_texts(detail(history, t, flags, prose), study.name, t.id) for t in history.trials.values()}
+    room, full = max(budget // 4, budget - sum(map(_size, short.values()))), {}
+    for trial, texts in attachments.texts(_most_wanted(history, flags)):
+        whole = replace(detail(history, trial, flags), texts=texts)
+        if (room := room - _size(whole) + _size(short[trial.id])) < 0:
+            break
+        full[trial.id] = whole
+        del short[trial.id]
     note = (
         f"To keep this file small, the diffs, logs and briefs of {counted(len(short), 'trial')} are left out. "
         "Keeps, flagged trials, the best and the latest come first. `surefoot dashboard` has them all."
@@ -84,6 +90,12 @@ def _most_wanted(history: History, flags: Mapping[int, str]) -> list[Trial]:
         *(trial.id for trial in results.best_first(history)[:_BEST]),
     ]
     return [history.trials[trial] for trial in dict.fromkeys([*first, *reversed(history.trials)])]
+
+
+def _size(each: Detail) -> int:
+    """About its bytes in the page, where `<` takes six."""
+    text = repr(each)
+    return len(text.encode()) + 5 * text.count("<")
 
 
 def _without_texts(short: Detail, study: str, trial: int) -> Detail:

@@ -10,7 +10,6 @@ from surefoot.core.trial import MAIN_ISLAND, Judgement, Trial, Verdict
 from surefoot.report.page.model import Cell, Detail, Listing, Role
 from surefoot.report.words import counted, duration, number
 
-_PROSE = 2000
 _RUNS = 60
 
 
@@ -62,8 +61,8 @@ def listings(history: History) -> list[Listing]:
     ]
 
 
-def detail(history: History, trial: Trial, flags: Mapping[int, str]) -> Detail:
-    """All that the journal's events say of it."""
+def detail(history: History, trial: Trial, flags: Mapping[int, str], prose: int = 4000) -> Detail:
+    """All that the journal's events say of it, each text cut to `prose` characters."""
     runs = [*trial.runs, *(run for run in history.holdouts if run.trial == trial.id)]
     facts = {
         "Check it": flags.get(trial.id, ""),
@@ -78,8 +77,8 @@ def detail(history: History, trial: Trial, flags: Mapping[int, str]) -> Detail:
     }
     related = {"Built on": () if trial.parent is None else (trial.parent,), "Applies": trial.sources}
     return Detail(
-        idea=clipped(trial.idea.description, _PROSE),
-        facts={name: clipped(text, _PROSE) for name, text in facts.items() if text},
+        idea=clipped(trial.idea.description, prose),
+        facts={name: clipped(text, prose) for name, text in facts.items() if text},
         related={name: ids for name, ids in related.items() if ids},
         runs=[_run(run) for run in runs[-_RUNS:]],
         missing=f"These are the last {_RUNS} of its {counted(len(runs), 'run')}." if runs[_RUNS:] else "",

@@ -10,6 +10,8 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 // Plotly reads some tags in any label, links among them.
 const literal = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
+const isCrowded = (chart) => chart.series.reduce((sum, series) => sum + series.trials.length, 0) > 600;
+
 function trialLabel(id) {
   const trial = listed.get(id);
   if (!trial) return `Trial ${id}`;
@@ -44,12 +46,11 @@ function look(role, nth, crowded, upward) {
 }
 
 function traces(chart) {
-  const crowded = chart.series.reduce((sum, series) => sum + series.trials.length, 0) > 600;
   const middle = chart.y_range && (chart.y_range[0] + chart.y_range[1]) / 2;
   let curves = 0;
   return chart.series.flatMap((series) => {
     const trace = {
-      ...look(series.role, series.role === "curve" ? curves++ : 0, crowded, series.y[0] > middle),
+      ...look(series.role, series.role === "curve" ? curves++ : 0, isCrowded(chart), series.y[0] > middle),
       name: literal(series.name), showlegend: Boolean(series.name), x: series.x, y: series.y, hoverinfo: "skip",
     };
     if (series.role === "band") return band(trace, series);
@@ -86,10 +87,12 @@ function layout(chart, close) {
     gridcolor: colour("grid"), zeroline: false, ticklabelstandoff: 6,
   });
   const named = chart.series.some((series) => series.role === "estimate");
+  // Margins that fit themselves draw every mark a second time.
+  const fixed = { l: chart.y_title ? 76 : 4, r: 8, t: narrow.matches ? 90 : 50, b: chart.x_title ? 48 : 4, autoexpand: false };
   const few = chart.counts && chart.series.every((series) => series.x.every((x) => x <= 10));
   const names = named ? { visible: true, type: "category", autorange: "reversed", showgrid: false } : {};
   return {
-    height: chart.height, margin: { l: 4, r: 8, t: 8, b: 4 },
+    height: chart.height, margin: isCrowded(chart) ? fixed : { l: 4, r: 8, t: 8, b: 4 },
     paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)",
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("soft") },
     xaxis: { ...axis(chart.x_title), showgrid: named, zeroline: chart.zero, zerolinecolor: colour("soft"), ...(few && { dtick: 1 }) },
