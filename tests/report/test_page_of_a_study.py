@@ -81,7 +81,8 @@ def test_diffs_stay_with_their_trials_past_an_empty_one_and_a_long_one_is_cut(tm
 
 
 def test_diffs_of_a_task_in_a_subfolder_and_of_the_same_commit_twice_match_show(tmp_path):
-    toy = Toy(tmp_path, git=False, preset="vanilla")
+    toy = Toy(tmp_path, None, git=False, preset="vanilla")
+    toy.configure(agent={"command": "echo '# a note' >> train.py"})
     for words in (["init", "-q"], ["add", "project"], ["commit", "-qm", "start"]):
         toy.git("-C", "..", *words)
     study = toy.run(runs=2)
