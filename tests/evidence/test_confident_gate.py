@@ -256,3 +256,20 @@ def test_any_results_give_finite_verdicts_for_every_trial(results, slots, method
 @pytest.mark.parametrize(("freedom", "published"), [(1, 12.706), (2, 4.303), (5, 2.571), (30, 2.042)])
 def test_student_quantiles_match_the_tables(freedom, published):
     assert student_quantile(freedom) == pytest.approx(published, rel=0.01)
+
+
+def test_one_good_idea_tried_in_many_forms_is_not_taken_for_an_unlucky_baseline():
+    class OneIdea(Scripted):
+        def _truth(self, ideas):
+            return 4.0 if ideas else 0.0
+
+    assert sum(bool(OneIdea(seed=seed).run(30).history.keeps) for seed in range(12)) >= 10
+
+
+def test_a_wild_first_run_does_not_survive_its_own_repeat():
+    def wild_once(run, ideas):
+        return {"score": run.score + 100} if ideas[-1:] == (4,) and run.purpose == "search" else None
+
+    study = Scripted(runs=wild_once, search={"method": "greedy-tree"}).run(30)
+    assert len(study.trial_of(4).scores) > 1
+    assert 4 not in study.held()

@@ -7,7 +7,7 @@ import numpy as np
 from surefoot.core.history import History
 from surefoot.core.trial import Trial
 from surefoot.evidence.effects import Belief, Effects
-from surefoot.evidence.levels import Levels, Pair, pair_up
+from surefoot.evidence.levels import Levels, Pair, credibility, pair_up
 from surefoot.evidence.noise import Array, Noise, measure_noise
 from surefoot.evidence.window import Window
 
@@ -79,13 +79,15 @@ def _fit(window: Window, noise: Noise, pairs: list[Pair]) -> tuple[Effects, Arra
     trials = [window.history.trials[pair.trial] for pair in pairs]
     ideas = np.array([not trial.sources for trial in trials])
     witnesses = ideas * [float(trial.parent == pair.against) for trial, pair in zip(trials, pairs, strict=True)]
+    count, witnesses = witnesses.sum(), credibility(pairs, witnesses, noise)
+    trust = witnesses.sum() / count if count else 1.0
     recency = np.exp2([(pair.when - window.now) / _HALF_LIFE for pair in pairs])
     ties = recency * witnesses * min(1, witnesses.sum() / _PILE)
     levels = Levels.of(pairs, witnesses)
     effects = prior = Effects.expected(noise, levels.raw_gains)
     for _ in range(_PASSES):
         gains, spreads = levels.gains(effects)
-        effects = prior.fitted(gains, spreads, recency * ideas, ties)
+        effects = prior.fitted(gains, spreads, recency * ideas, ties, trust)
     return effects, gains, spreads, gains - levels.raw_gains
 
 

@@ -60,15 +60,18 @@ class Effects:
         widths[:, widest] = np.maximum(widths[:, widest], max(sizes))
         return cls(noise, widths, shares)
 
-    def fitted(self, gains: Array, spreads: Array, weights: Array, tie_weights: Array) -> "Effects":
-        """Fit the shares by EM. Scores that pile up around a parent's also say how large the noise is."""
+    def fitted(self, gains: Array, spreads: Array, weights: Array, tie_weights: Array, trust: float) -> "Effects":
+        """Fit the shares by EM. Scores that pile up around a parent's also say how large the noise is.
+
+        Shares far from the prior's speak against a candidate too, but only as far as those scores are trusted.
+        """
         densities = _densities(gains, self._errors(spreads), self.widths)
         shares = prior = self.shares[:, :, None]
         for _ in range(_ROUNDS):
             counts = shares * (densities.swapaxes(1, 2) @ (weights[:, None] / (densities @ shares)))
             shares = (counts + _PRIOR_TRIALS * prior) / (weights.sum() + _PRIOR_TRIALS)
         fit = np.log(densities @ shares)[:, :, 0] @ tie_weights
-        fit += _PRIOR_TRIALS * (prior * np.log(shares / prior)).sum(axis=(1, 2))
+        fit += trust * _PRIOR_TRIALS * (prior * np.log(shares / prior)).sum(axis=(1, 2))
         noise = replace(self.noise, log_weights=self.noise.log_weights + fit)
         return Effects(noise, self.widths, shares[:, :, 0])
 

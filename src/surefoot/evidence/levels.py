@@ -21,6 +21,7 @@ _GAINS = np.sinh(np.linspace(-4.5, 4.5, 121))
 _HALF_LIFE = 40  # runs: the machine drifts, so the nearest runs count for most
 _LEAST_WEIGHT = 0.25
 _FALSE_PILE = 1e-4  # ideas can share a flaw, so no pile of them outweighs a few runs of the trial itself
+_TOO_HIGH = (1.2, 2.0)  # standard errors
 
 Stretch = tuple[Sample, ...]
 
@@ -69,9 +70,29 @@ def pair_up(window: Window, against: Mapping[int, int], noise: Noise) -> list[Pa
         matched = [(sample, stretch) for sample in window.samples(trial) if (stretch := nearest(reference, sample))]
         if matched:
             last, stretch = matched[-1]
-            own = tuple(sample for sample, other in matched if other is stretch)
+            # Where a trial's own runs disagree beyond the noise, most of them speak for it, or else the worst.
+            agreeing = stretches([sample for sample, other in matched if other is stretch], noise)
+            own = max(agreeing, key=lambda each: (len(each), -_level(each)))
             pairs.append(Pair(trial, reference, _level(own), len(own), last.when, stretch))
     return pairs
+
+
+def credibility(pairs: list[Pair], witnesses: Array, noise: Noise) -> Array:
+    """How far each pair may speak for its reference's level and for the noise, from 1 down to 0.
+
+    Luck flatters a kept trial, so ideas that do nothing pile up at or below its own runs. A pile well above them is
+    one good idea, tried in many forms.
+    """
+    piles: dict[Stretch, list[float]] = {}
+    for pair, witness in zip(pairs, witnesses, strict=True):
+        if witness:
+            piles.setdefault(pair.stretch, []).append(pair.score)
+    heights = {
+        own: (median(scores) - _level(own)) / (noise.typical * math.sqrt(1 / len(own) + 1.5 / len(scores)))
+        for own, scores in piles.items()
+    }
+    trust: Array = np.interp([heights.get(pair.stretch, 0.0) for pair in pairs], _TOO_HIGH, (1.0, 0.0))
+    return witnesses * trust
 
 
 @dataclass(frozen=True, slots=True)
