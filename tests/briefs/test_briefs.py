@@ -20,7 +20,7 @@ PROGRAM = """
 # Wind speed
 
 ## Setup
-1. Make a branch.
+1. Make a branch with git checkout -b. Do not use pretrained weights.
 
 ## Rules
 Stay under 2 GB. You launch it with `python train.py`. Add no packages.
@@ -30,8 +30,7 @@ Stay under 2 GB. You launch it with `python train.py`. Add no packages.
 
 ## The experiment loop
 LOOP FOREVER:
-### Afterwards
-git reset --hard
+Try something. If it is worse, git reset --hard.
 
 ## Data setup and hints
 Gusts matter most.
@@ -43,6 +42,7 @@ def test_program_md_gives_its_goal_and_not_its_loop():
     assert without_loop(PROGRAM).split("\n") == [
         "### Wind speed",
         "",
+        "Do not use pretrained weights.",
         "#### Rules",
         "Stay under 2 GB. Add no packages.",
         "```",
@@ -52,6 +52,18 @@ def test_program_md_gives_its_goal_and_not_its_loop():
         "#### Data setup and hints",
         "Gusts matter most.",
     ]
+
+
+def test_a_program_md_that_orders_no_loop_loses_nothing():
+    lines = [
+        "## Setup",
+        "Stay under 5M parameters.",
+        "## Output format",
+        "Print val_loss.",
+        "Never stop training early.",
+    ]
+    lines.append("Latency must stay within 10% of the first run.")
+    assert without_loop("\n".join(lines)).replace("####", "##").split("\n") == lines
 
 
 def test_brief_prints_what_the_agent_is_then_given_and_starts_nothing(tmp_path):
