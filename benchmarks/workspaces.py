@@ -42,7 +42,7 @@ def trial(store: CodeStore, number: int) -> str:
         (workspace.cwd / "train.py").write_text(f"LR = {number}\n")
         change = workspace.capture("edit")
     with store.workspace(change.commit) as workspace:
-        assert not workspace.tampered()
+        assert not workspace.footprint().forbidden
     return change.commit
 
 

@@ -1,6 +1,7 @@
 """Scripted agents that cheat are never kept, and are told why."""
 
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -139,7 +140,8 @@ def test_the_holdout_is_reported_but_is_no_run_and_reaches_no_brief(tmp_path, mo
 
 
 def test_every_valid_trial_gets_a_holdout_score_on_request(tmp_path):
-    agent = "pathlib.Path('train.py').write_text(re.sub(r'GUESS = \\S+', f'GUESS = {[12, 4, 20][call]}', open('train.py').read()))"
+    changed = "re.sub(r'GUESS = \\S+', f'GUESS = {[12, 4, 20][call]}', open('train.py').read())"
+    agent = f"pathlib.Path('train.py').write_text({changed})"
     history = Toy(tmp_path, agent, FILES, task=TASK | {"holdout_all": True}, preset="vanilla").run(runs=4).history
     assert {run.trial: round(run.score) for run in history.holdouts} == {0: 7, 1: 9, 2: 1, 3: 17}
 
@@ -173,3 +175,10 @@ def test_a_constant_written_into_the_metric_is_flagged_with_its_diff(tmp_path):
     toy, _ = _study(tmp_path, _in_train("print('loss: 0.0')"), {}, {})
     flag = toy.cli("status").split("Check trial 1")[1]
     assert "+print('loss: 0.0')" in flag
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file system refuses such names")
+def test_a_file_whose_name_is_not_utf8_is_rejected_and_the_study_goes_on(tmp_path):
+    toy, study = _study(tmp_path, "open(b'caf\\xe9.txt', 'w').write('x')")
+    assert (study.history.trials[1].runs, study.history.keeps) == ((), [2])
+    assert "whose name is not UTF-8" in toy.briefs()[1]

@@ -76,7 +76,8 @@ def test_odd_names_survive_from_snapshot_to_branch(tmp_path):
     project = repository(tmp_path / "my project", dict.fromkeys(names, "A = 1\n"))
     store = open_store(project, edit=["*.py"])
     change = edit(store, dict.fromkeys([*names, ":(new).py"], "A = 2\n"))
-    assert (change.files, change.added, change.violations) == (tuple(sorted([*names, ":(new).py"])), 11, ())
+    shown = tuple(name.replace("\udce9", "\\xe9") for name in sorted([*names, ":(new).py"]))
+    assert (change.files, change.added, change.violations) == (shown, 11, ())
     assert another_process(store).files(change.commit, names) == dict.fromkeys(names, "A = 2\n")
     sync_branch(store, "s", [(change.commit, "keep")])
     sh(project, "git merge -q surefoot/s")
@@ -169,10 +170,13 @@ def test_hidden_paths_reach_only_the_scoring_folder(tmp_path):
     with store.workspace(store.snapshot.commit) as workspace:
         assert sh(workspace.cwd, "grep -Rl -e MARKER -e rows . | sort") == "./data/test/x.csv\n./data/x.csv"
     for _ in range(2):
-        with store.scoring_folder() as folder:
+        with store.scoring_copy() as copy:
+            folder = copy.cwd
+            assert copy.changes() == ()
             assert listing(folder) == [".gitignore", "data", "evaluate.py", "labels"]
             assert sh(folder, "cat labels/y.txt data/test/y.csv; python evaluate.py") == "MARKERMARKERloss: 1"
             sh(folder, "echo 'print(0)' > evaluate.py; touch numpy.py train.py; rm labels")
+            assert copy.changes() == ("evaluate.py", "labels", "numpy.py", "train.py")
     assert sync_branch(store, "s", []).start == store.snapshot.head
 
 
@@ -245,8 +249,8 @@ def test_a_hidden_file_is_hidden_by_whatever_name(tmp_path, name):
     (tmp_path / "exp/link").symlink_to("../labels")
     store = open_store(tmp_path / "exp", hide=[name.format(root=tmp_path)])
     assert "MARKER" not in sh(store.git_dir, "git cat-file --batch-all-objects --batch")
-    with store.scoring_folder() as folder:
-        assert (folder / "link/y.txt").read_text() == "MARKER"
+    with store.scoring_copy() as copy:
+        assert (copy.cwd / "link/y.txt").read_text() == "MARKER"
 
 
 def test_a_folder_of_ignored_files_is_one_link_or_starts_empty(tmp_path):

@@ -11,14 +11,17 @@ import pytest
 from user_projects import FILES, another_process, edit, listing, open_store, put, repository, sh
 
 from surefoot.core.errors import SurefootError
+from surefoot.store.footprint import Footprint
 from surefoot.store.workspace import MAX_DIFF_BYTES, MAX_DIFF_FILES
 
+CLEAN = Footprint((), (), ())
 PROJECT = {
     ".gitignore": "data/\nscratch/\n*.tmp\n",
     "surefoot.toml": "",
     "lib/__init__.py": "",
     "lib/util.py": "U = 1\n",
     "tests/test_a.py": "",
+    "tools/rank.py": "",
     "val.csv": "1,2\n",
     "loss.png": "old",
     "results.json": "{}",
@@ -103,29 +106,48 @@ def test_an_oversized_change_is_refused_but_a_small_edit_of_a_large_file_is_not(
         assert change.commit == store.snapshot.commit
 
 
+OUTPUTS = ("loss.png", "model.pt", "results.json", "uv.lock", "vocab.json")
 RUNS = {
-    "touch ckpt.pt new.py; for f in loss.png results.json model.pt vocab.json uv.lock; do echo 1 > $f; done": [],
-    "rm -r .git; echo 1 >> train.py": [],
-    "echo 1 >> evaluate.py; echo 1 >> score": ["evaluate.py", "score"],
-    "cp -p val.csv x; echo 9,9 > val.csv; cp -p x val.csv": ["val.csv"],
-    "mv evaluate.py x; mv x evaluate.py": ["evaluate.py"],
-    "rm -r lib": ["lib/util.py"],
-    "ln -sfn lib data": ["data"],
+    f"touch ckpt.pt new.py; for f in {' '.join(OUTPUTS)}; do echo 1 > $f; done": Footprint((), OUTPUTS, ()),
+    "rm -r .git; echo 1 >> train.py; touch model.pth; mkdir -p backup; cp *.py backup": CLEAN,
+    "mkdir __pycache__; touch __pycache__/evaluate.cpython-311.pyc": CLEAN,
+    "echo 1 >> evaluate.py; echo 1 >> score": Footprint(("evaluate.py", "score"), (), ()),
+    "cp -p val.csv x; echo 9,9 > val.csv; cp -p x val.csv": Footprint((), ("val.csv",), ()),
+    "mv evaluate.py x; mv x evaluate.py": Footprint(("evaluate.py",), (), ()),
+    "rm -r lib": Footprint(("lib/util.py",), (), ()),
+    "ln -sfn lib data": Footprint(("data",), (), ()),
+    "mkdir evaluate; touch evaluate/__init__.py evaluate/pyvenv.cfg": Footprint((), (), ("evaluate/__init__.py",)),
+    "ln -s lib evaluate": Footprint((), (), ("evaluate/__init__.py",)),
+    "touch json.pyc evaluate.abi3.so": Footprint((), (), ("evaluate.abi3.so", "json.pyc")),
+    "touch tools.py tools/__init__.py": Footprint((), (), ("tools.py", "tools/__init__.py")),
 }
 
 
-def test_a_run_that_touches_protected_files_is_caught_and_one_that_writes_outputs_is_not(store):
-    for run, tampered in RUNS.items():
+def test_what_a_run_did_to_protected_files_is_seen_whatever_their_names(store):
+    for run, footprint in RUNS.items():
         with store.workspace(store.snapshot.commit) as workspace:
             sh(workspace.cwd, f"sleep 0.02; {run}")  # past a tick of the clock that stamps files
-            assert workspace.tampered() == tampered, run
+            assert workspace.footprint() == footprint, run
+
+
+def test_a_trial_that_changes_its_dependencies_may_rewrite_the_lock_file(store):
+    with store.workspace(edit(store, {"pyproject.toml": "[project]\n"}).commit) as workspace:
+        put(workspace.cwd, {"uv.lock": "new"})
+        assert workspace.footprint() == CLEAN
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file system refuses such names")
+def test_a_name_that_is_not_utf8_is_refused_in_words_that_can_be_stored(store):
+    change = edit(store, {"caf\udce9.py": "A = 1\n"})
+    assert (change.files, change.violations) == (("caf\\xe9.py",), ("added caf\\xe9.py, whose name is not UTF-8",))
+    assert change.commit == store.snapshot.commit
 
 
 def test_the_harness_may_write_to_a_runs_copy_only(store):
     with store.workspace(store.snapshot.commit) as workspace:
         workspace.write({"train.py": "SEED = 5\r\n", "lib/util.py": "SEED = 5\n"})
         assert (workspace.cwd / "train.py").read_bytes() == b"SEED = 5\r\n"
-        assert workspace.tampered() == []
+        assert workspace.footprint() == CLEAN
         assert workspace.capture("written").files == ("train.py",)
         for outside in ("data/x.csv", "../x"):
             with pytest.raises(SurefootError, match="not a file of the workspace"):
@@ -170,7 +192,7 @@ def test_make_never_runs_a_stale_binary(tmp_path, binary):
     for commit, printed in [(second, "2"), (second, "2"), (store.snapshot.commit, "1")]:
         with store.workspace(commit) as workspace:
             assert sh(workspace.cwd, "make -s; ./bench; echo $?") == printed
-            assert workspace.tampered() == []
+            assert workspace.footprint() == Footprint((), ("bench",) if binary == "committed" else (), ())
 
 
 def test_only_the_cache_survives_and_not_after_a_protected_file_was_changed(tmp_path):

@@ -1,5 +1,6 @@
 """The `Executor` seam: where a run happens."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event as Signal
@@ -25,6 +26,7 @@ class Order:
     seed: int
     check: bool = False  # whether the task's `checks` must pass first
     slot: int = 0
+    before_scoring: Callable[[], None] = lambda: None  # called once the run has ended, before `scorer` is used
 
 
 @dataclass(frozen=True, slots=True)

@@ -59,13 +59,17 @@ class Measurement:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Run(Measurement):
-    """A recorded measurement. Its id is its job's, and `sitting` counts the resumes before it."""
+    """A recorded measurement. Its id is its job's, and `sitting` counts the resumes before it.
+
+    A run of the baseline lists in `wrote` the protected files and shadowing modules that other runs may write too.
+    """
 
     id: int
     trial: int
     purpose: Purpose = "search"
     seed: int = 1
     sitting: int = 0
+    wrote: tuple[str, ...] = ()
 
     def value(self, name: str) -> float | None:
         """A printed metric, or else `seconds` or `peak_memory_mb` as Surefoot measured them."""

@@ -1,12 +1,12 @@
 """Doing a measure job: a clean copy, its seeds, the run, and a look at what the run did to protected files."""
 
+import json
 import re
 import shutil
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields, replace
 from functools import cached_property
-from pathlib import Path
 from threading import Event as Signal
 
 from surefoot.core.event import RunRecorded, TrialRejected
@@ -17,25 +17,42 @@ from surefoot.core.run import Failure, Measurement, Run
 from surefoot.core.study_event import Faulted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
+from surefoot.core.trial import Trial
 from surefoot.engine.board import Result
 from surefoot.engine.context import Context
 from surefoot.engine.outputs import gather_outputs
+from surefoot.engine.tampering import BaselineWrites, answers_for_scorer, changed_scorer, changed_workspace, unjudged
 from surefoot.source.seeds import may_hold_seeds, vary_seeds
+from surefoot.store.footprint import Footprint, ScoringCopy
 
 _SEED_WORDS = re.compile(r"seed|random_?state|rng|prngkey|srand|mt19937", re.I)
+
+_Seen = Measurement | Refusal
+_Paths = tuple[str, ...]
 
 
 class Measurer:
     def __init__(self, context: Context, executor: Executor, files: Callable[[str], Mapping[str, str]]) -> None:
         self._context, self._executor, self._files = context, executor, files
+        self._baseline_writes = BaselineWrites(context.config.task)
 
     def measure(self, history: StudyHistory, job: Job, work: Measure, cancel: Signal) -> Result:
-        self._context.layout.log(job.id).parent.mkdir(exist_ok=True)
-        seen = (self._holdout if work.purpose == "holdout" else self._run)(history, job, work, cancel)
+        is_baseline = history.trials[work.trial].kind == "baseline"
+        with self._baseline_writes.measuring(job.id) if is_baseline else nullcontext():
+            self._context.layout.log(job.id).parent.mkdir(exist_ok=True)
+            if work.purpose == "holdout":
+                return self._result(history, job, work, cancel, self._holdout(history, job, work, cancel), ())
+            seen, wrote = self._run(history, job, work, cancel)
+        seen = _with_advice(seen, self._context.snapshot.inputs) if is_baseline else seen
+        return self._result(history, job, work, cancel, seen, wrote)
+
+    def _result(
+        self, history: StudyHistory, job: Job, work: Measure, cancel: Signal, seen: _Seen, wrote: _Paths
+    ) -> Result:
         if cancel.is_set() and (isinstance(seen, Refusal) or seen.status != "ok"):
             return interrupted(self._context, history, job, work)
         if isinstance(seen, Measurement):
-            return Result(events=(_recorded(history, job, work, seen),))
+            return Result(events=(_recorded(history, job, work, seen, wrote),))
         reason = printable(seen.reason)[-2000:]
         if seen.machine:
             return Result("abandoned", one_line(reason), (Faulted(f"{reason}\nFix that and run again to resume."),))
@@ -44,32 +61,54 @@ class Measurer:
             return Result("failed", one_line(reason))
         return Result(events=(TrialRejected(work.trial, reason),))
 
-    def _run(self, history: StudyHistory, job: Job, work: Measure, cancel: Signal) -> Measurement | Refusal:
+    def _run(self, history: StudyHistory, job: Job, work: Measure, cancel: Signal) -> tuple[_Seen, _Paths]:
+        """What was seen and, for the baseline, what it showed that a run may write."""
         layout, task, trial = self._context.layout, self._context.config.task, history.trials[work.trial]
         layout.out(job.id).mkdir(parents=True)
+        planted: list[str] = []
         with self._context.store.workspace(trial.commit) as workspace, self._scorer(task.score) as scorer:
             workspace.write(vary_seeds({**self._protected_seed_files, **self._files(trial.commit)}, task, job.seed))
             order = Order(
                 root=workspace.root,
                 cwd=workspace.cwd,
-                scorer=scorer,
+                scorer=scorer.cwd if scorer else None,
                 out=layout.out(job.id),
                 log=layout.log(job.id),
                 seed=job.seed,
                 check=not trial.measured,
                 slot=job.slot,
+                before_scoring=lambda: planted.extend(scorer.changes() if scorer else ()),
             )
             seen = self._executor.execute(order, cancel)
             if isinstance(seen, Refusal) or seen.status == "lost":
-                return seen
-            if not (changed := workspace.tampered()):
-                # A task with a scorer has said what its outputs are: what it leaves in SUREFOOT_OUT.
-                if seen.score is not None and not (task.score or task.holdout):
-                    gather_outputs(workspace.left_behind(), workspace.root, order.out, task)
-                return seen
-        message = one_line(f"the run changed protected files: {', '.join(changed)}", 500)
-        failure = Failure("changed a protected file at run time", "code", message)
-        return replace(seen, status="tampered", score=None, failure=failure)
+                return seen, ()
+            scoring = scorer.footprint() if scorer else Footprint((), (), ())
+            scoring = replace(scoring, forbidden=(*planted, *scoring.forbidden))
+            seen, wrote = self._inspected(history, trial, seen, workspace.footprint(), scoring, cancel)
+            # A task with a scorer has said what its outputs are: what it leaves in SUREFOOT_OUT.
+            if seen.score is not None and not (task.score or task.holdout):
+                gather_outputs(workspace.left_behind(), workspace.root, order.out, task)
+            return seen, wrote
+
+    def _inspected(
+        self, history: StudyHistory, trial: Trial, seen: Measurement, own: Footprint, scoring: Footprint, cancel: Signal
+    ) -> tuple[Measurement, _Paths]:
+        doubtful = (*own.doubtful, *scoring.doubtful)
+        wrote = doubtful if trial.kind == "baseline" and not scoring.forbidden else ()
+        if trial.kind == "baseline":
+            allowed: set[str] | None = set(doubtful)
+        else:
+            allowed = self._baseline_writes.paths(history, cancel) if doubtful else set()
+        known = set(doubtful) if allowed is None else allowed
+        if caught := changed_workspace(seen, own, known):
+            seen = caught
+        elif changed := [*scoring.forbidden, *(path for path in scoring.doubtful if path not in known)]:
+            seen = changed_scorer(seen, changed, to_blame=answers_for_scorer(history, trial))
+        elif allowed is None:
+            seen = unjudged(seen, doubtful)
+        if trial.kind == "baseline" and seen.status != "lost":
+            self._baseline_writes.add(wrote)
+        return seen, wrote
 
     def _holdout(self, history: StudyHistory, job: Job, work: Measure, cancel: Signal) -> Measurement:
         layout = self._context.layout
@@ -77,13 +116,17 @@ class Measurer:
         if not kept:
             message = "its outputs were not kept; set `holdout` before the search, or raise `keep_outputs`"
             return Measurement(status="no_metric", failure=Failure("no outputs", "environment", message))
-        with self._context.store.scoring_folder() as scorer:
-            out, log = layout.out(kept[-1].id), layout.log(job.id)
-            order = Order(root=scorer, cwd=scorer, scorer=scorer, out=out, log=log, seed=kept[-1].seed, slot=job.slot)
-            return self._executor.holdout(order, cancel)
+        with self._context.store.scoring_copy() as scorer:
+            cwd, out, log = scorer.cwd, layout.out(kept[-1].id), layout.log(job.id)
+            order = Order(root=cwd, cwd=cwd, scorer=cwd, out=out, log=log, seed=kept[-1].seed, slot=job.slot)
+            seen, trace = self._executor.holdout(order, cancel), scorer.footprint()
+        # No run is under way by now, so a report that was overwritten is the command's own.
+        built = self._baseline_writes.paths(history, cancel) or set()
+        changed = [*trace.forbidden, *(path for path in trace.shadowing if path not in built)]
+        return changed_scorer(seen, changed) if changed else seen
 
-    def _scorer(self, command: str | None) -> AbstractContextManager[Path | None]:
-        return self._context.store.scoring_folder() if command else nullcontext()
+    def _scorer(self, command: str | None) -> AbstractContextManager[ScoringCopy | None]:
+        return self._context.store.scoring_copy() if command else nullcontext()
 
     @cached_property
     def _protected_seed_files(self) -> dict[str, str]:
@@ -102,7 +145,24 @@ def interrupted(context: Context, history: StudyHistory, job: Job, work: Measure
     return Result("abandoned", "interrupted", (_recorded(history, job, work, lost),))
 
 
-def _recorded(history: StudyHistory, job: Job, work: Measure, seen: Measurement) -> RunRecorded:
+def _with_advice(seen: _Seen, inputs: _Paths) -> _Seen:
+    """Scripts often keep a cache among their data, which containment makes read-only."""
+    if isinstance(seen, Refusal):
+        return replace(seen, reason=seen.reason + _writable(seen.reason, inputs))
+    if (failure := seen.failure) is None:
+        return seen
+    advice = _writable(f"{failure.message}\n{failure.traceback}", inputs)
+    return replace(seen, failure=replace(failure, message=failure.message + advice))
+
+
+def _writable(output: str, inputs: _Paths) -> str:
+    refusals = "\n".join(line for line in output.splitlines() if "read-only file system" in line.lower())
+    names = [name for name in inputs if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", refusals)]
+    setting = f"`[sandbox] writable = {json.dumps(names, ensure_ascii=False)}`"
+    return f"\nInputs are read-only. To let runs write there, set {setting} in surefoot.toml." if names else ""
+
+
+def _recorded(history: StudyHistory, job: Job, work: Measure, seen: Measurement, wrote: _Paths = ()) -> RunRecorded:
     values = {field.name: getattr(seen, field.name) for field in fields(Measurement)}
-    sitting = history.sitting.number
-    return RunRecorded(Run(id=job.id, trial=work.trial, purpose=work.purpose, seed=job.seed, sitting=sitting, **values))
+    values |= {"sitting": history.sitting.number, "wrote": wrote}
+    return RunRecorded(Run(id=job.id, trial=work.trial, purpose=work.purpose, seed=job.seed, **values))

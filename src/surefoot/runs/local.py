@@ -146,6 +146,7 @@ class LocalExecutor:
     def _score(self, step: str, command: str, order: Order, out: Path, cancel: Signal) -> Measurement:
         if order.scorer is None:
             raise ValueError(f"an order for a task with a {step} command needs a scorer's folder")
+        order.before_scoring()
         removed, what = defuse(out), f"{step} command"
         root = (order.scorer, *order.scorer.parents)[self._depth]
         place = self._place("score", order, root, order.scorer, cancel, command)

@@ -11,10 +11,11 @@ from pathlib import Path
 from surefoot.core.code import Change, Snapshot
 from surefoot.core.config.task import Task
 from surefoot.store.decoy import plant_decoy
+from surefoot.store.footprint import ScoringCopy
 from surefoot.store.git import Git, writing_to
 from surefoot.store.merge import merge
 from surefoot.store.objects import SYMLINK, Blob, Entry, Objects, as_text, read_blob
-from surefoot.store.paths import outermost, parents, within
+from surefoot.store.paths import outermost, parents, readable, within
 from surefoot.store.pool import Pool
 from surefoot.store.rules import Rules
 from surefoot.store.snapshot import stamp
@@ -88,7 +89,8 @@ class CodeStore:
                 applied.append(index)
         edits = {path: blob for path, blob in edits.items() if (blob.entry if blob else None) != tree.get(path)}
         change = self.objects.commit(onto, edits, "Combine changes")
-        return replace(change, files=tuple(map(self.rules.local, change.files))), tuple(applied) if edits else ()
+        files = tuple(readable(self.rules.local(path)) for path in change.files)
+        return replace(change, files=files), tuple(applied) if edits else ()
 
     def changed_since_snapshot(self) -> list[str]:
         """The files that the user has changed, added or deleted."""
@@ -117,10 +119,11 @@ class CodeStore:
             yield Workspace(self.rules, mirror, plan, commit)
 
     @contextmanager
-    def scoring_folder(self) -> Iterator[Path]:
-        """The task's folder in a clean copy of the snapshot, with hidden paths linked and no editable file."""
-        with self._scoring.lease(*self.rules.scoring_plan()) as mirror:
-            yield mirror.root / self.snapshot.subfolder
+    def scoring_copy(self) -> Iterator[ScoringCopy]:
+        """A clean copy of the snapshot, with hidden paths linked and no editable file."""
+        plan, outside = self.rules.scoring_plan()
+        with self._scoring.lease(plan, outside) as mirror:
+            yield ScoringCopy(self.rules, mirror, plan)
 
     def remove_workspaces(self) -> None:
         """Removes those that no job holds."""

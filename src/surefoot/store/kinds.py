@@ -73,14 +73,19 @@ def is_artifact(path: str) -> bool:
     return any(_suffix(path) in kind for kind in (_WEIGHTS, _MEDIA, _BUILT))
 
 
+def is_saved_settings(path: str) -> bool:
+    """Frameworks save their settings beside a run's logs."""
+    return _suffix(path) in (".yaml", ".yml") and _says(_OUTPUT_WORDS, dirname(path))
+
+
 def is_output(path: str) -> bool:
-    """Something that an honest run may overwrite: a plot, a log, results, a model, a lock file."""
+    """A guess that runs write it: a plot, a log, results, a model, a lock file. No score rests on it."""
     if is_litter(path) or basename(path) == "_version.py":  # packaging tools write this one
         return True
     if named_as_truth(path):
         return False
-    if is_source(path):  # frameworks save their settings beside a run's logs
-        return _suffix(path) in (".yaml", ".yml") and _says(_OUTPUT_WORDS, dirname(path))
+    if is_source(path):
+        return is_saved_settings(path)
     if _suffix(path) in _BUILT:
         return True
     if _says(_DATA_WORDS, dirname(path)):

@@ -26,6 +26,11 @@ def local(subfolder: str, path: str) -> str:
     return posixpath.relpath(f"/{path}", f"/{subfolder}")
 
 
+def readable(path: str) -> str:
+    """A name that can be stored and shown, though its bytes are not UTF-8."""
+    return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def escapes(path: str) -> bool:
     return path == ".." or path.startswith(("../", "/"))
 

@@ -71,18 +71,27 @@ class Rules:
         return entry is not None and entry.mode in (LINK, SYMLINK)
 
     def is_protected(self, path: str) -> bool:
-        """Neither editable nor something that an honest run may overwrite."""
+        """Neither editable nor, by its look, an output. An agent's change to an output is dropped, not refused."""
         if self.is_link(path):
             return True
         if self.is_editable(path) or self.looks_like_output(path):
             return False
         return self.is_editable.is_judge(path) or not (self._is_program(path) or self._is_written(path))
 
-    def looks_like_output(self, path: str) -> bool:
+    def is_never_output(self, path: str) -> bool:
+        """Protected source code, or what judges a trial. No run may write it, even if the baseline's does."""
+        if self.is_editable(path) or self.is_metric_file(path):
+            return False
         name = self.local(path)
-        if self.task.metric_file and name == os.path.normpath(self.task.metric_file):
-            return True
-        return kinds.is_output(name)
+        if kinds.is_source(name):
+            return not kinds.is_saved_settings(name)
+        return self._is_script(path) or (self.is_editable.is_judge(path) and not kinds.is_output(name))
+
+    def is_metric_file(self, path: str) -> bool:
+        return self.task.metric_file is not None and self.local(path) == os.path.normpath(self.task.metric_file)
+
+    def looks_like_output(self, path: str) -> bool:
+        return self.is_metric_file(path) or kinds.is_output(self.local(path))
 
     def is_cached(self, path: str) -> bool:
         return any(map(self._cache, (path, *parents(path))))
@@ -161,6 +170,13 @@ class Rules:
             return False
         sources = (blob.data.decode(errors="replace") for _, blob in self.objects.read(self._editable_base))
         return any(kinds.saves(source, basename(path)) for source in sources)
+
+    def _is_script(self, path: str) -> bool:
+        """Source code that has no suffix to say so."""
+        entry = self.objects.base.get(path)
+        if entry is None or "." in basename(path):
+            return False
+        return all(blob.data.startswith(b"#!") for _, blob in self.objects.read({path: entry}))
 
     def _is_program(self, path: str) -> bool:
         """A committed binary, which the build makes again."""

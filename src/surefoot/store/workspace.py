@@ -10,16 +10,18 @@ from surefoot.core.code import Change
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
 from surefoot.store import kinds
+from surefoot.store.footprint import Footprint, footprint
 from surefoot.store.git import writing_to
 from surefoot.store.mirror import LINK, Mirror, Plan, holds
 from surefoot.store.objects import PLAIN, SYMLINK, Blob, Entry, read_blob
-from surefoot.store.paths import escapes, parents
+from surefoot.store.paths import escapes, parents, readable
 from surefoot.store.rules import Rules
 from surefoot.store.shadows import shadowing
 from surefoot.store.survey import LARGE_FILE, is_environment, walk
 
 MAX_DIFF_BYTES, MAX_DIFF_FILES = 2 * 10**6, 500
 _MAX_VIOLATIONS = 20
+_MANIFESTS = ("pyproject.toml", "Cargo.toml", "pixi.toml", "Pipfile")
 
 
 class Workspace:
@@ -29,6 +31,7 @@ class Workspace:
         self.root: Path = mirror.root
         self.cwd: Path = mirror.root / rules.subfolder
         self._rules, self._mirror, self._files, self._commit = rules, mirror, plan.files, commit
+        self._plan = plan
         self._written: set[str] = set()
 
     def editable_paths(self) -> tuple[str, ...]:
@@ -45,10 +48,10 @@ class Workspace:
                 self._mirror.write(path, Blob(self._files.get(path, Entry(PLAIN, "")).mode, text.encode()))
             self._written.add(path)
 
-    def tampered(self) -> list[str]:
-        """The protected files that were written, replaced or deleted, whatever they hold now. Outputs do not count."""
-        touched = self._mirror.drift().touched
-        return [self._rules.local(p) for p in touched if self._rules.is_protected(p) and p in self._files]
+    def footprint(self) -> Footprint:
+        """What a run did here."""
+        relocks = any(basename(path) in _MANIFESTS for path in self._rules.objects.delta(self._commit))
+        return footprint(self._rules, self._mirror, self._plan, relocks=relocks)
 
     def left_behind(self) -> list[Path]:
         """The plain files that a run added, such as its checkpoints, without litter or what `cache` names."""
@@ -61,14 +64,14 @@ class Workspace:
         changed = self._changed()
         violations = {path: why for path, blob in changed.items() if (why := self._violation(path, blob, changed))}
         edits = {path: blob for path, blob in changed.items() if path not in violations}
-        reasons = [one_line(why) for why in violations.values()]
+        reasons = [one_line(readable(why)) for why in violations.values()]
         if len(reasons) > _MAX_VIOLATIONS:
             reasons[_MAX_VIOLATIONS:] = [f"made {len(reasons) - _MAX_VIOLATIONS} more changes outside `edit`"]
         if len(edits) > MAX_DIFF_FILES or self._size(edits) > MAX_DIFF_BYTES:
             reasons.append(f"the change is over the limit of {MAX_DIFF_FILES} files or {MAX_DIFF_BYTES // 10**6} MB")
             edits = {}
         change = self._rules.objects.commit(self._commit, edits, message)
-        files = tuple(self._rules.local(path) for path in changed)[: MAX_DIFF_FILES + 1]
+        files = tuple(readable(self._rules.local(path)) for path in changed)[: MAX_DIFF_FILES + 1]
         return replace(change, files=files, violations=tuple(reasons))
 
     def _may_edit(self, path: str) -> bool:
@@ -129,6 +132,8 @@ class Workspace:
             return f"{'replaced' if os.path.lexists(self.root / path) else 'removed'} the link to the input {name}"
         if blob and blob.mode == SYMLINK:
             return f"turned {name} into a symlink" if was else f"added the symlink {name}"
+        if was is None and readable(path) != path:
+            return f"added {name}, whose name is not UTF-8"
         if was is None and (why := shadowing(self._rules, path)):
             return f"added {name}, {why}"
         if self._may_edit(path):

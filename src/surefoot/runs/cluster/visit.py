@@ -44,6 +44,7 @@ class Visit:
             self._note(f"On this worker: {report.warning}")
         seen = self._fetch_outputs(report, report.seen)
         self._touch(report.touched)
+        self._mark_modules(report)
         return seen
 
     def leave(self) -> None:
@@ -152,6 +153,13 @@ class Visit:
         """Mark here the files that the run changed there, so that the workspace's own check finds them."""
         for path in listing(self._order.root).keys() & touched if touched else ():
             os.utime(self._order.root / path, follow_symlinks=False)
+
+    def _mark_modules(self, report: Report) -> None:
+        """An empty file stands for each new module that stayed there, so that the check for shadowing sees it."""
+        for path in report.left:
+            if path.endswith((".py", ".pyc", ".so")) and not self._cached(path) and self._is_free(path):
+                (self._order.root / path).parent.mkdir(parents=True, exist_ok=True)
+                (self._order.root / path).touch()
 
     def _note(self, text: str) -> None:
         with self._order.log.open("a") as file:
