@@ -1,5 +1,6 @@
 """The append-only SQLite journal that is a study's one source of truth."""
 
+import json
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Event
@@ -25,6 +27,19 @@ _SCHEMA = (
 @cache
 def _adapter(kind: str) -> TypeAdapter[Event]:
     return TypeAdapter(Event.kinds[kind])
+
+
+def _as_json(event: Event) -> str:
+    adapter = _adapter(type(event).__name__)
+    try:
+        return adapter.dump_json(event).decode()
+    except (PydanticSerializationError, UnicodeEncodeError):
+        return _encodable(json.dumps(adapter.dump_python(event), ensure_ascii=False, default=to_jsonable_python))
+
+
+def _encodable(text: str) -> str:
+    """File names, arguments and JSON replies can all hold lone surrogates, which UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
 
 
 class Journal:
@@ -52,14 +67,11 @@ class Journal:
             yield
 
     def append(self, events: Iterable[Event]) -> None:
-        rows = [
-            (time.time(), type(event).__name__, self._scrub(_adapter(type(event).__name__).dump_json(event).decode()))
-            for event in events
-        ]
+        rows = [(time.time(), type(event).__name__, self._scrub(_as_json(event))) for event in events]
         self._db.executemany("INSERT INTO events (at, kind, body) VALUES (?, ?, ?)", rows)
 
     def attach(self, job: int, texts: Mapping[str, str]) -> None:
-        rows = [(job, name, self._scrub(body)) for name, body in texts.items()]
+        rows = [(job, name, self._scrub(_encodable(body))) for name, body in texts.items()]
         self._db.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?, ?)", rows)
 
     def read(self, after: int = 0) -> list[Event]:

@@ -1,0 +1,27 @@
+"""No text can keep a result out of the journal."""
+
+from contextlib import closing
+
+from surefoot.core.event import TrialAdded
+from surefoot.core.job import Edit, Job, Move
+from surefoot.core.study_event import JobLeased, Warned
+from surefoot.core.trial import Idea, Judgement, Trial, Verdict
+from surefoot.store.journal import Journal
+
+
+def _events(text):
+    judgement = Judgement(Verdict.KEEP, text)
+    trial = Trial(id=1, parent=0, kind="improve", idea=Idea(text), files=(text,), judgement=judgement)
+    return [Warned(text), TrialAdded(trial), JobLeased(Job(1, Edit(Move("improve", 0), idea=Idea(text)), 1))]
+
+
+def test_a_lone_surrogate_is_replaced_and_all_else_is_kept(tmp_path):
+    keyed = Trial(id=2, parent=0, kind="improve", idea=Idea("key"), settings={"\udcff": 1.5})
+    with closing(Journal(tmp_path / "journal.db")) as journal:
+        with journal.transaction():
+            journal.append([*_events("\u00e9 \udce9 \ud83d"), TrialAdded(keyed)])
+            journal.attach(1, {"reply": "\u00e9 \udce9"})
+        *events, last = journal.read()
+        assert events == _events("\u00e9 ? ?")
+        assert list(last.trial.settings.values()) == [1.5]
+        assert journal.texts(1) == {"reply": "\u00e9 ?"}
