@@ -6,8 +6,9 @@ import time
 from typing import TYPE_CHECKING
 
 from surefoot.core.errors import SurefootError
+from surefoot.core.study_event import SittingBegan
 from surefoot.store.layout import Layout
-from surefoot.store.lock import is_coordinated
+from surefoot.store.lock import ALREADY_RUNNING, is_coordinated
 
 if TYPE_CHECKING:
     from surefoot.engine.study import Study
@@ -30,11 +31,18 @@ def detach(study: "Study", *flags: str) -> int:
     """The coordinator's process id, once it has passed its checks. If it fails them, its error is raised here."""
     layout = study.context.layout
     already = layout.coordinator_log.stat().st_size if layout.coordinator_log.exists() else 0
+    earlier = len(study.history.all(SittingBegan))
     process = _start_coordinator(layout, *flags)
-    while process.poll() is None and study.history.sitting.pid != process.pid:
+
+    def began() -> bool:
+        return any(sitting.pid == process.pid for sitting in study.history.all(SittingBegan)[earlier:])
+
+    while process.poll() is None and not began():
         time.sleep(0.05)
-    # A study that failed after it began says so in its status. Two clients may also have raced to start it.
-    if study.history.sitting.pid != process.pid and not ("--measure-only" in flags and is_coordinated(layout)):
-        said = layout.coordinator_log.read_bytes()[already:].decode(errors="replace")
-        raise SurefootError(said.strip().removeprefix("Error: "))
-    return process.pid
+    if began():  # a study that fails from here on says so in its status
+        return process.pid
+    said = layout.coordinator_log.read_bytes()[already:].decode(errors="replace")
+    # Two clients may race to start it, and the winner may have come and gone by now.
+    if "--measure-only" in flags and (ALREADY_RUNNING in said or is_coordinated(layout)):
+        return process.pid
+    raise SurefootError(said.strip().removeprefix("Error: "))

@@ -18,6 +18,7 @@ from surefoot.core.trial import Attempt, Idea, Trial
 from surefoot.engine.board import read_history
 from surefoot.engine.configuration import CONFIG_FILE, Table, configure, merged, read_table, validate
 from surefoot.runs.process import end_strays
+from surefoot.runs.sandbox import check_containment
 from surefoot.runs.secrets import redact
 from surefoot.store.branch import drop_branch, sync_branch
 from surefoot.store.code import CodeStore
@@ -39,7 +40,9 @@ _FIXED = {
 
 def open_study(project: Path, name: str | None, new: bool, flags: Table) -> Layout:
     written = read_table(project / CONFIG_FILE)
-    configure(written, flags)
+    sandbox = validate(configure(written, flags).config).sandbox
+    if sandbox.mode == "strict":
+        check_containment(sandbox)
     earlier = studies(project)
     layout = Layout(project, name) if name else earlier[-1] if earlier and not new else unused_layout(project)
     if new and layout in earlier:

@@ -80,7 +80,7 @@ class Sandbox:
         self._tag, self._strict = tag, settings.mode == "strict"
         self._readonly, self._hidden, self._private = map(_resolved, (readonly, hidden, private))
         self._repository = repository or next(iter(readonly), None)
-        problem = _problem(settings)
+        problem = check_containment(settings)
         self.warning = problem and _NOT_CONTAINED.format(problem)
         self._bwrap = None if problem else shutil.which("bwrap")
         self._writable = [_folder(project or self._repository or Path(), name) for name in settings.writable]
@@ -135,7 +135,8 @@ class Sandbox:
         return options if job == "agent" else [*options, "--unshare-net"]
 
 
-def _problem(settings: SandboxSettings) -> str | None:
+def check_containment(settings: SandboxSettings) -> str | None:
+    """Why jobs will not be contained, if they will not. Strict mode raises instead."""
     if settings.mode == "off":
         return 'sandbox.mode is "off"'
     problem = containment_problem()

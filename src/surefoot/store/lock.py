@@ -8,6 +8,8 @@ from filelock import FileLock, Timeout
 from surefoot.core.errors import SurefootError
 from surefoot.store.layout import Layout
 
+ALREADY_RUNNING = "is already running"
+
 
 class StudyBusy(SurefootError):
     """Another process coordinates the study."""
@@ -21,7 +23,7 @@ def coordinating(layout: Layout) -> Iterator[None]:
         lock.acquire(timeout=0.5)
     except Timeout:
         raise StudyBusy(
-            f"Study {layout.name} is already running. Watch it with `surefoot status`, or end it with `surefoot stop`."
+            f"Study {layout.name} {ALREADY_RUNNING}. Watch it with `surefoot status`, or end it with `surefoot stop`."
         ) from None
     try:
         yield
