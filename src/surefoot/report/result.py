@@ -1,9 +1,11 @@
 """What a study achieved, and how to take it."""
 
 import shlex
+from statistics import fmean
 
 from surefoot.core.history import History
 from surefoot.core.text import one_line
+from surefoot.core.trial import Verdict
 from surefoot.engine.context import Context
 from surefoot.engine.outputs import kept_outputs
 from surefoot.engine.study import Study
@@ -11,7 +13,7 @@ from surefoot.engine.summary import Status
 from surefoot.report.words import number
 from surefoot.store.branch import BranchState, branch_state
 
-_LISTED_KEEPS = 12
+_LISTED_KEEPS, _LISTED_HOLDOUTS = 12, 3
 _ROUNDING = 1e-7  # a spread below this share of the score is only its last printed digit
 
 
@@ -51,7 +53,7 @@ def keeps(history: History) -> list[str]:
 
 def taking_it(study: Study, status: Status) -> list[str]:
     context, incumbent = study.context, study.history.incumbent
-    lines = []
+    lines = [*_failed_holdouts(context, study.history), *_unsettled(study.history, status)]
     if status.best is None and not study.history.baseline and study.history.runs:
         last = study.history.runs[-1].trial
         lines.append(
@@ -68,6 +70,36 @@ def taking_it(study: Study, status: Status) -> list[str]:
     if status.keeps:
         lines.append(f"Take the result with: {_command(context, branch)}")
     return lines
+
+
+def _failed_holdouts(context: Context, history: History) -> list[str]:
+    task, ends = context.config.task, {trial.id for trial in (history.baseline, history.incumbent) if trial}
+    latest = {run.trial: run for run in history.holdouts if task.holdout and (task.holdout_all or run.trial in ends)}
+    failed = [(run, run.failure) for run in latest.values() if run.failure]
+    logs = {run.id: context.layout.log(run.id).with_suffix(".holdout.log") for run, _ in failed}
+    lines = []
+    for run, failure in failed[:_LISTED_HOLDOUTS]:
+        lines.append(f"The holdout failed for trial {run.trial}: {one_line(failure.message, 300)}")
+        lines += [f"  Its log is {logs[run.id]}"] if logs[run.id].is_file() else []
+    if others := failed[_LISTED_HOLDOUTS:]:
+        lines.append(f"It also failed for: {one_line(', '.join(str(run.trial) for run, _ in others))}.")
+    if any(failure.signature != "no outputs" for _, failure in failed):
+        lines.append("`surefoot run` tries the holdout again, which spends no run.")
+    return lines
+
+
+def _unsettled(history: History, status: Status) -> list[str]:
+    """A small budget can end before a promising trial has had its repeats."""
+    if status.keeps or status.baseline is None or status.state == "running":
+        return []
+    open_still = (t for t in history.trials.values() if t.scores and t.verdict in (Verdict.RETEST, Verdict.MARGINAL))
+    trial = max(open_still, key=lambda trial: history.sign * fmean(trial.scores), default=None)
+    if trial is None or history.sign * (fmean(trial.scores) - status.baseline) <= 0:
+        return []
+    return [
+        f"Trial {trial.id} ({one_line(trial.idea.description, 100)}) looks better, at {number(fmean(trial.scores))}, "
+        f"but is only {trial.verdict}. More runs would settle it: raise the budget, and run again."
+    ]
 
 
 def _command(context: Context, branch: BranchState) -> str:

@@ -23,8 +23,17 @@ def find_trial(history: StudyHistory, name: str) -> Trial:
     named = {"best": history.incumbent, "baseline": history.baseline}
     trial = history.trials.get(int(name)) if name.isascii() and name.isdigit() else named.get(name.lower())
     if trial is None:
-        raise SurefootError(f"There is no trial {name}. Give a number up to {len(history.trials) - 1}, or `best`.")
+        raise SurefootError(_no_such_trial(history, name))
     return trial
+
+
+def _no_such_trial(history: StudyHistory, name: str) -> str:
+    if not history.trials:
+        return "The study has no trials yet. Make some with `surefoot run`."
+    numbers = f"Give a number up to {len(history.trials) - 1}"
+    if history.incumbent:
+        return f"There is no trial {name}. {numbers}, or `best`."
+    return f"{'No trial has been kept yet' if name.lower() == 'best' else f'There is no trial {name}'}. {numbers}."
 
 
 def trial_text(study: Study, trial: Trial, every_call: bool = False, for_agent: bool = False) -> str:

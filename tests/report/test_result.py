@@ -1,0 +1,41 @@
+"""The end of a study says what is still open."""
+
+import re
+from pathlib import Path
+
+import pytest
+from toy import Toy
+
+from surefoot import SurefootError
+from surefoot.core.event import Judged
+from surefoot.core.trial import Judgement, Verdict
+from surefoot.report.status import closing_text, status_text
+from surefoot.report.trial import find_trial
+
+
+def test_a_failed_holdout_is_reported_with_its_log_until_running_again_mends_it(tmp_path):
+    files = {"holdout.sh": f"cat {tmp_path / 'mended'}\n"}
+    toy = Toy(tmp_path, files=files, task={"holdout": "sh holdout.sh"}, preset="vanilla")
+    study = toy.run(runs=1)
+    for text in (status_text(study), closing_text(study)):
+        assert "The holdout failed for trial 0" in text and "`surefoot run` tries the holdout again" in text
+        assert "No such file" in Path(re.search("Its log is (.+)", text)[1]).read_text()
+    (tmp_path / "mended").write_text("loss: 11\n")
+    text = closing_text(toy.run(runs=1))
+    assert "Holdout: 11" in text and "failed" not in text
+
+
+def test_a_trial_that_looks_better_but_is_unsettled_is_named(tmp_path):
+    study = Toy(tmp_path, "lower([1, -1][call])", preset="vanilla", limits={"seconds": {"max": 1e-9}}).run(runs=3)
+    assert "looks better" not in closing_text(study)
+    study._board.record(Judged(2, Judgement(Verdict.RETEST, "")))
+    assert "looks better" not in closing_text(study)
+    study._board.record(Judged(1, Judgement(Verdict.MARGINAL, "")))
+    text = closing_text(study)
+    assert "Trial 1 (lower the loss by 1) looks better, at 9, but is only MARGINAL. More runs would settle it" in text
+
+
+def test_show_best_does_not_suggest_itself_when_nothing_is_kept(tmp_path):
+    toy = Toy(tmp_path, "open('train.py', 'w').write('exit(1)')", task={"baseline": False}, preset="vanilla")
+    with pytest.raises(SurefootError, match=r"^No trial has been kept yet\. Give a number up to 0\.$"):
+        find_trial(toy.run(runs=1).history, "best")
