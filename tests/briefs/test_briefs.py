@@ -102,3 +102,16 @@ def test_a_brief_does_not_grow_with_the_study(tmp_path):
             view = proposer_view(history, config, Move("improve", number), [])
             sizes[number] = len(Briefs(toy.path, config).render("improve", view))
     assert sizes[2999] <= sizes[1000] + 40 < 10_000
+
+
+def test_a_draft_is_told_that_there_is_no_code_only_if_there_is_no_baseline(tmp_path):
+    toy = Toy(tmp_path, git=False)
+    config = load_config(toy.path)
+    history = StudyHistory(StudyStarted("loss", "min", 1, Snapshot(commit="")))
+
+    def told():
+        return Briefs(toy.path, config).render("_history", proposer_view(history, config, Move("draft", None), ()))
+
+    assert "no code" in told()
+    history.apply(TrialAdded(Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline"))))
+    assert "no code" not in told() and "the baseline's files" in told()

@@ -90,3 +90,14 @@ def test_a_full_disk_is_a_problem(doctor, monkeypatch):
     full = shutil.disk_usage(".")._replace(free=10**6)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: full)
     assert "surefoot clean" in fixes(doctor()[1])[0]
+
+
+def test_a_task_with_no_baseline_needs_no_file_yet_but_an_agent_that_writes_code(doctor):
+    task = TASK.replace("train.py", "new.py") + "baseline = false\n"
+    assert fixes(doctor(task + '[agent]\ncommand = "sh edit.sh"\n')[1]) == []
+    assert ["needs an agent that writes code" in fix for fix in fixes(doctor(task)[1])] == [True]
+
+
+def test_a_clusters_slots_need_no_gpus_here(doctor, programs):
+    install(programs, "nvidia-smi", "0, Scripted GPU, GPU-1, 1.0")
+    assert fixes(doctor(TASK + "[parallel]\nslots = 2\n[ray]\n")[1]) == []

@@ -77,7 +77,7 @@ def _git(project: Path) -> _Result:
 def _task(config: Config, project: Path) -> _Result:
     task = config.task
     with tempfile.TemporaryDirectory(prefix="surefoot-") as folder:
-        take_snapshot(project, Path(folder, "store.git"), task)
+        take_snapshot(project, Path(folder, "store.git"), task, allow_empty=not task.baseline)
     missing = missing_program(task.run, project)
     if missing and not (task.build and "/" in missing):
         return "fix", f"`run` starts with {missing}, which is missing or not executable. Install it, or correct `run`."
@@ -96,6 +96,11 @@ def _roles(config: Config) -> list[tuple[AgentChoice, list[Role]]]:
 
 def _agent(choice: AgentChoice, roles: list[Role], config: Config, project: Path) -> _Result:
     agent = make_agent(choice, config, project, editable_files(project, config.task.edit))
+    if agent.kind == "tuner" and not config.task.baseline:
+        return (
+            "fix",
+            "With no baseline, the task needs an agent that writes code. Set `use` or `command` under [agent].",
+        )
     readiness = agent.check()
     text = f"{agent.name} ({', '.join(roles)}). Paid by: {readiness.credential}."
     if readiness.priced:
@@ -129,6 +134,8 @@ def _disks(project: Path) -> Iterator[Finding]:
 
 
 def _gpus(config: Config | None) -> _Result:
+    if config and config.ray:
+        return "ok", "Runs go to the Ray cluster, whose GPUs are counted when the study starts."
     crowded = plan_slots(config.parallel.slots, config.parallel.share_gpus)[1] if config else None
     names = ", ".join(gpu.name for gpu in gpus())
     if crowded:
