@@ -37,6 +37,7 @@ LAUNCHER = traceback("torch.distributed.elastic.multiprocessing.errors.ChildFail
         ("OSError: no file: '/tmp/my ws/ckpt_10.pt'", "OSError: no file: 'out/ckpt_200.pt'"),
         ("ValueError: <Net at 0x7f3a> on cuda:0, rank 0", "ValueError: <Net at 0x55bc> on cuda:3, rank 3"),
         ("RuntimeError: CUDA out of memory. Tried 2 MiB", "torch.OutOfMemoryError: CUDA out of memory. Tried 3 GiB"),
+        ("ValueError: missing {'a', 'b'} in {'x','y'}", "ValueError: missing {'b', 'a'} in {'y','x'}"),
         ("MemoryError", "numpy._core._exceptions._ArrayMemoryError: Unable to allocate 7 TiB"),
     ],
 )

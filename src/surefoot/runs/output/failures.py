@@ -79,6 +79,7 @@ _INCIDENTAL = (
     (re.compile(r"\d+(?=[\w-]*\.[a-z]{1,11}['\"]?$)|(?<![\w.])-?\d+(?:[.,x]\d+)*(?:e[-+]?\d+)?(?: ?[KMGT]i?B)?"), "N"),
     (re.compile(r"(?<=[(\[])(?:N|None)(?:, ?(?:N|None))*,?(?=[)\]])"), "N"),
 )
+_BRACES = re.compile(r"(?<=\{)[^{}]+(?=\})")
 _SENTENCE_END = re.compile(r"(?<=[^.\s])[.!] +(?=[A-Z])")
 # These messages are the same wherever the bug is, so the place tells causes apart.
 _SAYS_LITTLE = re.compile(r"\w+ index out of range|.*division by zero|math domain error|N?")
@@ -188,6 +189,8 @@ def _signal_in(lines: list[str]) -> str | None:
 
 def _general(message: str) -> str:
     """The first sentence, without what differs between two occurrences: folders, sizes, addresses and ranks."""
+    # A set prints in another order in each process.
+    message = _BRACES.sub(lambda inside: ", ".join(sorted(map(str.strip, inside[0].split(",")))), message)
     text = _SENTENCE_END.split(message.strip(), maxsplit=1)[0][:600].rstrip(".")
     for pattern, replacement in _INCIDENTAL:
         text = pattern.sub(replacement, text)
