@@ -43,4 +43,4 @@ def test_without_ray_a_study_says_how_to_install_it(tmp_path):
     toy = Toy(tmp_path, ray={})
     program = "import runpy, sys; sys.modules['ray'] = None; runpy.run_module('surefoot', run_name='__main__')"
     done = subprocess.run([sys.executable, "-c", program, "run"], cwd=toy.path, capture_output=True, text=True)
-    assert (done.returncode, "surefoot[ray]" in done.stderr + done.stdout) == (1, True)
+    assert (done.returncode, 'pip install ".[ray]"' in done.stderr + done.stdout) == (1, True)

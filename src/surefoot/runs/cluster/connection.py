@@ -26,7 +26,7 @@ try:
     from ray.exceptions import GetTimeoutError, RayError, RayTaskError
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 except ModuleNotFoundError as error:
-    raise SurefootError('[ray] needs Ray. Install it: pip install "surefoot[ray]"') from error
+    raise SurefootError('[ray] needs Ray. In Surefoot\'s folder: pip install ".[ray]"') from error
 
 _CONNECT_SECONDS = 90.0
 _TICK = 0.1

@@ -71,5 +71,5 @@ class Site:
 def not_installed(cause: str, wanted: str | None = None) -> str:
     return (
         f"The worker cannot load this Surefoot ({one_line(cause)}). Install it on every node, in the environment that "
-        f'starts Ray: pip install "surefoot[ray]=={wanted or _version()}"'
+        f'starts Ray. In the folder of Surefoot {wanted or _version()}: pip install ".[ray]"'
     )
