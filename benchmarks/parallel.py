@@ -1,6 +1,6 @@
 """How busy the slots stay, through the real command line. Runs and agents are shell scripts that sleep.
 
-python benchmarks/parallel.py                # all three, in under four minutes
+python benchmarks/parallel.py                # all three, in about four minutes
 python benchmarks/parallel.py many --runs 96
 """
 
@@ -97,7 +97,7 @@ def four(runs: int = 40) -> None:
     )
 
 
-def many(runs: int = 224) -> None:
+def many(runs: int = 192) -> None:
     print(f"32 slots, 10 s runs: {study(runs, 10, slots=32)}")
 
 
