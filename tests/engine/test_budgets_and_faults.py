@@ -131,3 +131,17 @@ def test_a_preset_given_as_a_flag_lasts(tmp_path):
 
 def test_a_glob_that_matches_nothing_is_named(tmp_path):
     assert "trian.py" in Toy(tmp_path, task={"edit": ["trian.py"]}).cli("run", code=1)
+
+
+def test_a_limit_on_a_value_that_is_never_printed_stops_the_study_at_once(tmp_path):
+    toy = Toy(tmp_path, limits={"memroy": {"max": 3}})
+    with pytest.raises(SurefootError, match=r"names memroy.*It gave: seconds, peak_memory_mb, loss"):
+        toy.run(runs=5)
+    toy.config.pop("limits")
+    toy.configure()
+    assert toy.run().status().runs == 5
+
+
+def test_hours_cut_an_agents_call_short(tmp_path):
+    study = Toy(tmp_path, "import time; time.sleep(999)", budget={"hours": 0.0006}, preset="vanilla").run()
+    assert (study.status().state, study.status().trials) == ("finished", 1)

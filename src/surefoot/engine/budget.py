@@ -10,6 +10,7 @@ from surefoot.core.study_history import StudyHistory
 
 # Closing runs are planned at this multiple of a typical run's time, so that they fit inside `hours`.
 _TIME_MARGIN = 1.25
+_PRICED_CALLS = 100
 
 
 def runs_left(history: StudyHistory, budget: Budget, reserve: int) -> int | None:
@@ -47,6 +48,17 @@ def spent_usd(history: StudyHistory) -> float:
     return history.usd + history.unpriced_calls * fmean(prices or [0.0])
 
 
+def pays_for_a_call(history: StudyHistory, budget: Budget, under_way: int = 0) -> bool:
+    """Whether `usd` covers one more call beside those under way, each at the usual price of the dearest role."""
+    if not budget.usd:
+        return True
+    prices: dict[str, list[float]] = {}
+    for call in history.all(AgentCalled)[-_PRICED_CALLS:]:
+        if call.usage.usd:
+            prices.setdefault(call.role, []).append(call.usage.usd)
+    return spent_usd(history) + (under_way + 1) * max(map(fmean, prices.values()), default=0.0) <= budget.usd
+
+
 def pays_for_another(history: StudyHistory, budget: Budget, preparing: int) -> bool:
     """Whether `usd` covers an idea beside those being made. Until one has been made, there is no telling."""
     if not budget.usd or not preparing:
@@ -67,7 +79,10 @@ def seconds_left(history: StudyHistory, budget: Budget) -> float | None:
 def _reached(history: StudyHistory, budget: Budget, gate: Gate, preparing: int) -> str | None:
     if history.exhausted:
         return f"ran out of ideas: {history.exhausted.reason.rstrip('.')}"
-    if budget.usd and spent_usd(history) + (preparing + 1) * (_usd_an_idea(history) or 0.0) > budget.usd:
+    if budget.usd and not (
+        pays_for_a_call(history, budget)
+        and spent_usd(history) + (preparing + 1) * (_usd_an_idea(history) or 0.0) <= budget.usd
+    ):
         return f"used its budget of ${budget.usd:g}"
     if budget.target is not None:
         best = gate.outcome(history).best

@@ -82,7 +82,10 @@ class TrialMaker:
             return replace(trial, rejection=one_line("; ".join(change.violations), 1000))
         task = self._context.config.task
         before, after = self.files(self.commit_of(history, trial.parent)), self.files(change.commit)
-        reasons = [*protected_changes(before, after, task.protect), *fixed_seeds_changed(before, after, task)]
+        seeds = [
+            f"it changes a seed that fixes the evaluation: {at}" for at in fixed_seeds_changed(before, after, task)
+        ]
+        reasons = [*protected_changes(before, after, task.protect), *seeds]
         if not reasons and set(change.files) <= after.keys() and only_seeds_differ(before, after, task):
             reasons = ["it changes only a seed, which is not an idea"]
         return replace(

@@ -1,13 +1,14 @@
 """Telling a passing fault from one that would waste the night."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import takewhile
 
 from surefoot.core.event import Event, RunRecorded, TrialAdded, TrialRejected
 from surefoot.core.run import Run
 from surefoot.core.study_event import AgentCalled, Faulted, JobClosed
 from surefoot.core.study_history import StudyHistory
+from surefoot.core.text import one_line
 
 FAILED_JOBS = 5
 REJECTED_TRIALS = 10
@@ -17,12 +18,12 @@ _LOOK_BACK = 2000
 _FIRST_WAIT, _LONGEST_WAIT = 5.0, 900.0
 
 
-def fault(history: StudyHistory) -> Faulted | None:
+def fault(history: StudyHistory, limited: Collection[str]) -> Faulted | None:
     """A reason to end the sitting, if its latest events hold one."""
     if history.fault:
         return None
     recent = history.this_sitting(_LOOK_BACK)
-    reason = _bad_baseline(history) or _lost_runs(history, recent)
+    reason = _bad_baseline(history) or _unknown_limit(history, limited) or _lost_runs(history, recent)
     reason = reason or _failed_jobs(history, recent) or _rejected(history, recent)
     return Faulted(reason) if reason else None
 
@@ -50,6 +51,18 @@ def _bad_baseline(history: StudyHistory) -> str | None:
     failure = baseline.runs[-1].failure if baseline.runs else None
     cause = baseline.rejection or (f"{failure.message}\n{failure.traceback[-1500:]}".strip() if failure else "")
     return f"The baseline gave no score: {cause}\nFix that and run again. `surefoot show 0` has the end of its log."
+
+
+def _unknown_limit(history: StudyHistory, limited: Collection[str]) -> str | None:
+    """A limit on a value that is never printed would discard every trial."""
+    run = next((run for run in history.baseline.runs if run.score is not None), None) if history.baseline else None
+    names = ["seconds", "peak_memory_mb", *run.metrics] if run else limited
+    if not (unknown := [name for name in limited if name not in names]):
+        return None
+    return (
+        f"[limits] names {unknown[0]}, which the baseline did not print, so nothing could be kept. "
+        f"It gave: {one_line(', '.join(names), 400)}. Correct the name and run again."
+    )
 
 
 def _runs(recent: list[Event]) -> Iterator[Run]:

@@ -39,7 +39,7 @@ class Planner:
         for method in self.methods:
             if events := method.decide(history):
                 return events
-        ending = faults.fault(history) or budget.closing(
+        ending = faults.fault(history, self.config.limits) or budget.closing(
             history, self.config.budget, self.gate, len(load.pending), load.preparing
         )
         return [ending] if ending else []
@@ -101,6 +101,8 @@ class Planner:
             yield wanted
         if free_slot and load.ready and self._affords_run(history, load):
             yield Measure(load.ready[0])
+        calls = sum(job.work.kind in AGENT_KINDS for job in history.open_jobs.values())
+        resting = resting or not budget.pays_for_a_call(history, self.config.budget, calls)
         if not resting and self._runs_left(history) != 0:
             yield from (method.proceed(history) for method in self.methods)
         # An outside client leaves the slot to a repeat that the coordinator is about to take.
@@ -175,7 +177,7 @@ class Planner:
         return running or bool(load.waiting and self._affords_run(history, load)) or self._wants_ideas(history, load)
 
     def _out_of_money(self, history: StudyHistory) -> bool:
-        return self.config.budget.usd is not None and budget.spent_usd(history) >= self.config.budget.usd
+        return not budget.pays_for_a_call(history, self.config.budget)
 
     def _agents_rest(self, history: StudyHistory, now: float) -> bool:
         return self._out_of_money(history) or (history.waiting is not None and now < history.waiting.until)

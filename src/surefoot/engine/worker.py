@@ -1,5 +1,6 @@
 """Doing one job. It runs on its own thread, outside any transaction, and returns what to record."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -122,6 +123,7 @@ class Worker:
     ) -> Iterator[Request]:
         island = island_of(history, job.work) or MAIN_ISLAND
         config = self._context.on(island).config
+        hours = config.budget.hours or math.inf
         with self._scratch() as scratch:
             yield Request(
                 role=role,
@@ -129,7 +131,7 @@ class Worker:
                 folder=folder,
                 scratch=scratch,
                 launch=self._sandbox.launcher("agent", [*writable, scratch], self.cancel),
-                timeout=config.agent.for_role(role).timeout,
+                timeout=min(config.agent.for_role(role).timeout, max(1.0, hours * 3600 - history.seconds)),
                 editable=config.task.edit,
                 cancel=self.cancel,
                 history=own_trials(history, island),
