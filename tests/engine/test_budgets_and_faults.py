@@ -145,3 +145,17 @@ def test_a_limit_on_a_value_that_is_never_printed_stops_the_study_at_once(tmp_pa
 def test_hours_cut_an_agents_call_short(tmp_path):
     study = Toy(tmp_path, "import time; time.sleep(999)", budget={"hours": 0.0006}, preset="vanilla").run()
     assert (study.status().state, study.status().trials) == ("finished", 1)
+
+
+def test_ideas_that_the_kernel_kills_do_not_wedge_the_study(tmp_path):
+    agent = "open('train.py', 'a').write(f'import os; os.kill(os.getpid(), 9)  # {call}') if call < 2 else lower(1)"
+    toy = Toy(tmp_path, agent, preset="vanilla")
+    history = toy.run(runs=6).history
+    assert [run.status for run in history.runs] == ["ok", "lost", "crash", "lost", "crash", "ok"]
+    assert "too much memory" in toy.briefs()[1]
+
+
+def test_a_machine_that_kills_every_idea_still_stops_the_study(tmp_path):
+    toy = Toy(tmp_path, "open('train.py', 'a').write('import os; os.kill(os.getpid(), 9)')", preset="vanilla")
+    with pytest.raises(SurefootError, match="lost 4 runs in a row"):
+        toy.run(runs=30)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from surefoot.onboarding.examples import DEFAULT_EXAMPLE, STREAM_FILE, example_names, set_up_example
+from surefoot.onboarding.examples import DEFAULT_EXAMPLE, example_names, set_up_example
+from surefoot.streams.stream import STREAM_FILE
 
 
 @click.command()

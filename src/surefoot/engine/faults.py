@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import takewhile
 
 from surefoot.core.event import Event, RunRecorded, TrialAdded, TrialRejected
-from surefoot.core.run import Run
+from surefoot.core.run import Failure, Measurement, Run
 from surefoot.core.study_event import AgentCalled, Faulted, JobClosed
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
+from surefoot.core.trial import Trial
 
 FAILED_JOBS = 5
 REJECTED_TRIALS = 10
 LOST_RUNS = 4
 LOST_RUNS_A_TRIAL = 2
+_KILLED, _KILLED_TWICE = "killed: SIGKILL", "out of memory: killed twice"
 _LOOK_BACK = 2000
 _FIRST_WAIT, _LONGEST_WAIT = 5.0, 900.0
 
@@ -32,6 +35,16 @@ def set_aside(history: StudyHistory, trial: int) -> bool:
     """Whether the machine has lost this trial so often that it should wait for the next sitting."""
     lost = sum(run.sitting == history.sitting.number for run in history.trials[trial].runs)
     return lost >= LOST_RUNS_A_TRIAL and history.trials[trial].kind != "baseline"
+
+
+def killed_again(trial: Trial, seen: Measurement) -> Measurement:
+    """The kernel ends a run that takes too much memory without a word. Once may be anyone; twice is the trial."""
+    earlier = [run.failure.signature for run in trial.runs if run.failure]
+    ours = seen.failure and seen.failure.signature == _KILLED and _KILLED in earlier
+    if not ours or trial.measured or trial.kind == "baseline":
+        return seen
+    failure = Failure(_KILLED_TWICE, "code", "killed twice with SIGKILL, most likely for using too much memory")
+    return replace(seen, status="crash", failure=failure)
 
 
 def wait_seconds(history: StudyHistory, retry_after: float | None) -> float:
@@ -70,12 +83,14 @@ def _runs(recent: list[Event]) -> Iterator[Run]:
 
 
 def _lost_runs(history: StudyHistory, recent: list[Event]) -> str | None:
-    lost = list(takewhile(lambda run: run.status == "lost", _runs(recent)))
+    # If every idea is killed twice, it was the machine after all.
+    runs = (run for run in _runs(recent) if not (run.failure and run.failure.signature == _KILLED_TWICE))
+    lost = list(takewhile(lambda run: run.status == "lost", runs))
     # One suspend loses a run in every slot at once.
     if len(lost) < LOST_RUNS + history.sitting.slots - 1:
         return None
     cause = lost[0].failure.message if lost[0].failure else "no cause was given"
-    return f"The machine lost {len(lost)} runs in a row: {cause}\nNo idea was blamed. Fix that and run again to resume."
+    return f"The machine lost {len(lost)} runs in a row: {cause}\nFix that and run again to resume."
 
 
 def _failed_jobs(history: StudyHistory, recent: list[Event]) -> str | None:

@@ -20,6 +20,7 @@ from surefoot.core.text import one_line, printable
 from surefoot.core.trial import Trial
 from surefoot.engine.board import Result
 from surefoot.engine.context import Context
+from surefoot.engine.faults import killed_again
 from surefoot.engine.outputs import gather_outputs
 from surefoot.engine.tampering import BaselineWrites, answers_for_scorer, changed_scorer, changed_workspace, unjudged
 from surefoot.source.seeds import may_hold_seeds, vary_seeds
@@ -52,6 +53,7 @@ class Measurer:
         if cancel.is_set() and (isinstance(seen, Refusal) or seen.status != "ok"):
             return interrupted(self._context, history, job, work)
         if isinstance(seen, Measurement):
+            seen = killed_again(history.trials[work.trial], seen)
             return Result(events=(_recorded(history, job, work, seen, wrote),))
         reason = printable(seen.reason)[-2000:]
         if seen.machine:

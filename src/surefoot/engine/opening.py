@@ -17,6 +17,7 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Attempt, Idea, Trial
 from surefoot.engine.board import read_history
 from surefoot.engine.configuration import CONFIG_FILE, Table, configure, merged, read_table, validate
+from surefoot.memory.precedents import deciding_trials, outcome
 from surefoot.runs.process import end_strays
 from surefoot.runs.sandbox import check_containment
 from surefoot.runs.secrets import redact
@@ -62,13 +63,14 @@ def open_study(project: Path, name: str | None, new: bool, flags: Table) -> Layo
 
 
 def attempts(history: History) -> tuple[Attempt, ...]:
-    """A study's own ideas, as another study remembers them."""
-    trials = history.trials.values()
-    worked = {source for trial in trials if trial.kept for source in (trial.id, *trial.sources)}
+    """A study's own ideas, as another study remembers them. One that was never settled is not a failure."""
+    settled = ((history.trials[idea], trial, outcome(trial)) for idea, trial in deciding_trials(history).items())
     return tuple(
-        Attempt(t.idea.description, "worked" if t.id in worked else "failed" if t.scores else "crashed", *t.scores[:1])
-        for t in trials
-        if t.measured and t.kind != "baseline" and not t.sources
+        Attempt(
+            idea.idea.description, "worked" if worked else "failed" if trial.scores else "crashed", *trial.scores[:1]
+        )
+        for idea, trial, worked in settled
+        if worked is not None and trial.measured
     )
 
 

@@ -96,11 +96,6 @@ def _roles(config: Config) -> list[tuple[AgentChoice, list[Role]]]:
 
 def _agent(choice: AgentChoice, roles: list[Role], config: Config, project: Path) -> _Result:
     agent = make_agent(choice, config, project, editable_files(project, config.task.edit))
-    if agent.kind == "tuner" and not config.task.baseline:
-        return (
-            "fix",
-            "With no baseline, the task needs an agent that writes code. Set `use` or `command` under [agent].",
-        )
     readiness = agent.check()
     text = f"{agent.name} ({', '.join(roles)}). Paid by: {readiness.credential}."
     if readiness.priced:

@@ -25,10 +25,10 @@ from surefoot.core.text import one_line
 from surefoot.engine.configuration import CONFIG_FILE
 from surefoot.onboarding.datasets import DataFile, obtain
 from surefoot.store.git import AUTHOR, EMAIL, Git
+from surefoot.streams.stream import STREAM_FILE
 
 DEFAULT_EXAMPLE = "bytelm"
 EXAMPLES = Path(__file__).parent.parent / "examples"
-STREAM_FILE = "stream.toml"
 _MARKER = ".surefoot-example"
 _IGNORED = f"__pycache__/\n/data/\n/hidden/\n/out/\n/{_MARKER}\n"
 _STREAM_RUNS = 12

@@ -81,6 +81,8 @@ def _matches(setting: Setting, patterns: Iterable[str]) -> bool:
 
 def check_choice(files: Mapping[str, str], config: Config) -> None:
     """Raise unless every name in `[tuner]` exists and there is something to tune."""
+    if not config.task.baseline:
+        raise SurefootError("With no baseline, the task needs an agent that writes code. Name one under [agent].")
     settings, tuner = survey(files, config), config.tuner
     for key, patterns in (("settings", tuner.settings), ("exclude", tuner.exclude), ("bounds", tuner.bounds)):
         for pattern in patterns:
