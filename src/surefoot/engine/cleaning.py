@@ -24,6 +24,6 @@ def clean(study: Study, logs: bool = False) -> None:
         context.store.remove_workspaces()
         prune_outputs(layout, context.config.task, history, candidates=0)
         for run in history.runs if logs else ():
-            if not history.trials[run.trial].kept:
+            if not history.was_incumbent(history.trials[run.trial]):
                 for log in layout.log(run.id).parent.glob(f"{run.id}.*"):
                     log.unlink()

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from surefoot.core.errors import SurefootError
+from surefoot.core.island import island_of, seen_from
 from surefoot.core.job import Edit, Job
 from surefoot.core.trial import Idea
 from surefoot.engine.board import Board, Result
@@ -31,7 +32,7 @@ class Assignment:
 
 
 def assignment(context: Context, board: Board, job: Job) -> Assignment | None:
-    briefing = Briefing(context, board.planner.methods, board.history, job)
+    briefing = _briefing(context, board, job)
     if isinstance(job.work, Edit):
         root = _desk(context.layout, job)
         with context.store.workspace(TrialMaker(context).commit_of(board.history, job.work.move.parent)) as workspace:
@@ -58,7 +59,7 @@ def held(context: Context, job: Job, brief: str) -> Assignment:
 def answered(context: Context, board: Board, job: Job, answer: object) -> Result:
     if isinstance(job.work, Edit):
         return _edited(context, board, job, job.work, answer)
-    question = Briefing(context, board.planner.methods, board.history, job).question()
+    question = _briefing(context, board, job).question()
     if question is None:
         return Result("abandoned", "its method is turned off")
     shape = TypeAdapter(question.shape)
@@ -71,6 +72,10 @@ def answered(context: Context, board: Board, job: Job, answer: object) -> Result
 
 def clear_desk(layout: Layout, job: Job) -> None:
     shutil.rmtree(_desk(layout, job), ignore_errors=True)
+
+
+def _briefing(context: Context, board: Board, job: Job) -> Briefing:
+    return Briefing(context, board.planner.methods, seen_from(board.history, island_of(board.history, job.work)), job)
 
 
 def _desk(layout: Layout, job: Job) -> Path:

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -87,10 +88,11 @@ def _task(config: Config, project: Path) -> _Result:
 def _roles(config: Config) -> list[tuple[AgentChoice, list[Role]]]:
     """Each agent with its roles. The tuner and a command only edit."""
     found: dict[AgentChoice, list[Role]] = {}
-    for role in get_args(Role):
-        choice = config.agent.for_role(role)
-        if role in ("editor", "debugger") or (choice.use or "tuner") != "tuner":
-            found.setdefault(choice, []).append(role)
+    for island, role in product(config.islands or [None], get_args(Role)):
+        choice = config.on(island).agent.for_role(role)
+        works = role in ("editor", "debugger") or (choice.use or "tuner") != "tuner"
+        if works and role not in found.setdefault(choice, []):
+            found[choice].append(role)
     return list(found.items())
 
 

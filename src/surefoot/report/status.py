@@ -43,9 +43,8 @@ def status_text(study: Study, against: str | None = None) -> str:
 def closing_text(study: Study) -> str:
     status = study.status()
     parts = [headline(study, status), result.keeps(study.history), _flags(study, status), _cost(study, status)]
-    return paragraphs(
-        [*parts, ["`surefoot report` writes the whole story as one page.", *result.taking_it(study, status)]]
-    )
+    more = "`surefoot report` writes all of this and more as one page."
+    return paragraphs([*parts, [more, *result.taking_it(study, status)]])
 
 
 def paragraphs(parts: Iterable[list[str]]) -> str:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from surefoot.core.errors import SurefootError
+from surefoot.core.event import Withdrawn
 from surefoot.core.job import Edit, Job, Predict
 from surefoot.core.run import Run
 from surefoot.core.study_event import JobClosed
@@ -40,7 +41,7 @@ def trial_text(study: Study, trial: Trial, every_call: bool = False, for_agent: 
     """An agent is shown no holdout run, and none of the briefs."""
     runs = [*trial.runs, *(run for run in study.history.holdouts if run.trial == trial.id and not for_agent)]
     diff = study.diff(trial.id).rstrip()
-    parts = [_idea(trial), _verdict(trial), _runs(study.history.metric, runs), [diff] if diff else []]
+    parts = [_idea(trial), _verdict(study.history, trial), _runs(study.history.metric, runs), [diff] if diff else []]
     if trial.runs and (tail := log_tail(study.context.layout.log(trial.runs[-1].id))):
         parts.append([f"End of {study.context.layout.log(trial.runs[-1].id)}", *_indented(tail)])
     jobs = [] if for_agent else trial_jobs(study.history, trial)
@@ -95,8 +96,10 @@ def _idea(trial: Trial) -> list[str]:
     ]
 
 
-def _verdict(trial: Trial) -> list[str]:
+def _verdict(history: StudyHistory, trial: Trial) -> list[str]:
     judged = trial.judgement
+    if any(event.trial == trial.id for event in history.all(Withdrawn)):
+        return ["Withdrawn without a run: it no longer applies to the incumbent. That is not held against its idea."]
     if judged is None:
         return [f"Rejected without a run: {trial.rejection}" if trial.rejection else "Not measured yet."]
     lines = [f"{judged.verdict}{' (kept)' if trial.kept else ''}: {judged.reason}"]
