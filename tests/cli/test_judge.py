@@ -84,6 +84,40 @@ def test_a_retest_is_pooled_with_the_first_run(tmp_path, again, verdict):
     assert ruling(results(tmp_path, *first, (again, "keep", "gelu", "bbbbbbb")), "--noise", 0.001)[0] == verdict
 
 
+BASELINES = [(score, "keep", "baseline", "aaaaaaa") for score in (1.0, 1.001, 0.999)]
+
+
+@pytest.mark.parametrize("status", ["keep", "discard", "retest"])
+@pytest.mark.parametrize("words", ["wd 0.1", "retest", "wd 0.1 again", "rerun with weight decay"])
+def test_a_retest_is_pooled_however_few_commits_the_log_has(tmp_path, status, words):
+    path = results(tmp_path, *BASELINES, (0.997, status, "wd 0.1", "ccccccc"), (0.9972, "keep", words, "ccccccc"))
+    found = json.loads(judge(path, "--format", "json").stdout)
+    assert (found["runs"], found["gain"]) == (2, pytest.approx(0.0029))
+    assert found["verdict"].endswith("KEEP")
+
+
+@pytest.mark.parametrize("score", [0.98, 0.995])
+@pytest.mark.parametrize(
+    ("words", "commit", "verdict"),
+    [
+        ("change seed 42 to 137", "ddddddd", "DISCARD"),
+        ("seed 7", "bbbbbbb", "DISCARD"),
+        ("rerun best", "bbbbbbb", "KEEP"),
+    ],
+)
+def test_a_repeat_of_a_keep_is_never_a_gain(tmp_path, score, words, commit, verdict):
+    tried = [(0.99, "keep", "lr up", "bbbbbbb"), (1.1, "discard", "gelu", "ccccccc")]
+    path = results(tmp_path, *BASELINES, *tried, (score, "keep", words, commit))
+    found = json.loads(judge(path, "--format", "json").stdout)
+    assert (found["verdict"], found["gain"]) == (verdict, None)
+    assert "repeat of the keep on line 5" in found["reason"]
+
+
+def test_only_other_code_is_noted_as_a_worse_keep(tmp_path):
+    assert "split the file" not in judge(results(tmp_path, *BASELINES, (0.9, "keep"))).stdout
+    assert "before on line 6." in judge(results(tmp_path, *BASELINES, (0.9, "keep"), (0.91, "keep"))).stdout
+
+
 @pytest.mark.parametrize(
     "flags", [["--bogus"], ["--format", "xml"], ["--noise", "nan"], ["--status", "x"], ["extra"], ["--results", "none"]]
 )

@@ -50,3 +50,10 @@ def test_repeats_give_their_standard_deviation_and_its_interval(tmp_path):
 def test_identical_repeats_give_the_last_printed_digit(tmp_path):
     noise = estimate_noise(read_log(results(tmp_path, *[("0.987", "keep", "baseline")] * 3)).latest)
     assert (noise.source, noise.value) == ("exact ties", 0.001)
+
+
+@pytest.mark.parametrize(("description", "group"), [("retest", [3, 4]), ("rerun of the best", [2, 4]), ("silu", [4])])
+def test_words_decide_where_discards_carry_the_incumbents_commit(tmp_path, description, group):
+    rows = [*START[:2], (0.95, "discard", "gelu", "bbbbbbb"), (0.91, "discard", description, "bbbbbbb")]
+    groups = same_code(read_log(results(tmp_path, *rows)).rows)
+    assert [[row.number for row in rows] for rows in groups if rows[-1].number == 4] == [group]

@@ -44,15 +44,18 @@ def judge_log(log: Log, noise: float | None = None) -> Ruling:
     """The last row's own keep or discard plays no part. Rows just before it that ran its commit count as its runs."""
     segment, row = log.latest, log.latest.rows[-1]
     groups = same_code(segment.rows)
-    own = _own_runs(segment.rows, groups)
+    group = next((group for group in groups if group[-1] is row), [])
+    own = _own_runs(segment.rows, group)
     keeps = _rivals([other for other in segment.rows if other.number < own[0].number])
     best = None if row.word.lower() == "baseline" else _best(keeps, segment.sign)
     # The row under judgement is evidence of the noise only as a repeat.
-    measured = estimate_noise(segment if len(own) > 1 else replace(segment, rows=segment.rows[:-1]), noise)
+    measured = estimate_noise(segment if len(group) > 1 else replace(segment, rows=segment.rows[:-1]), noise)
     ruling = Ruling(log=log, row=row, verdict=Verdict.KEEP, reason="It is the baseline.", best=best, noise=measured)
     if row.score is None:
         reason = "The run crashed." if row.status == "crash" else f"The row has no usable {log.metric}."
         ruling = replace(ruling, verdict=Verdict.CRASH, reason=reason)
+    elif best and (original := next((keep for keep in keeps if keep in group), None)):
+        ruling = _repeated(ruling, original)
     elif best:
         theirs = next(group for group in groups if group[0].number <= best.number and best in group)
         ruling = _compared(ruling, own, [other for other in theirs if other.number < own[0].number])
@@ -63,8 +66,7 @@ def judge_log(log: Log, noise: float | None = None) -> Ruling:
     return replace(ruling, front=_front(segment, keeps if ruling.verdict is Verdict.CRASH else [*keeps, row]))
 
 
-def _own_runs(rows: Sequence[Row], groups: Sequence[Sequence[Row]]) -> list[Row]:
-    group = next((group for group in groups if group[-1] is rows[-1]), [])
+def _own_runs(rows: Sequence[Row], group: Sequence[Row]) -> list[Row]:
     own = [rows[-1]]
     for row in reversed(rows[:-1]):
         if row not in group or row.commit != rows[-1].commit:
@@ -82,6 +84,14 @@ def _rivals(earlier: Sequence[Row]) -> list[Row]:
 
 def _best(rows: Sequence[Row], sign: int) -> Row | None:
     return max(rows, key=lambda row: sign * (row.score or 0), default=None)
+
+
+def _repeated(ruling: Ruling, original: Row) -> Ruling:
+    """A new seed or commit is to be undone. The keep's own commit is not, and a script would undo it on a DISCARD."""
+    row = ruling.row
+    untouched = bool(row.commit) and row.commit == original.commit and "seed" not in row.description.lower()
+    reason = f"It is a repeat of the keep on line {original.line}, so it measures the noise and is no gain."
+    return replace(ruling, verdict=Verdict.KEEP if untouched else Verdict.DISCARD, reason=reason)
 
 
 def _compared(ruling: Ruling, own: Sequence[Row], theirs: Sequence[Row]) -> Ruling:

@@ -7,6 +7,7 @@ from surefoot.core.text import one_line
 from surefoot.logs.columns import Columns
 from surefoot.logs.log import Row, Segment
 from surefoot.logs.metric import Choice
+from surefoot.logs.repeats import same_code
 
 
 def remarks(segments: Sequence[Segment], columns: Columns, choice: Choice) -> Iterator[str]:
@@ -28,8 +29,14 @@ def remarks(segments: Sequence[Segment], columns: Columns, choice: Choice) -> It
         yield f"A perfect score of 0 on {_lines(perfect)} may be a failed run or a leak. --zero crash drops it."
     if blank := [row for row in rows if row.kept and row.score is None and choice.column not in row.values]:
         yield f"A keep has no score on {_lines(blank)}."
-    if worse := [row for segment in segments for row, gain in segment.gains() if row.kept and gain and gain < 0]:
+    if worse := [row for segment in segments for row in _worse_keeps(segment)]:
         yield f"A keep is worse than the one before on {_lines(worse)}. If the task changed there, split the file."
+
+
+def _worse_keeps(segment: Segment) -> list[Row]:
+    """Code that runs again may well score worse."""
+    repeats = {row.number for group in same_code(segment.rows) for row in group[1:]}
+    return [row for row, gain in segment.gains() if row.kept and gain and gain < 0 and row.number not in repeats]
 
 
 def _perfect(segment: Segment) -> list[Row]:

@@ -11,6 +11,8 @@ _SEED = re.compile(r"(?:^|_)(?:random_)?seeds?(?:_?\d+)?(?:_(?:to_|from_)?\d+)*(
 _AGAIN = re.compile(
     r"(?:^|_)(?:re_?run|re_?test|repeat|replicate|replica|again|unchanged|no_changes?|same_code)(?:_\d+)?(?=_|$)"
 )
+_RETEST = re.compile(r"(?:^|_)re_?(?:run|test)(?=_|$)")
+_INCUMBENT = re.compile("seed|best|incumbent|unchanged|no.change", re.IGNORECASE)
 _FILLER = re.compile(
     r"(?:^|_)(?:a|the|of|to|for|with|only|new|different|another|second|third|change|check|confirm|measure|noise|floor"
     r"|variance|sensitivity|test|current|best|incumbent|run(?:_\d+)?)(?=_|$)"
@@ -28,16 +30,21 @@ def same_code(rows: Sequence[Row]) -> list[list[Row]]:
     by_commit: dict[str, list[Row]] = {}
     by_idea: dict[str, list[Row]] = {}  # tried on the present incumbent, or the incumbent itself
     incumbent: list[Row] = []
+    placeholders = len({(row.commit, row.description) for row in scored}) == 1
+    last: list[Row] = []  # the group of the row before
     for row in scored:
         idea, marked = _idea(row)
         group = by_commit.get(row.commit, [])
-        if not (group and _matches(idea, marked, _idea(group[0])[0], telling)):
+        if group and not placeholders and _follows_on(row, last, own_commit=group is last):
+            group = last
+        elif not (group and _matches(idea, marked, _idea(group[0])[0], telling)):
             on_incumbent = not idea and _means_incumbent(row, after_keep=bool(groups) and groups[-1] is incumbent)
             group = (incumbent if on_incumbent else by_idea.get(idea, [])) if marked else []
         if not group:
             group = []
             groups.append(group)
         group.append(row)
+        last = group
         if row.kept and group is not incumbent:
             incumbent, by_idea = group, {}
         if idea:
@@ -57,6 +64,17 @@ def _idea(row: Row) -> tuple[str, bool]:
     return idea, bare != text
 
 
+def _follows_on(row: Row, last: Sequence[Row], own_commit: bool) -> bool:
+    """Whether a row reruns the one just before it. `own_commit` says that no other code was logged with its commit."""
+    if row.commit != last[-1].commit:
+        return False
+    idea, marked = _idea(row)
+    if not idea:
+        return marked and (own_commit or not _INCUMBENT.search(row.description))
+    same_words = idea in (_idea(last[0])[0], _idea(last[-1])[0])
+    return same_words or (own_commit and not last[0].baseline and bool(_RETEST.search(words.key(row.description))))
+
+
 def _matches(idea: str, marked: bool, earlier: str, telling: bool) -> bool:
     """Whether a row repeats an earlier one with its commit. `telling` says that commits differ as a rule."""
     if idea == earlier:
@@ -66,4 +84,4 @@ def _matches(idea: str, marked: bool, earlier: str, telling: bool) -> bool:
 
 def _means_incumbent(row: Row, after_keep: bool) -> bool:
     """A new seed is tried on the incumbent. A bare "rerun" after a discard could be of either."""
-    return after_keep or re.search("seed|best|incumbent|unchanged|no.change", row.description.lower()) is not None
+    return after_keep or _INCUMBENT.search(row.description) is not None
