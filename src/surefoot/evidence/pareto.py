@@ -1,23 +1,14 @@
 """The trials that no other beats on both the metric and a second value."""
 
 import math
-import re
 from statistics import fmean
 
 from surefoot.core.history import History
 from surefoot.core.trial import Trial
 from surefoot.evidence.limits import mean_value
-from surefoot.evidence.quantities import plain, quantity
+from surefoot.evidence.quantities import higher_is_better
 
-_SPEED = re.compile(r"\b(fps|qps|mfu|speed|speedup|throughput|score)\b")
-_RATE = re.compile(r"(per[\W_]?|/)s(ec(ond)?)?$", re.IGNORECASE)
-
-
-def higher_is_better(name: str) -> bool:
-    """A value is a cost, unless it is named as a rate (`tok/s`) or a measure of quality (`val_acc`)."""
-    rate = _RATE.search(name) or _SPEED.search(plain(name))
-    better = quantity(name).better
-    return better == "max" if better else bool(rate)
+__all__ = ["higher_is_better", "pareto_front"]
 
 
 def pareto_front(history: History, against: str) -> list[Trial]:

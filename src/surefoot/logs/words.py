@@ -5,6 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from surefoot.core.run import Direction
+from surefoot.evidence.quantities import ERRORS, LOSSES, QUALITIES, SPEEDS
 from surefoot.logs.log import Status
 
 
@@ -34,13 +35,10 @@ COUNTER = re.compile(
     r"(?:(?:exp|experiment|run|trial|iter|iteration|row|cycle|round)(?:_(?:no|num|number))?|n|no|idx|index|segment"
     r"|(?:.*_)?(?:id|seed|timestamp|date|parent|commit|exit_code)|ts(?:_.*)?|)"
 )
-_LOWER = (
-    r"loss(?:es)? bp[bcd] bits ppl perplexity nll ce [nr]{0,2}m[as]p?e rmsle smape logloss err errors? [wc]er fid"
-    r" regret brier crps latency"
-)
+# A column's name is no prose, so it can go by everyday words too.
+_LOWER = f"{LOSSES} {ERRORS} errors bits latency"
 _HIGHER = (
-    r"acc accuracy top_?\d f1 auc auroc auprc m?ap\d* precision recall bleu rouge\w? m?iou dice psnr ssim r2 ndcg mrr"
-    r" reward return sharpe success win coverage throughput speedup [tg]?flops fps qps performance pass_(?:at|rate)"
+    f"{QUALITIES} {SPEEDS} success win coverage [tg]?flops performance pass_(?:at|rate)"
     r" (?:tok|toks|tokens|ops|samples|images|req|requests)_(?:per_)?(?:s|sec|second)"
 )
 _TIME = "time runtime duration elapsed wallclock seconds secs? s ms us μs ns min minutes"
