@@ -39,6 +39,22 @@ def test_each_framework_gives_its_curve_first(line, name, progress):
     assert (reading.curves[0].name, reading.curves[0].values, reading.progress) == (name, LOSSES, progress)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{{"epoch": {n}, "split": "{split}", "loss": {v}}}',
+        '{{"epoch":{n},"loss":{v},"mode":"{split}"}}',
+        "{{'Phase': '{split}', 'epoch': {n}, 'loss': {v}}}",
+        "stage={split}, epoch={n}, loss={v}",
+        "epoch={n} phase={split} loss={v}",
+    ],
+)
+def test_a_field_that_names_the_split_gives_a_curve_for_each(line):
+    rows = [(1, "train", 0.9), (1, "val", 1.5), (2, "train", 0.4), (2, "val", 1.25)]
+    reading = read("".join(line.format(n=n, split=split, v=v) + "\n" for n, split, v in rows), None)
+    assert [(c.name, c.values) for c in reading.curves] == [("val loss", (1.5, 1.25)), ("train loss", (0.9, 0.4))]
+
+
 def test_one_name_under_two_headings_gives_two_curves():
     reading = read("".join(f"train Loss: 1 Acc: 0.{n}\nval Loss: 2 Acc: 0.0{n}\n" for n in (1, 2)), None)
     curves = {curve.name: curve.values for curve in reading.curves}

@@ -87,3 +87,14 @@ def test_a_missing_file_is_a_problem_and_no_exception(tmp_path):
 
 def test_a_pattern_applies_to_the_file(read_file):
     assert read_file("<mean>0.25</mean>", metric_pattern="<mean>(.*?)<").score == 0.25
+
+
+@pytest.mark.parametrize(
+    ("header", "row"), [("", '{{"epoch": {}, "split": "{}", "loss": {}}}\n'), ("epoch,Phase,loss\n", "{},{},{}\n")]
+)
+@pytest.mark.parametrize(("metric", "first"), [("val_loss", "val_loss"), ("loss", "val loss")])
+def test_a_field_that_names_the_split_gives_a_curve_for_each(read_file, header, row, metric, first):
+    rows = [(1, "train", 0.9), (1, "val", 1.5), (2, "train", 0.4), (2, "val", 1.25)]
+    reading = read_file(header + "".join(row.format(*each) for each in rows), metric)
+    assert [(c.name, c.values) for c in reading.curves] == [(first, (1.5, 1.25)), ("train loss", (0.9, 0.4))]
+    assert reading.score == 1.25

@@ -3,18 +3,15 @@
 import csv
 import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from surefoot.core.config.task import Task
 from surefoot.core.text import one_line
-from surefoot.evidence.quantities import plain
+from surefoot.evidence.quantities import plain, quantity, stated_split
 from surefoot.runs.output.numbers import VALUE
 from surefoot.runs.output.reader import OutputReader
 from surefoot.runs.output.reading import Reading, Request, Tally
-from surefoot.runs.output.tables import table_pairs
-
-Pairs = Iterator[tuple[str, str]]
+from surefoot.runs.output.tables import Pairs, table_pairs
 
 _LARGEST = 32 * 2**20
 _JSON = re.compile(r"""\s*(?:\{|\[\s*[\[{\]])""")
@@ -41,11 +38,12 @@ def _read(text: str, source: str, request: Request) -> Reading:
         raise ValueError("it is not UTF-8 text; write it as UTF-8")
     tally, count = Tally(request), 0
     pairs = iter(()) if request.pattern else _pairs(text, request.metric or "value")
-    for count, (name, value) in enumerate(pairs, 1):
-        if request.metric and plain(name) == plain(request.metric):
+    for count, (name, value, split) in enumerate(pairs, 1):
+        if request.metric and plain(request.metric) in (plain(name), plain(f"{split} {name}")):
             name = request.metric
             tally.scores.pending.append(value)
-        tally.series(name).pending.append(value)
+        unsplit = split and not (quantity(name).split or quantity(name).bookkeeping)
+        tally.series(name, split if unsplit else "").pending.append(value)
         if count % 10_000 == 0:
             tally.fold()
     if count:
@@ -57,7 +55,7 @@ def _read(text: str, source: str, request: Request) -> Reading:
 
 def _pairs(text: str, metric: str) -> Pairs:
     if VALUE.fullmatch(text.strip()):
-        return iter([(metric, text.strip())])
+        return iter([(metric, text.strip(), "")])
     return _json_pairs(text) if _JSON.match(text) else table_pairs(text)
 
 
@@ -67,19 +65,20 @@ def _json_pairs(text: str) -> Pairs:
     text, at = text.rstrip(), 0
     while space := at < len(text) and _SPACE.match(text, at):
         document, at = decoder.raw_decode(text, space.end())
-        yield from _flattened(document, "")
+        yield from _flattened(document, "", "")
 
 
-def _flattened(node: object, name: str) -> Pairs:
+def _flattened(node: object, name: str, split: str) -> Pairs:
     if isinstance(node, dict):
+        split = stated_split(node.items()) or split
         label = node.get("name", node.get("metric"))
         if isinstance(label, str) and "value" in node:
             node = {label: node["value"]}
         for key, child in node.items():
             # pandas keys a column's values by row number.
-            yield from _flattened(child, name if key.isdigit() else f"{name}.{key}" if name else key)
+            yield from _flattened(child, name if key.isdigit() else f"{name}.{key}" if name else key, split)
     elif isinstance(node, list):
         for child in node:
-            yield from _flattened(child, name)
+            yield from _flattened(child, name, split)
     elif name and isinstance(node, str) and VALUE.fullmatch(node):
-        yield one_line(name, 100), node
+        yield one_line(name, 100), node, split

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from surefoot.evidence.quantities import plain, quantity, split_named
+from surefoot.evidence.quantities import SPLIT_KEY, plain, quantity, split_named, stated_split
 from surefoot.runs.output.numbers import NOT_FINITE
 
 SLOT = "\0"
@@ -33,6 +33,7 @@ _SOURCE_FILE = re.compile(r"\.(?:py|pyx|c|cc|cpp|cu|h|hpp|rs|go|js|sh)$")  # a w
 _HEADING = re.compile(
     r"(?<![\w/.-])([A-Za-z]+)(?:(?: set| results?| metrics)?\s*(?:[:\]|>]|- )| epoch\b)", re.IGNORECASE
 )
+_SPLIT_FIELD = re.compile(rf"""\b({SPLIT_KEY})["']?[ \t]*[:=][ \t]*["']?([A-Za-z]+)(?![\w/.-])""", re.IGNORECASE)
 _NESTING = re.compile(r"""(?:["']([^"']{1,60})["']\s*:\s*)?\{|\}""")
 # Words before a name that are no part of it: a log level, or the unit of the number before.
 _LEAD_IN = re.compile(
@@ -70,7 +71,7 @@ def fields_of(shape: str, wanted: tuple[str, ...] = ()) -> list[Field]:
     if row := _TABLE_ROW.fullmatch(shape):
         shape = f"{row[1].strip()}: {row[2].strip()}"
     found = [Field("iteration", 0)] if _ROUND.match(shape) else []
-    counted, heading = bool(found), ""
+    counted, heading = bool(found), _stated_split(shape)
     parents: list[str] = []
     for before, value, after in _values(shape):
         heading = _heading(before) or heading
@@ -161,6 +162,11 @@ def _stands_alone(name: str, after: str, counted: bool, wanted: tuple[str, ...])
 @lru_cache(maxsize=256)
 def _heading_in(text: str) -> str:
     return next((word for word in reversed(_HEADING.findall(text)) if split_named(word)), "")
+
+
+def _stated_split(shape: str) -> str:
+    """A field such as `"split": "val"` speaks for its whole line, wherever it stands."""
+    return stated_split(_SPLIT_FIELD.findall(shape))
 
 
 def _heading(before: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from surefoot.core.config.task import Task
-from surefoot.evidence.quantities import plain
+from surefoot.evidence.quantities import plain, quantity
 from surefoot.runs.output.layout import SLOT, Field, fields_of, is_progress_bar, repeats_values
 from surefoot.runs.output.lines import Lines
 from surefoot.runs.output.numbers import NOT_FINITE, NUMBER
@@ -96,7 +96,7 @@ class OutputReader:
             return [self._tally.series(field.name, field.heading)]
         if self._pattern:
             return []
-        return [self._tally.scores, self._tally.series(metric, field.heading)]
+        return [self._tally.scores, self._tally.series(metric, "" if quantity(metric).split else field.heading)]
 
     def _search(self, pattern: re.Pattern[str], text: str) -> None:
         """The lines before `text` are searched again, since a pattern may span several."""

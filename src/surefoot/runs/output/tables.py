@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from surefoot.core.text import one_line
-from surefoot.evidence.quantities import plain
+from surefoot.evidence.quantities import plain, stated_split
 from surefoot.runs.output.numbers import VALUE
 
 _LOG_LINE = re.compile(rf"[^\W\d][^,;\t|:=]*[:=]\s*(?:{VALUE.pattern})(?![:\d])")
@@ -15,7 +15,11 @@ _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?")
 _NO_VALUE = re.compile(r"|-+|n/?a|none|null", re.IGNORECASE)
 
 
-def table_pairs(text: str) -> Iterator[tuple[str, str]]:
+# Each name with its value, and the split that its record states, if any.
+Pairs = Iterator[tuple[str, str, str]]
+
+
+def table_pairs(text: str) -> Pairs:
     """Nothing, if the text is no table. The header is the last row of words above the numbers."""
     header: list[str] = []
     started = False
@@ -26,7 +30,7 @@ def table_pairs(text: str) -> Iterator[tuple[str, str]]:
             if any(map(str.isalpha, "".join(row))) and (not started or set(filter(None, row)) & set(header)):
                 header = row
         elif numbers == [1] and row[0] and not any(row[2:]) and _lists_names(header):
-            yield row[0], row[1]
+            yield row[0], row[1], ""
         elif header and any(row[len(header) :]):
             raise ValueError(f"the row {row} has more cells than the header; quote any cell that holds the separator")
         else:
@@ -34,7 +38,7 @@ def table_pairs(text: str) -> Iterator[tuple[str, str]]:
             yield from _row_pairs(header, row)
 
 
-def _row_pairs(header: list[str], row: list[str]) -> Iterator[tuple[str, str]]:
+def _row_pairs(header: list[str], row: list[str]) -> Pairs:
     """A cell of words counts as a value that is no number, so that the one above it cannot stand in for it."""
     cells = {name: cell for name, cell in zip(header, row, strict=False) if name and not _NO_VALUE.fullmatch(cell)}
     columns = {name.lower(): name for name in cells}
@@ -42,7 +46,8 @@ def _row_pairs(header: list[str], row: list[str]) -> Iterator[tuple[str, str]]:
     if label and "value" in columns:
         name = cells.pop(label)
         cells[name] = cells.pop(columns["value"])
-    yield from cells.items()
+    split = stated_split(cells.items())
+    yield from ((name, cell, split) for name, cell in cells.items())
 
 
 def _lists_names(header: list[str]) -> bool:
