@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from surefoot.core.run import Curve, Measurement, Progress
 from surefoot.evidence.curves import describe
+from surefoot.runs.output import OutputReader
+from surefoot.runs.output.reading import Request
 
 
 def summary(metric="val_loss", direction="min", score=None, status="ok", **curves):
@@ -52,6 +54,39 @@ def test_a_loss_falls_whatever_the_metrics_direction():
     assert summary("auc", "max", test=decay(20, 2)).trend == "improving"
 
 
+def printed(values, ending):
+    reader = OutputReader(Request(metric="val_acc"))
+    epochs = "".join(f"Epoch {n} val_acc: {value:.4f}\n" for n, value in enumerate(values, 1))
+    reader.feed((epochs + ending.format(last=values[-1], best=max(values))).encode())
+    found = reader.finish()
+    run = Measurement(status="ok", score=found.score, curves=found.curves, progress=found.progress)
+    return describe(run, "val_acc", "max")
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "val_acc: {last:.4f}",
+        "Final val_acc: {last:.6f}",
+        "Final val_acc: {last:.3f}",
+        "Final val_acc: {last:.4f}\nval_acc: {last:.4f}",
+        "val_acc: {best:.4f}",
+    ],
+)
+@pytest.mark.parametrize(
+    ("values", "trend"),
+    [
+        *(([0.93 - 0.25 / epoch**0.7 for epoch in range(1, n + 1)], "improving") for n in (3, 4, 6, 10)),
+        ([0.5, 0.7, 0.8, 0.85, 0.85, 0.85], "plateauing"),
+        ([0.5, 0.8, 0.78, 0.75, 0.71, 0.66], "declining"),
+        ([0.5, 0.7], "unknown"),
+    ],
+)
+def test_a_closing_score_line_is_no_epoch(values, trend, ending):
+    assert printed(values, ending).trend == trend
+    assert printed(values, ending).points == printed(values, "").points
+
+
 def test_a_run_that_ended_in_nan_has_diverged():
     assert summary(status="diverged", loss=[3, 2, 1]).trend == "diverged"
     run = Measurement(status="no_metric", metrics={"step": 9}, curves=(Curve("loss", (3, 2, 1), 3),))
@@ -93,4 +128,4 @@ def test_the_line_for_a_brief():
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=48))
 def test_any_finite_curve_is_described_by_a_few_points(values):
     points = summary(score=values[0], val_loss=values, loss=values[::-1]).points
-    assert len(points) <= 6 and (points[0], points[-1]) == (values[0], values[-1])
+    assert len(points) <= 6 and (points[0], points[-1]) == (values[0], pytest.approx(values[-1], rel=0.011))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import fmean, linear_regression, median
 from typing import Literal
@@ -13,6 +13,7 @@ from surefoot.evidence.quantities import Unit, plain, quantity
 Trend = Literal["improving", "plateauing", "declining", "diverged", "unknown"]
 
 _SHOWN = 6
+_SUMMARIES = 3  # closing lines that may each print a value again
 _MATERIAL = 0.03  # of the curve's range after its first tenth, where the fall from a random start would swamp the rest
 _ENDINGS: dict[Trend, str] = {"improving": "still improving", "unknown": "too short to judge"}
 
@@ -58,7 +59,8 @@ def describe(run: Measurement, metric: str, direction: Direction) -> CurveSummar
     curves = [c for c in run.curves if c.values and (c.name == metric or not quantity(c.name).bookkeeping)]
     if not curves:
         return None
-    curve = curves[0]
+    trained = [_without_summary(curve, run) for curve in curves]
+    curve = trained[0]
     losses = _as_loss(curve, metric, direction)
     trend = "diverged" if _diverged(run, curve, losses) else _trend(losses)
     return CurveSummary(
@@ -68,7 +70,7 @@ def describe(run: Measurement, metric: str, direction: Direction) -> CurveSummar
         count=run.progress.count if run.progress else None,
         unit=run.progress.unit if run.progress else None,
         seconds=run.seconds,
-        widening_gap=trend != "diverged" and _gap_widens(curves, metric, direction),
+        widening_gap=trend != "diverged" and _gap_widens(trained, metric, direction),
         mismatch=trend != "diverged" and _at_odds(run.score, curves, metric, direction),
     )
 
@@ -78,6 +80,26 @@ def thinned(values: Sequence[float], most: int) -> tuple[float, ...]:
     if len(values) <= most:
         return tuple(values)
     return tuple(values[round(n * (len(values) - 1) / (most - 1))] for n in range(most))
+
+
+def _without_summary(curve: Curve, run: Measurement) -> Curve:
+    """A script often ends by printing its last or best value again, which would pass for an epoch with no gain."""
+    spare = curve.points - run.progress.count if run.progress else -1
+    counted = 0 <= spare <= _SUMMARIES
+    values = curve.values
+    # Without a count to go by, one value may go, unless the curve was flat before it.
+    for _ in range(spare if counted else len(set(values[-3:])) > 1):
+        earlier = values[:-1]
+        known = (*earlier[-1:], *([min(earlier), max(earlier)] if counted and earlier else []))
+        if len(earlier) > 1 and any(_reprints(values[-1], value) for value in known):
+            values = earlier
+    return replace(curve, values=values, points=curve.points - len(curve.values) + len(values))
+
+
+def _reprints(one: float, other: float) -> bool:
+    """Whether two values are one, perhaps printed to different numbers of digits."""
+    rounded = any(round(one, n) == other or round(other, n) == one for n in range(2, 9))
+    return one == other or (rounded and math.isclose(one, other, rel_tol=0.01))
 
 
 def _short(value: float) -> str:
