@@ -13,6 +13,7 @@ from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
 from surefoot.core.study_event import Configured
 from surefoot.core.text import one_line
+from surefoot.runs.secrets import declare_keys
 
 CONFIG_FILE = "surefoot.toml"
 PRESETS = Path(__file__).parent.parent / "presets"
@@ -42,6 +43,7 @@ def configure(written: Table, flags: Table) -> Configured:
         table = merged(merged(written, _preset(flags["preset"])), flags)
     else:
         table = merged(merged(_preset(written.get("preset")), written), flags)
+    declare_keys(written)  # a key is still one where a flag replaces its agent
     validate(table)
     return Configured(table, written, flags)
 
@@ -80,6 +82,7 @@ def read_file(path: Path, shape: type[Shape]) -> Shape:
 
 
 def _shaped(table: Table, shape: type[Shape], source: str) -> Shape:
+    declare_keys(table)
     try:
         return shape.model_validate(table)
     except ValidationError as error:

@@ -22,7 +22,7 @@ from surefoot.engine.methods import make_methods
 from surefoot.engine.placed import placed_at
 from surefoot.engine.plan import Planner
 from surefoot.engine.summary import Status, summarise
-from surefoot.runs.secrets import redact
+from surefoot.runs.secrets import declare_keys, redact
 from surefoot.store.branch import branch_state
 from surefoot.store.journal import Journal
 from surefoot.store.layout import Layout, find_study
@@ -66,7 +66,9 @@ class Study:
     def load(cls, project: str | PathLike[str] = ".", name: str | None = None) -> Self:
         """An existing study, the latest by default, under the config that it last ran with."""
         placed = placed_at(Path(name)) if name and "/" in name else None  # one of a comparison's, by its folder
-        return cls(placed or find_study(find_project(Path(project)), name))
+        study = cls(placed or find_study(find_project(Path(project)), name))
+        _declare_keys(study._board.history)
+        return study
 
     @property
     def name(self) -> str:
@@ -75,7 +77,9 @@ class Study:
     @property
     def history(self) -> StudyHistory:
         """Up to date at each access."""
-        return self._board.refresh()
+        history = self._board.refresh()
+        _declare_keys(history)
+        return history
 
     @property
     def config(self) -> Config:
@@ -170,6 +174,7 @@ class Study:
     def _parts(self, history: StudyHistory) -> tuple[Context, Planner]:
         configured = history.all(Configured)[-1]
         if configured is not self._configured:
+            _declare_keys(history)
             context = Context(self._layout, validate(configured.config), history.started.snapshot)
             self._configured, self._built = configured, (context, Planner(context.config, make_methods(context)))
         return self._built
@@ -183,3 +188,10 @@ class Study:
         due = self.planner.next(history, HARNESS_KINDS, now) or (not over and self.planner.ending(history, now))
         if (orphaned or due) and not is_coordinated(self._layout):
             detach(self, "--measure-only")
+
+
+def _declare_keys(history: StudyHistory) -> None:
+    """Those of every config that the study has had, since its logs and diffs go back as far."""
+    for configured in history.all(Configured):
+        declare_keys(configured.config)
+        declare_keys(configured.written)

@@ -42,6 +42,19 @@ _SHAPES = tuple(
 )
 
 
+# Like the environment that it describes, this belongs to the whole process. It only grows.
+_declared: set[str] = set()
+
+
+def declare_keys(table: Mapping[str, object]) -> None:
+    """From now on, treat each variable that a config's `key_env` names as a key, at any depth of the config."""
+    for name, value in table.items():
+        if isinstance(value, Mapping):
+            declare_keys(value)
+        elif name == "key_env" and isinstance(value, str):
+            _declared.add(value)
+
+
 def redact(text: str) -> str:
     """`text` without the secrets in this process's environment, or anything shaped like a well-known key."""
     redactor = Redactor(os.environ)
@@ -82,6 +95,8 @@ class Redactor:
 
 
 def _named_secret(name: str, value: str) -> bool:
+    if name in _declared:
+        return True
     name = name.upper()
     return bool(_SECRET_NAME.search(name)) and not _HARMLESS_NAME.search(name) and not _SWITCH.fullmatch(value)
 
