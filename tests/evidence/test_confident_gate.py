@@ -233,6 +233,16 @@ def test_a_study_of_ideas_that_do_nothing_seldom_keeps_one():
     assert fmean(keeps) <= 1
 
 
+@pytest.mark.parametrize("name", ["h100", "null"])
+def test_an_interval_agrees_with_its_probability(name):
+    events = Arena(world.WORLDS[name] | {"seed": 4}).run(60).history.all(Judged)
+    judged = [event.judgement for event in events if event.judgement.probability is not None]
+    assert len(judged) > 30
+    for each in judged:
+        assert (each.high > 0) == (each.probability >= 0.025)
+        assert each.low >= 0 if each.probability > 0.975 else each.low <= 0
+
+
 RESULTS = st.one_of(
     st.floats(allow_nan=False, allow_infinity=False).map(lambda score: {"score": score}),
     st.sampled_from([{"score": 0.0, "resolution": 0.0}, {}, CRASH, {"hardware": "other"}]),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 from surefoot.core.config.gate import GateSettings, Limit
 from surefoot.core.trial import Judgement, Trial, Verdict
@@ -14,6 +15,7 @@ NO_NOISE = Judgement(Verdict.RETEST, "The noise is not known yet, since no trial
 MOST_RUNS = 4  # of one trial that is not kept
 
 _STRONG = 0.99
+_TAIL, _REACH = 0.025, 1.96  # of a 95% interval: the chance beyond each end, and its deviations from the mean
 _LARGE = 2.5  # deviations: a likely gain of this size is worth a run of its own
 _STICKY = 0.05  # a trial near the edge of the shelf would otherwise fill the journal
 
@@ -68,7 +70,7 @@ class Judge:
         verdict, reason = self._weigh(trial, estimate, appraisal)
         if broken:
             verdict, reason = Verdict.DISCARD, over_limit(broken, better=verdict is not Verdict.DISCARD)
-        low, high = (estimate.gain + side * 1.96 * estimate.deviation for side in (-1, 1))
+        low, high = _interval(estimate)
         return Judgement(verdict, reason, estimate.probability, estimate.gain, low, high, against)
 
     def _weigh(self, trial: Trial, estimate: Estimate, appraisal: Appraisal) -> tuple[Verdict, str]:
@@ -113,6 +115,20 @@ class Judge:
 
 def restated(judgement: Judgement, verdict: Verdict, reason: str) -> Judgement:
     return replace(judgement, verdict=verdict, reason=reason)
+
+
+def _interval(estimate: Estimate) -> tuple[float, float]:
+    """A normal interval, with each end on the side of zero where the chance of a gain puts that quantile.
+
+    The posterior is skewed, and has a lump at zero for ideas that do nothing, so its quantiles often lie just there.
+    """
+    chance = estimate.probability
+    low, high = (estimate.gain + side * _REACH * estimate.deviation for side in (-1, 1))
+    if chance < _TAIL:
+        high = min(high, 0.0)
+    elif high <= 0 and chance < 0.5:  # a normal tail that has `chance` above zero
+        high = (_REACH + NormalDist().inv_cdf(chance)) * estimate.deviation
+    return max(low, 0.0) if chance > 1 - _TAIL else min(low, 0.0), high
 
 
 def _seen(estimate: Estimate) -> str:
