@@ -5,6 +5,7 @@ with ModelServer([Refuse(429), Say("not JSON"), answer]) as server:
 
 A script is a list of turns, or a function from a `Call` to a turn. A turn in a list may be such a function too, and
 the last one repeats. `answer` replies to any requested JSON schema with a valid instance.
+`server.listing` is the turn that answers a request for the list of models, which is not among the `calls`.
 """
 
 import json
@@ -147,6 +148,7 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self, script=answer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = script
+        self.listing = None
         self.calls: list[Call] = []
         self.stopping = threading.Event()
         self._lock = threading.Lock()
@@ -175,6 +177,15 @@ class ModelServer(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        turn = self.server.listing
+        if turn is None or not self.path.partition("?")[0].endswith("/v1/models"):
+            self.send_error(501)
+            return
+        call = Call(self.path, {name.lower(): value for name, value in self.headers.items()}, {})
+        with suppress(ConnectionError):
+            self._reply(turn(call) if callable(turn) else turn, call, None)
+
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         path = self.path.partition("?")[0]

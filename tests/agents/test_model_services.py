@@ -8,12 +8,14 @@ import pytest
 from agent_calls import TRAIN, Pick, agent_for, request_in
 from model_server import Hang, ModelServer, Raw, Refuse, Say, answer
 
+from surefoot.agents.models import service
 from surefoot.core.agent import Usage
 from surefoot.core.errors import SurefootError
 from surefoot.core.trial import Idea
 
 KEY = "plain-words-for-a-dummy"
 EDIT = json.dumps({"description": "raise LR", "edits": [{"path": "train.py", "old": "0.1", "new": "0.2"}]})
+MODELS = Raw(b'{"object": "list", "data": [], "has_more": false}')
 FORMATS = {
     "anthropic:claude-sonnet-4-6": "messages",
     "openai:gpt-4o": "completions",
@@ -22,8 +24,10 @@ FORMATS = {
 
 
 @pytest.fixture
-def server():
+def server(monkeypatch):
+    monkeypatch.setattr(service, "_KEY_TEST_SECONDS", 120)  # for a loaded machine
     with ModelServer() as server:
+        server.listing = MODELS
         yield server
 
 
@@ -200,3 +204,28 @@ def test_a_local_server_that_is_down_is_refused_at_the_start_and_waited_for_late
     with pytest.raises(SurefootError, match="No server answers"):
         agent.check()
     assert agent.edit(request_in(tmp_path)).fault.kind == "wait"
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_the_check_finds_a_rejected_key_and_spends_nothing(agent, server, monkeypatch, status):
+    server.listing = lambda call: MODELS if KEY in str(call.headers) else Refuse(status, "Incorrect API key: stale")
+    assert agent.check().credential == "the API key in DOOR, at 127.0.0.1"
+    monkeypatch.setenv("DOOR", "stale")
+    with pytest.raises(SurefootError, match=r"could not log in: Incorrect API key: \[redacted\].*Set DOOR"):
+        agent.check()
+    assert not server.calls
+
+
+@pytest.mark.parametrize("turn", [Refuse(404), Refuse(500), Refuse(403, "Missing scopes: api.model.read"), Hang()])
+def test_a_key_that_cannot_be_tested_is_said_to_be_untested(agent, server, monkeypatch, turn):
+    server.listing = turn
+    if turn == Hang():
+        monkeypatch.setattr(service, "_KEY_TEST_SECONDS", 0.1)
+    assert agent.check().credential == "the API key in DOOR, at 127.0.0.1 (key not tested)"
+
+
+def test_a_server_that_wants_a_key_says_where_to_name_it(local, server, tmp_path):
+    server.listing, server.script = Refuse(401), [Refuse(401)]
+    with pytest.raises(SurefootError, match="key_env"):
+        local.check()
+    assert local.name not in local.edit(request_in(tmp_path)).fault.message

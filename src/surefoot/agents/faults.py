@@ -60,17 +60,20 @@ class Refusal:
 
 
 def classify(name: str, refusal: Refusal, login_fix: str) -> Fault:
-    """`login_fix` is the sentence that tells the user how to put a rejected credential right."""
+    """`login_fix` is the sentence that tells the user how to put a rejected credential right.
+
+    The message of a `stop` leaves out the agent's name, which the study puts before it.
+    """
     message, status = redact(refusal.message), refusal.status or 0
     said = one_line(f"{message} (HTTP {status})" if status and str(status) not in message else message, 500).rstrip(".")
     wait = refusal.retry_after if refusal.retry_after is not None else seconds_named(message, datetime.now())
     # Some services word a rate limit like an empty balance, but only a rate limit has an end.
     if status == 402 or (_BALANCE.search(message) and wait is None):
-        return Fault("stop", f"{name} has no balance left: {said}. Add credit, or choose another agent.")
+        return Fault("stop", f"no balance is left: {said}. Add credit, or choose another agent.")
     if status in (401, 403) or (not status and _LOGIN.search(message)):
-        return Fault("stop", f"{name} could not log in: {said}. {login_fix}")
+        return Fault("stop", f"could not log in: {said}. {login_fix}")
     if status == 404 or (not status and _SETUP.search(message)):
-        return Fault("stop", f"{name} is not set up for this call: {said}. Correct [agent], or update the agent.")
+        return Fault("stop", f"not set up for this call: {said}. Correct [agent], or update the agent.")
     if _TOO_LONG.search(message):
         return Fault("failed", f"{name} cannot read so much: {said}. Narrow `edit`, or give it a longer context.")
     in_words = not status and (LIMITED.search(message) or _UNREACHABLE.search(message))

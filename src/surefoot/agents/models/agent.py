@@ -1,15 +1,13 @@
 """A model as an agent: ask, check the reply, and send it back with the error a bounded number of times."""
 
 import asyncio
-import os
-import re
 import time
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from surefoot.agents.edits import code_form, menu_form, settings_form
-from surefoot.agents.faults import Refusal, cancelled, classify, out_of_time
+from surefoot.agents.faults import cancelled, out_of_time
 from surefoot.agents.models import transcript
 from surefoot.agents.models.service import Response, Service
 from surefoot.agents.models.transcript import Exchange
@@ -86,7 +84,7 @@ class ModelAgent:
             for _ in range(1 + self._choice.corrections):
                 responses.append(response := await self._service.send(model, past, prompt, shape))
                 if response.refusal:
-                    return Reply(fault=self._refused(response.refusal))
+                    return Reply(fault=self._service.fault(response.refusal))
                 try:
                     return Reply(value=use(self._whole(response)))
                 except Unusable as error:
@@ -99,14 +97,6 @@ class ModelAgent:
         if response.cut_off:
             raise Unusable(f"The reply was cut off at max_tokens = {self._choice.max_tokens}. It has to be shorter.")
         return redact(response.text)
-
-    def _refused(self, refusal: Refusal) -> Fault:
-        name = self._service.key_name
-        # Services quote the key that they reject, and `key_env` may have any name.
-        if key := os.environ.get(name or "", "").strip():
-            refusal = replace(refusal, message=re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", "[redacted]", refusal.message))
-        fix = f"Set {name} to a valid key." if name else "Name the variable that holds its key in `key_env`."
-        return classify(self.name, refusal, fix)
 
     def _usage(self, responses: list[Response]) -> Usage:
         counted = [response.tokens for response in responses if response.tokens]

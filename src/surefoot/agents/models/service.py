@@ -1,10 +1,13 @@
 """One request to a model's API."""
 
+import asyncio
 import inspect
 import os
+import re
 import socket
 from collections.abc import Sequence
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,10 +18,11 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
 
-from surefoot.agents.faults import Refusal
+from surefoot.agents.faults import Refusal, classify
 from surefoot.agents.models.transcript import Exchange
 from surefoot.agents.prices import Tariff, Tokens
 from surefoot.agents.replies import Shape
+from surefoot.core.agent import Fault
 from surefoot.core.config.agent import AgentChoice
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
@@ -27,6 +31,9 @@ from surefoot.runs.secrets import redact
 _NO_KEY = "api-key-not-set"
 _OLLAMA = "http://localhost:11434/v1"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_KEY_TEST_SECONDS = 5
+# A restricted key may be barred from the list of models and still call them.
+_RESTRICTED = re.compile("scope|permission|route", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +98,8 @@ class Service:
 
     def check(self) -> str:
         """Who pays. A server on this machine has to be listening, or the study would wait for it all night."""
-        address = urlsplit(self.model().base_url or "")
+        model = self.model()
+        address = urlsplit(model.base_url or "")
         if address.hostname in _LOOPBACK:
             try:
                 port = address.port or (443 if address.scheme == "https" else 80)
@@ -100,8 +108,37 @@ class Service:
                 raise SurefootError(
                     f"No server answers at {address.netloc} for {self._choice.use}. Start it, or correct `base_url`."
                 ) from None
-        key = f"the API key in {self.key_name}" if os.environ.get(self.key_name or "") else "no API key"
-        return f"{key}, at {address.hostname}" if address.hostname else key
+        with ThreadPoolExecutor(1) as thread:  # in a notebook, this one already runs an event loop
+            passed = thread.submit(asyncio.run, self._lists_models(model)).result()
+        key = f"the API key in {self.key_name}" if self._key else "no API key"
+        place = f", at {address.hostname}" if address.hostname else ""
+        return key + place + (" (key not tested)" if self._key and not passed else "")
+
+    def fault(self, refusal: Refusal) -> Fault:
+        name = self.key_name
+        # Services quote the key that they reject, and it may be too short for `redact`.
+        if key := self._key:
+            refusal = replace(refusal, message=re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", "[redacted]", refusal.message))
+        fix = f"Set {name} to a valid key." if name else "Name the variable that holds its key in `key_env`."
+        return classify(self._choice.use or "", refusal, fix)
+
+    @property
+    def _key(self) -> str:
+        return os.environ.get(self.key_name or "", "").strip()
+
+    async def _lists_models(self, model: Any) -> bool:
+        """A free test of the key. Raises `SurefootError` only if the service clearly rejects it."""
+        try:
+            async with model, asyncio.timeout(_KEY_TEST_SECONDS):
+                await model.client.with_options(max_retries=0).models.list()
+        except Exception as error:  # each provider's client has classes of its own, and some have no such list
+            status, body = getattr(error, "status_code", None), getattr(error, "body", None)
+            said = _said(body) or str(error)
+            # A 403 that is not in the API's own format comes from something in between.
+            if (status == 401 or (status == 403 and isinstance(body, dict))) and not _RESTRICTED.search(said):
+                raise SurefootError(f"{self._choice.use}: {self.fault(Refusal(said, status)).message}") from None
+            return False
+        return self._maker != "openrouter"  # whose list is public
 
     async def send(self, model: Model, past: Sequence[Exchange], prompt: str, shape: Shape[Any]) -> Response:
         native = self._enforces_schemas and shape.strict and model.profile.get("supports_json_schema_output")
@@ -138,9 +175,13 @@ def _messages(past: Sequence[Exchange], prompt: str, shape: Shape[Any]) -> list[
     return [*history, messages.ModelRequest.user_text_prompt(prompt, instructions=shape.instructions)]
 
 
+def _said(body: object) -> str:
+    error = body.get("error", body) if isinstance(body, dict) else None
+    return str(error.get("message") or "") if isinstance(error, dict) else ""
+
+
 def _refusal(error: exceptions.ModelAPIError) -> Refusal:
-    body = error.body.get("error", error.body) if isinstance(error.body, dict) else None
-    said = body.get("message") if isinstance(body, dict) else None
+    said = _said(error.body)
     code = error.provider_error_code or error.provider_error_type
     message = f"{said} [{code}]" if said and code else str(said or error)
     lost = isinstance(error, exceptions.ModelConnectionError)
