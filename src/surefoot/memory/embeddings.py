@@ -101,7 +101,7 @@ def load_embedder(choice: str | None, project: Path) -> tuple[Embedder, str | No
     try:
         return MiniLM(*(files or (_fetched(_TOKENIZER), _fetched(_MODELS[0])))), None
     except ImportError:
-        cause = "its libraries are not installed. Add them with `pip install 'surefoot[embeddings]'`"
+        cause = "its libraries are not installed. In Surefoot's folder, run `pip install '.[embeddings]'`"
     except Exception as error:  # the hub's client and ONNX Runtime each raise classes of their own
         cause = f"it could not be {'loaded' if files else 'fetched'} ({type(error).__name__}). "
         cause += f"Copy {_TOKENIZER} and {_MODELS[0]} from {_REPOSITORY} to a folder, and name it as `embeddings`"
