@@ -163,7 +163,7 @@ class _Supervision:
         before = time.thread_time()
         self._peak = max(self._peak, self._tree.memory())
         age, cost = now - self._started, time.thread_time() - before
-        self._next_sample = now + min(age / 2, max(1.0, 300 * cost))
+        self._next_sample = now + min(2 * age, max(1.0, 300 * cost))
 
     def _pump(self, timeout: float) -> bool:
         events = self._selector.select(timeout)

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 
 _MASK = b"[redacted]"
 _SHORTEST = 8  # a shorter value would blank ordinary words
@@ -70,8 +71,8 @@ class Redactor:
     """Redacts a stream. It holds back the unfinished line, so a key that is split between chunks is still found."""
 
     def __init__(self, *environments: Mapping[str, str]) -> None:
-        values = {value for env in environments for value in _values(env)}
-        self._patterns = (*(re.compile(re.escape(os.fsencode(value))) for value in values), *_SHAPES)
+        variables = frozenset(pair for env in environments for pair in env.items())
+        self._patterns = (*_patterns(variables, len(_declared)), *_SHAPES)
         self._held = b""
 
     def feed(self, chunk: bytes) -> bytes:
@@ -109,8 +110,14 @@ def _withheld(name: str, value: str) -> bool:
     return any(shape.search(os.fsencode(value)) for shape in _SHAPES)
 
 
-def _values(env: Mapping[str, str]) -> Iterator[str]:
-    for name, value in env.items():
+@lru_cache(maxsize=16)
+def _patterns(variables: frozenset[tuple[str, str]], declared: int) -> tuple[re.Pattern[bytes], ...]:
+    """Every journal entry is redacted, so this is remembered until the environment or the declared keys change."""
+    return tuple(re.compile(re.escape(os.fsencode(value))) for value in set(_values(variables)))
+
+
+def _values(variables: Iterable[tuple[str, str]]) -> Iterator[str]:
+    for name, value in variables:
         # A path to a file of credentials is withheld from runs, but a message may name it.
         whole = _named_secret(name, value) and not (value.startswith("/") and os.access(value, os.F_OK))
         found = value.splitlines() if whole else _URL_PASSWORD.findall(value)
