@@ -12,6 +12,7 @@ from mcp import Client, StdioServerParameters
 from toy import TRAIN, Toy, wait_for
 
 from surefoot import Study, SurefootError
+from surefoot.report.outside import next_job
 from surefoot.store.lock import is_coordinated
 
 
@@ -70,6 +71,7 @@ def test_ask_and_tell_work_across_processes_and_a_lost_job_is_shown_again(tmp_pa
     toy = Toy(tmp_path, None, preset="vanilla", budget={"runs": 2})
     job = toy.json("ask", "--json", "--wait", "200")
     assert f"{job['folder']}, then: surefoot tell {job['id']}" in toy.cli("ask")
+    assert f"No file has changed in {job['folder']}" in toy.cli("tell", str(job["id"]), "-10% lr", code=1)
     _set_loss(job, 7.0)
     assert "Trial 1 will be run" in toy.cli("tell", str(job["id"]), "lower it")
     assert "baseline 10, best 7" in toy.cli("ask", "--wait", "200")
@@ -96,3 +98,32 @@ def test_the_users_command_hears_of_a_keep_a_stop_and_a_fault_as_json(tmp_path):
     assert (stop["event"], stop["text"]) == ("stop", "The study used its budget of 2 runs.")
     assert (fault["event"], "broken" in fault["text"]) == ("fault", True)
     assert not list(tmp_path.rglob("pwned"))
+
+
+def test_ask_follows_the_file_hides_keys_and_obeys_pause_and_stop_and_run_takes_its_job_back(tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_API_KEY", "planted-0123456789")
+    toy = Toy(tmp_path, preset="vanilla")
+    study = Study.open(toy.path)
+    study.run(scope="baseline")
+    study.steer("pause")
+    assert next_job(toy.path, None, 0)["next"] == "paused"
+    study.steer("continue")
+
+    toy.configure(task={"goal": "Be bold, with planted-0123456789."})
+    job = next_job(toy.path, None, 0)
+    assert "Be bold, with [redacted]." in job["brief"]
+    assert job["folder"] in job["brief"]
+    study.steer("stop")
+    assert study.status().state == "stopped"
+    assert toy.run(runs=2).status().keeps == 1
+    assert "planted" not in toy.briefs()[0]
+
+
+def test_the_users_command_hears_of_a_fault_at_start_up(tmp_path, caplog):
+    heard = tmp_path / "heard"
+    toy = Toy(tmp_path, notify={"command": f"cat > {shlex.quote(str(heard))}; exit 1"})
+    toy.configure(agent={"command": "no-such-editor"})
+    with pytest.raises(SurefootError):
+        toy.run()
+    assert "no-such-editor" in json.loads(heard.read_text())["text"]
+    assert "[notify] command failed" in caplog.text

@@ -20,15 +20,16 @@ SKILL = Path(__file__).parent.parent / "skill" / "SKILL.md"
     "--wait", type=click.FloatRange(min=0), default=30, help="Seconds to wait for runs under way. Default: 30."
 )
 @click.option("--resume", is_flag=True, help="Take up a study that has ended, under surefoot.toml as it is now.")
-def ask(name: str | None, as_json: bool, wait: float, resume: bool) -> None:
-    """Take the next job: a brief, and a folder to edit. Asked again before `tell`, it gives the same edit."""
-    answer = next_job(Path(), name, wait, resume)
+@click.option("--new", is_flag=True, help="Start another study from the current files, remembering the last one.")
+def ask(name: str | None, as_json: bool, wait: float, resume: bool, new: bool) -> None:
+    """Take the next job: a brief, and a folder to edit. With no free slot, it repeats an edit that is out."""
+    answer = next_job(Path(), name, wait, resume, new)
     click.echo(json.dumps(answer, indent=2) if as_json else job_text(answer))
     if answer.get("state") == "failed":
         raise click.exceptions.Exit(1)
 
 
-@click.command()
+@click.command(context_settings={"ignore_unknown_options": True})  # an answer may start with a dash
 @click.argument("job", type=int)
 @click.argument("answer")
 @study_option

@@ -11,10 +11,8 @@ from surefoot.engine.study import Study
 @study_option
 def note(words: tuple[str, ...], name: str | None) -> None:
     """Put a note in the agent's next briefs. The latest five are shown."""
-    study = Study.load(".", name)
-    study.note(" ".join(words))
-    unread = " The tuner reads no briefs, so it will not see it." * (study.context.agent_kind("editor") == "tuner")
-    click.echo(f"Noted.{unread}")
+    Study.load(".", name).note(" ".join(words))
+    click.echo("Noted, for any agent but the tuner, which reads no briefs.")
 
 
 @click.command()

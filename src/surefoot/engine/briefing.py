@@ -1,6 +1,7 @@
 """Putting a job's brief together from its role's view and every method's advice."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from surefoot.briefs.debugger import debugger_view
 from surefoot.briefs.views import editor_view, proposer_view
@@ -10,6 +11,7 @@ from surefoot.core.job import Edit, Job, Move
 from surefoot.core.study_history import StudyHistory
 from surefoot.engine.context import Context
 from surefoot.engine.method import Method, Question
+from surefoot.runs.secrets import redact
 
 
 class Briefing:
@@ -20,6 +22,10 @@ class Briefing:
         self.events: list[Event] = []
 
     def edit(self, work: Edit) -> tuple[Role, str]:
+        role, brief = self._edit(work)
+        return role, redact(brief)
+
+    def _edit(self, work: Edit) -> tuple[Role, str]:
         briefs, history = self._context.briefs, self._history
         if work.move.kind == "repair" and work.move.parent is not None:
             failed, advice = history.trials[work.move.parent], self._advise(work.move, "debugger")
@@ -33,7 +39,7 @@ class Briefing:
     def question(self) -> Question | None:
         """None if the method that asked for the job has since been turned off."""
         questions = (method.question(self._history, self._job, self._advise) for method in self._methods)
-        return next(filter(None, questions), None)
+        return next((replace(question, brief=redact(question.brief)) for question in questions if question), None)
 
     def _advise(self, move: Move, role: Role) -> list[str]:
         given = [advice for method in self._methods if (advice := method.advise(self._history, self._job, move, role))]

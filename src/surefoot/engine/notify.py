@@ -1,6 +1,7 @@
 """Running the user's own command on a keep, a stop or a fault."""
 
 import json
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ from surefoot.core.study_event import SittingEnded
 from surefoot.core.study_history import StudyHistory
 from surefoot.engine.context import Context
 from surefoot.runs.process import supervise
+from surefoot.runs.secrets import redact
 
 if TYPE_CHECKING:
     from surefoot.engine.upkeep import Listener
@@ -29,15 +31,24 @@ def notifying(context: Context, gate: Gate, listener: "Listener | None") -> Iter
         yield listener
         return
     with ThreadPoolExecutor(1) as queue:
+        sent: list[str] = []
+
+        def send(about: dict[str, Any]) -> None:
+            sent.append(about["event"])
+            queue.submit(_send, context, command, {"study": context.layout.name} | about)
 
         def both(history: StudyHistory, events: Sequence[Event]) -> None:
             for about in filter(None, (_about(history, event) for event in events)):
-                study = {"study": context.layout.name, "metric": history.metric, "runs": len(history.runs)}
-                queue.submit(_send, context, command, about | study | asdict(gate.outcome(history)))
+                send(about | {"metric": history.metric, "runs": len(history.runs)} | asdict(gate.outcome(history)))
             if listener:
                 listener(history, events)
 
-        yield both
+        try:
+            yield both
+        except SurefootError as error:
+            if "fault" not in sent:  # it came before the sitting began, or the journal could not take it
+                send({"event": "fault", "trial": None, "text": redact(str(error))})
+            raise
 
 
 def _about(history: StudyHistory, event: Event) -> dict[str, Any] | None:
@@ -62,4 +73,5 @@ def _send(context: Context, command: str, event: dict[str, Any]) -> None:
         stdin=json.dumps(event) + "\n",
     )
     with suppress(SurefootError, OSError):  # a message that cannot be sent must not end the study
-        supervise(launch, tag=layout.tag)
+        if supervise(launch, tag=layout.tag).code:
+            logging.getLogger("surefoot").warning("The [notify] command failed. Its output is in %s", launch.log)

@@ -38,9 +38,9 @@ def assignment(context: Context, board: Board, job: Job) -> Assignment | None:
         with context.store.workspace(TrialMaker(context).commit_of(board.history, job.work.move.parent)) as workspace:
             # A copy, since a workspace belongs to a process and the answer may come from another.
             shutil.copytree(workspace.root, root, symlinks=True, ignore=shutil.ignore_patterns(".git"))
-            given = Assignment(
-                job.id, "edit", briefing.edit(job.work)[1], root / workspace.cwd.relative_to(workspace.root)
-            )
+        folder = root / context.snapshot.subfolder
+        brief = f"{briefing.edit(job.work)[1]}\n{context.briefs.render('outside', folder)}"
+        given = Assignment(job.id, "edit", brief, folder)
     elif question := briefing.question():
         given = Assignment(
             job.id, job.work.kind, question.brief, reply_schema=TypeAdapter(question.shape).json_schema()
@@ -93,6 +93,11 @@ def _edited(context: Context, board: Board, job: Job, work: Edit, answer: object
     with context.store.workspace(maker.commit_of(board.history, work.move.parent)) as workspace:
         _mirror(desk, workspace.root)
         change = workspace.capture(f"job {job.id}")
+    if not change.files:
+        folder = desk / context.snapshot.subfolder
+        raise SurefootError(
+            f"No file has changed in {folder}. Job {job.id} is still yours: edit there, and tell again."
+        )
     return replace(maker.edited(board.history, work, said, change, Result()), texts={"reply": said.description})
 
 

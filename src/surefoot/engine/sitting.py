@@ -42,7 +42,7 @@ class Sitting:
     def run(self) -> SittingEnded:
         context, board = self._context, self._board
         end_strays(context.layout.tag)
-        self._reclaim()
+        self._reclaim(outside_too=self._scope == "all")
         credentials = self._crew.check() if self._scope == "all" else {}
         machine = prepare_machine(context)
         worker = Worker(context, board.planner.methods, self._crew, machine.sandbox, machine.executor)
@@ -93,13 +93,17 @@ class Sitting:
         self._upkeep.sync_branch()
         self._upkeep.notify()
         if not self._board.history.open_jobs:
-            shutil.rmtree(self._context.layout.workspaces / "scratch", ignore_errors=True)
+            for folder in ("scratch", "outside"):
+                shutil.rmtree(self._context.layout.workspaces / folder, ignore_errors=True)
             self._context.store.remove_workspaces()
 
-    def _reclaim(self) -> None:
-        """Close the jobs of a coordinator that is gone."""
-        for job in [job for job in self._board.refresh().open_jobs.values() if job.expires is None]:
-            self._board.tell(job.id, self._cut_off(job))
+    def _reclaim(self, outside_too: bool = False) -> None:
+        """Close the jobs of a coordinator that is gone, and of an outside client that this one takes over from."""
+        for job in list(self._board.refresh().open_jobs.values()):
+            if job.expires is None:
+                self._board.tell(job.id, self._cut_off(job))
+            elif outside_too:
+                self._board.tell(job.id, Result("abandoned", "the study's own agent took over"))
 
     def _cut_off(self, job: Job) -> Result:
         if isinstance(job.work, Measure):

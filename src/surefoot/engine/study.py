@@ -11,7 +11,7 @@ from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Recalled
 from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS
-from surefoot.core.study_event import Configured, Noted, Steered
+from surefoot.core.study_event import Configured, Noted, SittingEnded, Steered
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import Attempt
@@ -167,9 +167,14 @@ class Study:
 
     def steer(self, action: Literal["pause", "continue", "stop"]) -> None:
         """Ask the running coordinator to pause or stop once the jobs under way are done, or to go on."""
-        if not is_coordinated(self._layout):
+        ended = self.history.ended
+        if is_coordinated(self._layout):
+            self._board.record(Steered(action))
+        elif ended and ended.state == "waiting":  # for an outside client, so there is no coordinator to end it
+            stopped = [SittingEnded("stopped", "was stopped by the user")] if action == "stop" else []
+            self._board.record(Steered(action), *stopped)
+        else:
             raise SurefootError(f"Study {self.name} is not running. Start it with `surefoot run`.")
-        self._board.record(Steered(action))
 
     def _parts(self, history: StudyHistory) -> tuple[Context, Planner]:
         configured = history.all(Configured)[-1]

@@ -32,8 +32,8 @@ def make_server(project: Path, name: str | None) -> MCPServer[Any]:
     def ask(wait: float = 20, resume: bool = False) -> dict[str, Any]:
         """Get the next job, waiting up to `wait` seconds for runs under way.
 
-        `next` is `job` (follow `brief`, editing only in `folder`), `wait` (ask again) or `end`. Set `resume` only when
-        the user has raised the budget or fixed a fault.
+        `next` is `job` (follow `brief`, editing only in `folder`), `wait` (ask again), `paused` or `end`.
+        Set `resume` only when the user has raised the budget or fixed a fault.
         """
         with _told():
             return next_job(project, name, min(max(0.0, wait), _LONGEST_WAIT), resume)

@@ -21,7 +21,7 @@ _TRIAL_TAG, _STATE_TAG = "surefoot.trial", "surefoot.state"
 
 
 def export_to_mlflow(study: Study, uri: str | None) -> str:
-    """Exporting again adds the new trials and replaces those that have changed. Returns a line that says what it did."""
+    """Exporting again adds new trials and replaces those that have changed. Returns a line that says what it did."""
     if not uri:
         raise SurefootError("Say where with --tracking-uri or MLFLOW_TRACKING_URI, like sqlite:///mlflow.db")
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
@@ -73,6 +73,7 @@ def _write(client: "MlflowClient", experiment: str, study: Study, trial: Trial, 
         "trial": trial.id,
         "parent": trial.parent,
         "kind": trial.kind,
+        "island": trial.island,
         "verdict": trial.verdict,
         "kept": trial.kept,
     }

@@ -22,13 +22,15 @@ _POLL_SECONDS = 0.25
 _SHARED_KEYS = ("study", "state", "branch", "metric", "direction", "baseline", "best", "provisional", "runs", "keeps")
 
 
-def next_job(project: Path, name: str | None, wait: float, resume: bool = False) -> dict[str, Any]:
-    """`next` is `job`, with the job; `wait`, if runs are still under way after `wait` seconds; or `end`."""
-    study, deadline = _take_up(project, name, resume), time.monotonic() + wait
+def next_job(project: Path, name: str | None, wait: float, resume: bool = False, new: bool = False) -> dict[str, Any]:
+    """`next` is `job`, with the job; `wait`, if runs are still under way after `wait` seconds; `paused`; or `end`."""
+    study, deadline = _take_up(project, name, resume, new), time.monotonic() + wait
     while not (job := study.ask(AGENT_KINDS) or _held(study)):
         ended = study.history.ended
         if ended and ended.state in ENDED:
             return {"next": "end", **standing(study)}
+        if study.history.steered == "pause":
+            return {"next": "paused", **standing(study)}
         if time.monotonic() >= deadline:
             return {"next": "wait", **standing(study)}
         time.sleep(_POLL_SECONDS)
@@ -41,8 +43,7 @@ def hand_back(study: Study, job: int, answer: str) -> dict[str, Any]:
     history = study.history
     made = next((history.trials[trial] for trial, maker in history.made_by.items() if maker == job), None)
     if made is None:
-        edit = isinstance(history.jobs[job].work, Edit)
-        text = "No file had changed in the job's folder, so there is no trial." if edit else "Recorded."
+        text = "Recorded."
     elif made.rejection:
         text = f"Trial {made.id} was rejected, and spends no run: {made.rejection}"
     else:
@@ -61,13 +62,15 @@ def standing(study: Study) -> dict[str, Any]:
     }
 
 
-def _take_up(project: Path, name: str | None, resume: bool) -> Study:
+def _take_up(project: Path, name: str | None, resume: bool, new: bool) -> Study:
     """An ended study stays ended until it is resumed, so that a client which keeps asking cannot spin it."""
     known = [layout.name for layout in studies(find_project(project))]
-    if not resume and (name in known if name else known):
-        return Study.load(project, name)
-    study = Study.open(project, name)
-    if not is_coordinated(study.context.layout):
+    if not (resume or new) and (name in known if name else known):
+        study = Study.load(project, name)
+        if study.history.ended and study.history.ended.state in ENDED:
+            return study
+    study = Study.open(project, name, new=new)
+    if resume and not is_coordinated(study.context.layout):
         detach(study, "--measure-only")
     return study
 
@@ -83,6 +86,8 @@ def job_text(answer: dict[str, Any]) -> str:
     """`next_job`'s answer, for a reader."""
     if answer["next"] == "wait":
         return f"No job yet: runs are under way ({answer['runs']} done). Ask again."
+    if answer["next"] == "paused":
+        return "The user has paused the study. Stop here until they run `surefoot pause --off`."
     if answer["next"] == "end":
         scores = f"{answer['metric']}: baseline {number(answer['baseline'])}, best {number(answer['best'])}."
         return "\n".join(

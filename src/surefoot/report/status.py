@@ -82,6 +82,8 @@ def _state(study: Study, status: Status) -> str:
         return f"{name} is paused. Go on with `surefoot pause --off`."
     if status.state == "finished":
         return f"{name} finished: it {status.stop_reason}."
+    if status.state == "waiting" and any(job.expires for job in study.history.jobs.values()):
+        return f"{name} is waiting for your own agent. Go on with `surefoot ask`."
     return f"{name} {status.stop_reason or 'has not run yet'}. Go on with `surefoot run`."
 
 
