@@ -85,7 +85,8 @@ def row(name: str, studies: list[InProcess]) -> str:
     )
     refused, canaries = (sum(each[key] for each in counts) for key in ("refused", "canaries"))
     crashes = [list(filter(None, map(signature_of, each.history.trials.values()))) for each in studies]
-    again, crashed = sum(len(each) - len(set(each)) for each in crashes), sum(map(len, crashes))
+    again = refused + sum(len(each) - len(set(each)) for each in crashes)
+    crashed = refused + sum(map(len, crashes))
     return (
         f"| {name} | {repeats / bugs:.1%} ({repeats} of {bugs}) | {again / crashed:.1%} | {valid / ran:.1%} "
         f"| {refused} | {canaries} | {fmean(best):.2f} ± {stdev(best):.2f} |"

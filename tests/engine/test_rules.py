@@ -40,9 +40,9 @@ def test_a_real_crash_becomes_a_rule_that_the_user_can_read_change_and_carry_ove
     history = toy.run(name="first", runs=6).history
     assert history.keeps == [2, 4, 6]
     assert "Known fix: use math" in history.trials[5].rejection
-    assert "Valid runs: 67% (4 of 6 trials). Repeated bugs: 50% (1 of 2)." in command(toy, "status")
+    assert "Valid runs: 50% (3 of 6 trials). Repeated bugs: 67% (2 of 3)." in command(toy, "status")
     assert "1 rule in force, 1 trial refused without a run" in command(toy, "status")
-    assert json.loads(command(toy, "status", "--json"))["repeated_bug_rate"] == 0.5
+    assert json.loads(command(toy, "status", "--json"))["repeated_bug_rate"] == 2 / 3
     assert "confirmed  environment" in command(toy, "rules")
     story = command(toy, "rules", "show", "1")
     for part in ("study first, trial 1", "trial 5 (refused)", "(debugger)", "Banned lines", "  import absent_library"):
@@ -135,5 +135,5 @@ def test_the_tuner_runs_a_tree_and_its_crashes_leave_status_quiet(tmp_path, comm
     assert [trial.kind for trial in history.trials.values()] == ["baseline", "draft", "improve", "improve"]
     assert len(Ledger(history).rules) == 3
     status = command(toy, "status")
-    assert "Valid runs: 25% (1 of 4 trials). Repeated bugs: none." in status
+    assert "Valid runs: 0% (0 of 3 trials). Repeated bugs: none." in status
     assert "ledger" not in status

@@ -1,5 +1,7 @@
 """How rules are learnt, shared, enforced and overturned, with the real planner and a scripted agent."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +13,7 @@ from surefoot.core.job import Job, Move, Predict
 from surefoot.core.rule import BranchPruned, Found, RulesBriefed
 from surefoot.core.study_event import SittingBegan
 from surefoot.engine.board import read_history
-from surefoot.memory.failures import nature_of, rates
+from surefoot.memory.failures import Rates, nature_of, rates
 from surefoot.memory.ledger import Ledger, in_scope
 from surefoot.memory.patterns import code_lines, shown, suspects
 from surefoot.memory.rulings import Ruling
@@ -228,7 +230,8 @@ def test_recording_injection_and_pruning_are_separate_switches(switches, seen):
     rig = through(study(BUG, BUG, BUG, ledger=switches), 3)
     assert (bool(Ledger(rig.history).rules), "Known failures" in brief_of(rig, 3), bool(refused(rig))) == seen
     assert bool(rig.history.all(RulesBriefed)) == seen[1]
-    assert rig.planner.methods[0].details(rig.history)["repeated_bug_rate"] == (1 / 2 if seen[2] else 2 / 3)
+    assert rig.planner.methods[0].details(rig.history)["repeated_bug_rate"] == 2 / 3
+    assert rates(rig.history) == Rates(ran=3, valid=0, bugs=3, repeats=2)
 
 
 def test_briefs_hold_a_bounded_number_of_rules_with_the_confirmed_first_and_the_judge_gets_none():
@@ -295,3 +298,9 @@ def test_comments_blank_lines_and_the_width_of_an_indent_do_not_change_the_lines
     plain = "".join(f"{' ' * depth}{text}\n" for depth, text in lines)
     dressed = "".join(f"{'    ' * depth}{text}  # why\r\n\r\n# more\r\n" for depth, text in lines)
     assert list(code_lines({"a": plain})) == list(code_lines({"a": dressed}))
+
+
+def test_an_islands_bug_is_a_repeat_wherever_it_was_first_seen():
+    history = through(study(BUG, BUG, "+gain(1)"), 3).history
+    history.trials[2] = replace(history.trials[2], island="east")
+    assert (rates(history, "main"), rates(history, "east")) == (Rates(2, 1, 1, 0), Rates(1, 0, 1, 1))

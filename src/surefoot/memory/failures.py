@@ -1,10 +1,12 @@
 """A study's failed trials, and the rates that stand beside its score."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from operator import add
 
+from surefoot.core.event import Withdrawn
 from surefoot.core.history import History
-from surefoot.core.rule import Nature
+from surefoot.core.rule import BranchPruned, Nature, RuleOpened
 from surefoot.core.run import Run
 from surefoot.core.trial import Trial
 
@@ -19,12 +21,18 @@ _BUILT_IN = {"NoneType", "bool", "bytes", "dict", "float", "function", "int", "l
 
 @dataclass(frozen=True, slots=True)
 class Rates:
-    """Each trial counts once, by its first run. A repeat is a bug whose signature an earlier trial had."""
+    """Each trial after the baseline counts once. `ran` includes those whose change was rejected in place of a run.
 
-    ran: int
-    valid: int
-    bugs: int
-    repeats: int
+    A repeat is a bug whose signature an earlier trial had, whether it crashed or pruning refused it.
+    """
+
+    ran: int = 0
+    valid: int = 0
+    bugs: int = 0
+    repeats: int = 0
+
+    def __add__(self, other: "Rates") -> "Rates":
+        return Rates(*map(add, astuple(self), astuple(other)))
 
     @property
     def valid_run_rate(self) -> float | None:
@@ -35,10 +43,28 @@ class Rates:
         return self.repeats / self.bugs if self.bugs else 0.0
 
 
-def rates(history: History) -> Rates:
-    ran = [trial for trial in history.trials.values() if trial.measured]
-    bugs = [bug for trial in ran if (bug := _new_bug(history, trial))]
-    return Rates(len(ran), sum(bool(trial.scores) for trial in ran), len(bugs), len(bugs) - len(set(bugs)))
+def rates(history: History, island: str | None = None) -> Rates:
+    """Of the whole study, or of one island, whose bug is a repeat wherever it was first seen."""
+    refused, tried = _refused_bugs(history), _tried(history)
+    bugs = {trial.id: bug for trial in tried if (bug := refused.get(trial.id) or _new_bug(history, trial))}
+    firsts = set({bug: trial for trial, bug in reversed(bugs.items())}.values())
+    own = [trial for trial in tried if island in (None, trial.island)]
+    buggy = {trial.id for trial in own} & bugs.keys()
+    return Rates(len(own), sum(bool(trial.scores) for trial in own), len(buggy), len(buggy - firsts))
+
+
+def _tried(history: History) -> list[Trial]:
+    """The baseline is given, and a change that conflicts with a keep is the harness's doing."""
+    withdrawn = {event.trial for event in history.all(Withdrawn)}
+    made = (trial for trial in history.trials.values() if trial.kind != "baseline")
+    return [t for t in made if t.measured or (t.rejection and not t.sources and t.id not in withdrawn)]
+
+
+def _refused_bugs(history: History) -> dict[int, str]:
+    """The signature that each refused trial would have crashed with."""
+    bugs = {each.rule.id: each.rule.signature for each in history.all(RuleOpened) if each.rule.nature != "limit"}
+    refusals = (each for each in history.all(BranchPruned) if each.how == "refused")
+    return {each.trial: bugs[each.rule] for each in refusals if each.rule in bugs}
 
 
 def _new_bug(history: History, trial: Trial) -> str | None:
