@@ -73,7 +73,8 @@ def test_two_islands_each_find_half_and_pollination_joins_them(tmp_path, monkeyp
         ("west", 1, 50, 1),
         ("east", 2, 80, 0),
     ]
-    assert "west*" in surefoot("leaderboard")
+    assert [(each["valid_run_rate"], each["repeated_bug_rate"]) for each in ranked] == [(1, 0), (1, 0)]
+    assert "west*" in (text := surefoot("leaderboard")) and "valid runs  repeated bugs" in text
 
 
 def test_without_pollination_the_halves_stay_apart_and_clean_keeps_both(tmp_path):

@@ -1,10 +1,12 @@
 """`surefoot compare`, on real studies with scripted agents, and its summary on results made by hand."""
 
 import json
+import re
 from dataclasses import astuple
 
 import pytest
 import tomlkit
+from pages import rows, section
 from toy import PYTHON
 from toy_streams import ToyStream
 
@@ -16,6 +18,7 @@ from surefoot.core.study_event import Ticked
 from surefoot.core.trial import Idea, Trial
 from surefoot.evidence.paired import Solution, rewards
 from surefoot.report.compare import comparison_text, findings
+from surefoot.report.page.compare import comparison_page
 from surefoot.streams.comparison import Cell, Cost, StudyResult, read_comparison
 from surefoot.streams.scoring import solutions_of, summarise
 
@@ -64,6 +67,26 @@ def test_an_arm_with_no_valid_result_is_counted_at_each_budget(tmp_path):
     seen = [(a["arm"], a["budget"], a["without_result"], a["valid_rate"], a["cost"]["runs"]) for a in arms]
     assert seen == [("default", 2, 0, 1, 2), ("broken", 2, 1, 0, 2), ("default", 3, 0, 1, 3), ("broken", 3, 1, 0, 3)]
     assert [arm["gains"]["final"]["mean"] for arm in arms[1::2]] == pytest.approx([-0.1, -0.2])
+    assert [arm["repeated_bug_rate"] for arm in arms] == [0, 0, 0, 0.5]
+    comparison = read_comparison(tmp_path / ".surefoot/comparisons/compare")
+    assert re.search(r"repeated bugs +0% +50%", comparison_text(comparison))
+    assert ["Repeated bugs", "0%", "50%"] in rows(section(comparison_page(comparison), "arms-3"))
+
+
+@pytest.mark.parametrize(
+    ("failure", "calls", "valid", "said"),
+    [("open('other.py', 'w').write('x')", 11, 1 / 11, "10 trials in a row"), ("pass", 6, 1, "5 edit jobs in a row")],
+)
+def test_an_agent_that_keeps_failing_is_scored_on_what_it_has_and_gets_no_more_tries(
+    tmp_path, failure, calls, valid, said
+):
+    stream = ToyStream(tmp_path, tasks=1, runs=3)
+    weak = arm_file(stream, "weak", f"if '10.0' in open('train.py').read(): lower(1)\nelse: {failure}")
+    arm = json.loads(stream.compare("default", weak, "--seeds=1", "--json").stdout)["arms"][1]
+    assert (arm["gave_up"], arm["cost"]["calls"], arm["valid_rate"]) == (1, calls, valid)
+    assert arm["means"]["final"] == pytest.approx(0.1)
+    again = stream.compare("default", weak, "--seeds=1")
+    assert again.stderr == "" and f"weak.seed-1.task-1 gave up: {said}" in again.stdout
 
 
 def test_a_fault_stops_it_and_it_resumes_from_the_files_that_it_began_with(tmp_path):
@@ -72,8 +95,8 @@ def test_a_fault_stops_it_and_it_resumes_from_the_files_that_it_began_with(tmp_p
     toy.write({"train.py": "LOSS = 10.0  # crash\n"})
     assert "The baseline gave no score" in stream.compare("default", "default", "--seeds", 1, code=1).output
     toy.write({"train.py": "LOSS = 10.0\n"})
-    toy.script("lower(1) if call == 0 else sys.exit(1)")
-    assert "jobs in a row failed" in stream.compare("default", "default", "--seeds", 1, code=1).output
+    toy.script("lower(1) if call == 0 else sys.exit(127)")
+    assert "could not start" in stream.compare("default", "default", "--seeds", 1, code=1).output
 
     toy.script("lower(1)")
     toy.write({"train.py": "LOSS = 3.0\n"})

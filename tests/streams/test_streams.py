@@ -11,6 +11,7 @@ from toy_streams import HIDDEN_PART, ToyStream
 from surefoot import Study
 from surefoot.core.errors import SurefootError
 from surefoot.engine.configuration import PRESETS, read_table
+from surefoot.engine.giving_up import run_or_give_up
 from surefoot.streams.stream import read_stream
 
 NOTING = """
@@ -26,8 +27,8 @@ lower(1)
 def test_a_stream_gives_each_task_a_branch_and_resumes_where_it_stopped(tmp_path):
     stream = ToyStream(tmp_path)
     first, second = stream.tasks
-    second.script("sys.exit(1)")
-    assert "jobs in a row failed" in stream.stream(code=1)
+    second.script("sys.exit(127)")
+    assert "could not start" in stream.stream(code=1)
     second.script("lower(2)")
     said = stream.stream()
     assert "Task 1 of 2" not in said and "surefoot/stream-2" in said
@@ -35,6 +36,27 @@ def test_a_stream_gives_each_task_a_branch_and_resumes_where_it_stopped(tmp_path
     assert second.git("show", "surefoot/stream-2:train.py") == "LOSS = 8.0"
     assert not re.search("surefoot-notes|Cards|task-1", second.briefs()[-1])
     assert "began with the arm default" in stream.stream("--arm", "matched", code=1)
+
+
+def test_a_stream_goes_on_past_a_task_whose_agent_keeps_failing(tmp_path):
+    stream = ToyStream(tmp_path)
+    stream.tasks[0].script("sys.exit(1)")
+    said = stream.stream()
+    assert "Study stream-1 gave up: 5 edit jobs in a row failed" in said
+    assert re.search(r"valid runs +repeated bugs.*\n.*10.0731 +none tried +0% .*\n.*9.0731 +100% +0% ", said)
+    assert "Task 1 of 2" not in stream.stream() and len(stream.tasks[0].briefs()) == 5
+
+
+def test_an_agents_fault_from_before_a_kill_earns_no_more_tries_and_the_gate_still_closes(tmp_path):
+    toy = ToyStream(tmp_path, tasks=1, script="lower(1) if call == 0 else sys.exit(1)").tasks[0]
+    study = Study.open(toy.path, preset="aide", runs=30)
+    with pytest.raises(SurefootError, match="jobs in a row failed"):
+        study.run()
+    calls = len(toy.briefs())
+    run_or_give_up(study, study.run)
+    status = study.status()
+    assert (status.state, status.provisional, status.holdout_best) == ("finished", False, 9.0731)
+    assert len(toy.briefs()) == calls
 
 
 @pytest.mark.parametrize("mode", ["stateful", "reset"])

@@ -90,9 +90,13 @@ class AgentsWaiting(Event):
 
 @dataclass(frozen=True)
 class Faulted(Event):
-    """Something that only the user can fix. It ends the sitting."""
+    """Something that only the user can fix. It ends the sitting.
+
+    The `agent` is to blame when its own work keeps failing, and the `setup` for keys, quota, the machine or the task.
+    """
 
     reason: str
+    blame: Literal["agent", "setup"] = "setup"
 
 
 @dataclass(frozen=True)
@@ -104,10 +108,14 @@ class Exhausted(Event):
 
 @dataclass(frozen=True)
 class Closing(Event):
-    """No more ideas: the study may reach `runs` in all. It holds until the config changes."""
+    """No more ideas: the study may reach `runs` in all. It holds until the config changes.
+
+    A study `gave_up` if that is because of a fault of its agent.
+    """
 
     reason: str
     runs: int
+    gave_up: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from surefoot.core.event import Event, RunRecorded, TrialAdded, TrialRejected
+from surefoot.core.job import AGENT_KINDS
 from surefoot.core.run import Failure, Measurement, Run
 from surefoot.core.study_event import AgentCalled, Faulted, JobClosed
 from surefoot.core.study_history import StudyHistory
@@ -27,8 +28,7 @@ def fault(history: StudyHistory, limited: Collection[str]) -> Faulted | None:
         return None
     recent = history.this_sitting(_LOOK_BACK)
     reason = _bad_baseline(history) or _unknown_limit(history, limited) or _lost_runs(history, recent)
-    reason = reason or _failed_jobs(history, recent) or _rejected(history, recent)
-    return Faulted(reason) if reason else None
+    return Faulted(reason) if reason else _failed_jobs(history, recent) or _rejected(history, recent)
 
 
 def set_aside(history: StudyHistory, trial: int) -> bool:
@@ -93,7 +93,7 @@ def _lost_runs(history: StudyHistory, recent: list[Event]) -> str | None:
     return f"The machine lost {len(lost)} runs in a row: {cause}\nFix that and run again to resume."
 
 
-def _failed_jobs(history: StudyHistory, recent: list[Event]) -> str | None:
+def _failed_jobs(history: StudyHistory, recent: list[Event]) -> Faulted | None:
     """Each kind of job has its own streak, so that a working proposer cannot hide a broken editor."""
     streaks: Counter[str] = Counter()
     ended: set[str] = set()
@@ -109,13 +109,14 @@ def _failed_jobs(history: StudyHistory, recent: list[Event]) -> str | None:
     broken = [kind for kind, count in streaks.items() if count >= FAILED_JOBS * (8 if kind == "predict" else 1)]
     if not broken:
         return None
-    return (
+    return Faulted(
         f"{streaks[broken[0]]} {broken[0]} jobs in a row failed. The last: {notes[broken[0]]}\n"
-        "They spent no runs. Try `surefoot doctor`, then run again to resume."
+        "They spent no runs. Try `surefoot doctor`, then run again to resume.",
+        "agent" if broken[0] in AGENT_KINDS else "setup",
     )
 
 
-def _rejected(history: StudyHistory, recent: list[Event]) -> str | None:
+def _rejected(history: StudyHistory, recent: list[Event]) -> Faulted | None:
     reasons: list[str] = []
     for event in recent:
         match event:
@@ -127,7 +128,8 @@ def _rejected(history: StudyHistory, recent: list[Event]) -> str | None:
                 reasons.append(trial.rejection)
     if len(reasons) < REJECTED_TRIALS:
         return None
-    return (
+    return Faulted(
         f"{len(reasons)} trials in a row were rejected. The last: {reasons[0]}\n"
-        "They spent no runs. Check `edit`, `protect`, `build` and `checks`, then run again to resume."
+        "They spent no runs. Check `edit`, `protect`, `build` and `checks`, then run again to resume.",
+        "agent",
     )

@@ -5,9 +5,10 @@ from dataclasses import astuple
 from pathlib import Path
 
 from surefoot.core.text import one_line
+from surefoot.engine.giving_up import gave_up
 from surefoot.engine.study import Study
 from surefoot.evidence.paired import FEWEST_SEEDS, Gain
-from surefoot.report.words import counted, dollars, duration, number, table
+from surefoot.report.words import counted, dollars, duration, number, rate_cells, table
 from surefoot.streams.comparison import MEASURES, ArmResult, Comparison
 
 
@@ -17,7 +18,17 @@ def comparison_text(comparison: Comparison) -> str:
         arms = [arm for arm in comparison.arms if arm.budget == budget]
         lines += ["", f"Gains over {comparison.control}{_at(budget)}", *_gains(arms)]
         lines += ["", f"Each arm{_at(budget)}", *_arms(comparison, arms)]
-    return "\n".join(lines)
+    return "\n".join([*lines, *(["", *early] if (early := early_endings(comparison)) else [])])
+
+
+def early_endings(comparison: Comparison) -> list[str]:
+    """For each arm whose agent's failures ended a study, how often and the latest cause."""
+    lines = []
+    for arm in dict.fromkeys(arm.arm for arm in comparison.arms):
+        if ended := [study for study in comparison.studies if study.cell.arm == arm and study.gave_up]:
+            others = f" So did {counted(len(ended) - 1, 'other')} of that arm." if ended[1:] else ""
+            lines.append(f"{ended[-1].cell.study} {ended[-1].gave_up}.{others}")
+    return lines
 
 
 def findings(comparison: Comparison) -> list[str]:
@@ -28,8 +39,9 @@ def findings(comparison: Comparison) -> list[str]:
 
 
 def stream_text(studies: Sequence[Study], cards: Path | None) -> str:
-    header = ["task", "metric", "baseline", "best", "holdout", "runs", "cost", "result"]
+    header = ["task", "metric", "baseline", "best", "holdout", "valid runs", "repeated bugs", "runs", "cost", "result"]
     lines = ["The stream is finished.", *table(header, list(map(_task, studies)))]
+    lines += [f"Study {study.name} {why}." for study in studies if (why := gave_up(study.history))]
     return "\n".join([*lines, f"Its cards are in {cards}"] if cards else lines)
 
 
@@ -41,6 +53,7 @@ def _task(study: Study) -> list[object]:
         one_line(layout.project.name),
         one_line(status.metric),
         *scores,
+        *rate_cells(status.details["valid_run_rate"], status.details["repeated_bug_rate"]),
         status.runs,
         dollars(status.cost_usd),
         result,
@@ -82,7 +95,8 @@ def _gain(gain: Gain) -> list[str]:
 def _arms(comparison: Comparison, arms: Sequence[ArmResult]) -> list[str]:
     labels = [
         *MEASURES.values(),
-        *("spread of the final over seeds", "valid runs", "studies with no valid result"),
+        *("spread of the final over seeds", "valid runs", "repeated bugs"),
+        *("studies with no valid result", "studies that gave up"),
         *(f"studies that reach {comparison.target:g}", "that reach the control's final", "median runs to reach it"),
         *("runs in all", "time", "agent calls", "cost"),
     ]
@@ -93,8 +107,8 @@ def _column(arm: ArmResult) -> list[object]:
     return [
         *(f"{mean:.3f}" for mean in astuple(arm.means)),
         "unknown" if arm.spread is None else f"{arm.spread:.3f}",
-        "none tried" if arm.valid_rate is None else f"{arm.valid_rate:.0%}",
-        f"{arm.without_result} of {arm.studies}",
+        *rate_cells(arm.valid_rate, arm.repeated_bug_rate),
+        *(f"{arm.without_result} of {arm.studies}", f"{arm.gave_up} of {arm.studies}"),
         *(f"{arm.reached_target:.0%}", f"{arm.reached_control:.0%}", arm.runs_to_control or "not reached"),
         *(arm.cost.runs, duration(arm.cost.seconds), arm.cost.calls, dollars(arm.cost.usd)),
     ]

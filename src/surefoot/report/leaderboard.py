@@ -13,7 +13,8 @@ from surefoot.evidence.closing import run_margin
 from surefoot.evidence.noise import measure_noise
 from surefoot.evidence.pollination import holdings, is_pollinated
 from surefoot.evidence.window import Window
-from surefoot.report.words import number, table
+from surefoot.memory.failures import rates
+from surefoot.report.words import number, rate_cells, table
 from surefoot.search.islands import shares
 
 
@@ -34,6 +35,8 @@ class Entry:
     score: float | None
     interval: tuple[float, float] | None
     scored: int
+    valid_run_rate: float | None
+    repeated_bug_rate: float
     ideas: int
     runs: int
     keeps: int
@@ -60,8 +63,8 @@ class Leaderboard:
 
     def text(self) -> str:
         entries = self.entries()
-        header = ["rank", "island", self._history.metric, "95% interval", "trial", "ideas", "runs", "keeps", "next"]
-        lines = table([*header, "agent"], [_row(entry) for entry in entries])
+        header = ["rank", "island", self._history.metric, "95% interval", "valid runs", "repeated bugs", "trial"]
+        lines = table([*header, "ideas", "runs", "keeps", "next", "agent"], [_row(entry) for entry in entries])
         lines += ["", "* holds the study's incumbent. `next` is the island's share of the next ideas."]
         for place, entry in enumerate(entries):
             if below := [other.island for other in entries[place:] if other.island in entry.tied_with]:
@@ -78,6 +81,7 @@ class Leaderboard:
         reach = self._margin / math.sqrt(len(scores)) if scores and self._margin is not None else None
         own = [trial for trial in history.trials.values() if trial.island == name and trial.kind != "baseline"]
         kept = Counter(is_pollinated(history, trial) for trial in own if history.was_incumbent(trial))
+        seen = rates(history, name)
         return Entry(
             island=name,
             strategy=self._config.islands[name].strategy if self._config.islands else None,
@@ -88,6 +92,8 @@ class Leaderboard:
             score=fmean(scores) if scores else None,
             interval=None if reach is None else (fmean(scores) - reach, fmean(scores) + reach),
             scored=len(scores),
+            valid_run_rate=seen.valid_run_rate,
+            repeated_bug_rate=seen.repeated_bug_rate,
             ideas=sum(trial.measured and not trial.sources for trial in own),
             runs=sum(len(trial.runs) for trial in own),
             keeps=kept.total(),
@@ -120,6 +126,7 @@ def _row(entry: Entry) -> list[object]:
         entry.island + "*" * entry.leads,
         number(entry.score),
         " to ".join(map(number, entry.interval or ())),
+        *rate_cells(entry.valid_run_rate, entry.repeated_bug_rate),
         entry.incumbent,
         entry.ideas,
         entry.runs,

@@ -22,6 +22,12 @@ def dollars(amount: float | None) -> str:
     return "unknown" if amount is None else f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
 
 
+def rate_cells(valid_run_rate: float | None, repeated_bug_rate: float | None) -> list[str]:
+    """The two rates that stand beside a score in a table."""
+    valid = "none tried" if valid_run_rate is None else f"{valid_run_rate:.0%}"
+    return [valid, "unknown" if repeated_bug_rate is None else f"{repeated_bug_rate:.0%}"]
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
     """Indented lines in columns. The last column is not padded, so it may be long."""
     cells = [list(header), *([str(cell) for cell in row] for row in rows)]

@@ -12,6 +12,7 @@ from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
 from surefoot.core.run import Run
 from surefoot.engine.configuration import Table, merged
+from surefoot.engine.giving_up import run_or_give_up
 from surefoot.engine.placed import PlacedLayout
 from surefoot.engine.study import Study
 from surefoot.store.mirror import remove
@@ -101,9 +102,9 @@ def _finished_study(home: Path, cell: Cell, task: StreamTask, chain: Chain, star
 
 
 def _run(study: Study, start: Start) -> None:
-    """A fault stops the comparison and is held against no arm, unless it is a baseline that fails on this seed only."""
+    """A fault stops the comparison, unless it is the agent's own, or a baseline that fails on this seed only."""
     try:
-        study.run()
+        run_or_give_up(study, study.run)
     except SurefootError as error:
         if not _never_began(study):
             raise SurefootError(f"{study.name}: {error}") from error

@@ -49,13 +49,19 @@ class Cost:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StudyResult:
-    """`attempts` are the trials after the baseline that ran or were rejected, and `valid` those with a score."""
+    """`attempts` are the trials after the baseline that ran or were rejected, and `valid` those with a score.
+
+    `repeats` are those of its `bugs` that it had seen before. `gave_up` says why its agent's failures ended it early.
+    """
 
     cell: Cell
     rewards: Rewards
     solutions: tuple[Solution, ...]
     attempts: int
     valid: int
+    bugs: int = 0
+    repeats: int = 0
+    gave_up: str | None = None
     cost: Cost
 
 
@@ -73,9 +79,11 @@ class ArmResult:
     budget: int | None
     studies: int
     without_result: int
+    gave_up: int = 0
     means: Rewards
     gains: dict[str, Gain]
     valid_rate: float | None
+    repeated_bug_rate: float | None = None
     spread: float | None
     reached_target: float
     reached_control: float

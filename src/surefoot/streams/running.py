@@ -1,9 +1,11 @@
 """Running a stream for its results: each task gets an ordinary study, with its branch."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from surefoot.core.errors import SurefootError
+from surefoot.engine.giving_up import run_or_give_up
 from surefoot.engine.opening import open_study
 from surefoot.engine.study import Study
 from surefoot.store.layout import Layout
@@ -29,7 +31,7 @@ def run_stream(
             study = None if layout.started_at() is None else Study(layout)
             if not (study and is_finished(study) and has_flags(study, flags)):
                 study = Study(open_study(task.project, layout.name, False, flags))
-                run(task, study)
+                run_or_give_up(study, partial(run, task, study))
                 require_finished(study)
             chain.passed(task, study)
             studies.append(study)

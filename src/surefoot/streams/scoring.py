@@ -9,9 +9,11 @@ from surefoot.core.config import Config
 from surefoot.core.event import RunRecorded
 from surefoot.core.study_event import AgentCalled, Ticked
 from surefoot.core.study_history import StudyHistory
+from surefoot.engine.giving_up import gave_up
 from surefoot.engine.study import Study
 from surefoot.evidence.limits import breaches
 from surefoot.evidence.paired import Rewards, Solution, best_by, paired_gain, reward, rewards, runs_to_reach
+from surefoot.memory.failures import Rates, rates
 from surefoot.streams.comparison import MEASURES, ArmResult, Cell, Comparison, Cost, StudyResult
 
 _CURVE_STEPS = 50
@@ -23,16 +25,17 @@ def result_of(cell: Cell, study: Study) -> StudyResult:
     assert trivial is not None and reference is not None
     hidden = {run.trial: reward(run.score, trivial, reference) for run in history.holdouts if run.score is not None}
     solutions = tuple(solutions_of(history, config, hidden))
-    tried = [
-        t for t in history.trials.values() if t.kind != "baseline" and (t.measured or (t.rejection and not t.sources))
-    ]
+    seen = rates(history)
     usd = None if history.unpriced_calls else history.usd
     return StudyResult(
         cell=cell,
         rewards=rewards(solutions, hidden.get(history.incumbent.id, 0.0) if history.incumbent else 0.0),
         solutions=solutions,
-        attempts=len(tried),
-        valid=sum(bool(trial.scores) for trial in tried),
+        attempts=seen.ran,
+        valid=seen.valid,
+        bugs=seen.bugs,
+        repeats=seen.repeats,
+        gave_up=gave_up(history),
         cost=Cost(runs=len(history.runs), seconds=history.seconds, calls=len(history.all(AgentCalled)), usd=usd),
     )
 
@@ -83,7 +86,8 @@ def _arm(
 ) -> ArmResult:
     own, control = ([study for study in studies if study.cell.task in scored] for studies in (every, controls))
     gains = {key: paired_gain(_by_seed(own, key), _by_seed(control, key), among) for key in MEASURES}
-    finals, attempts = _by_seed(own, "final"), sum(study.attempts for study in own)
+    finals = _by_seed(own, "final")
+    seen = sum((Rates(study.attempts, study.valid, study.bugs, study.repeats) for study in own), Rates())
     needed = [
         runs_to_reach(ours.solutions, theirs.rewards.final) or math.inf
         for ours, theirs in zip(own, control, strict=True)
@@ -94,9 +98,11 @@ def _arm(
         budget=own[0].cell.budget,
         studies=len(own),
         without_result=sum(not study.solutions for study in own),
+        gave_up=sum(study.gave_up is not None for study in own),
         means=Rewards(*map(fmean, zip(*(astuple(study.rewards) for study in own), strict=True))),
         gains={} if every is controls else gains,
-        valid_rate=sum(study.valid for study in own) / attempts if attempts else None,
+        valid_rate=seen.valid_run_rate,
+        repeated_bug_rate=seen.repeated_bug_rate,
         spread=stdev(finals) if finals[1:] else None,
         reached_target=fmean(study.rewards.final >= target for study in own),
         reached_control=fmean(map(math.isfinite, needed)),

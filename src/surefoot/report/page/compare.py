@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from surefoot.evidence.paired import FEWEST_SEEDS, Finding
-from surefoot.report.compare import findings
+from surefoot.report.compare import early_endings, findings
 from surefoot.report.page.answers import COST, IMPROVED, NEXT, REAL
 from surefoot.report.page.methods import estimates
 from surefoot.report.page.model import Answer, Cell, Chart, Page, Role, Section, Series, Table
 from surefoot.report.page.trials import signed, span
-from surefoot.report.words import counted, dollars, duration
+from surefoot.report.words import counted, dollars, duration, rate_cells
 from surefoot.streams.comparison import MEASURES, ArmResult, Comparison
 
 _ROLES: dict[Finding, Role] = {"better": "kept", "worse": "crashed"}
@@ -24,7 +24,10 @@ def comparison_page(comparison: Comparison) -> Page:
         subtitle=f"{counted(comparison.seeds, 'seed')}, scored on {tasks}. The control is {comparison.control}.",
         answers=_answers(comparison),
         sections=[section for section in sections if section],
-        notes=["Rewards are on the hidden test: 0 is the trivial predictor's score, and 1 the reference's."],
+        notes=[
+            "Rewards are on the hidden test: 0 is the trivial predictor's score, and 1 the reference's.",
+            *early_endings(comparison),
+        ],
     )
 
 
@@ -95,11 +98,14 @@ def _arms(comparison: Comparison, arms: Sequence[ArmResult]) -> Section:
 
 
 def _figures(arm: ArmResult, target: float) -> dict[str, str]:
+    valid, repeated = rate_cells(arm.valid_rate, arm.repeated_bug_rate)
     return {
         **{f"Reward: {name}": f"{getattr(arm.means, key):.3f}" for key, name in MEASURES.items()},
         "Final reward's spread over seeds": "unknown" if arm.spread is None else f"{arm.spread:.3f}",
-        "Valid runs": "none tried" if arm.valid_rate is None else f"{arm.valid_rate:.0%}",
+        "Valid runs": valid,
+        "Repeated bugs": repeated,
         "Studies with no valid result": f"{arm.without_result} of {arm.studies}",
+        "Studies that gave up": f"{arm.gave_up} of {arm.studies}",
         f"Studies that reach {target:g}": f"{arm.reached_target:.0%}",
         "Studies that reach the control's final": f"{arm.reached_control:.0%}",
         "Median runs to reach it": str(arm.runs_to_control or "not reached"),

@@ -17,7 +17,7 @@ from surefoot.report.leaderboard import Leaderboard
 from surefoot.report.page.model import Cell, Chart, Role, Section, Series, Table
 from surefoot.report.page.results import metric_title
 from surefoot.report.page.trials import link
-from surefoot.report.words import counted, dollars, duration, number
+from surefoot.report.words import counted, dollars, duration, number, rate_cells
 from surefoot.search.track_record import track_record
 
 Estimate = tuple[str, float, float | None, float | None]  # a name, its value and its interval
@@ -103,13 +103,15 @@ def islands(history: StudyHistory, config: Config) -> Section | None:
             link(history.trials[each.incumbent]),
             number(each.score),
             " to ".join(map(number, each.interval or ())),
+            *rate_cells(each.valid_run_rate, each.repeated_bug_rate),
             each.runs,
             each.keeps,
             Cell(one_line(each.agent, 60), "word"),
         ]
         for each in entries
     ]
-    header = ["Rank", "Island", "Its incumbent", "Trial", history.metric, "95% interval", "Runs", "Keeps", "Agent"]
+    header = ["Rank", "Island", "Its incumbent", "Trial", history.metric, "95% interval"]
+    header += ["Valid runs", "Repeated bugs", "Runs", "Keeps", "Agent"]
     scored: list[Estimate] = []
     for each in entries:
         low, high = each.interval or (None, None)
