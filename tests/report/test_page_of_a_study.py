@@ -11,7 +11,7 @@ from toy import Toy
 
 from surefoot import Study
 from surefoot.core.trial import Idea
-from surefoot.report.page.answers import cost, real
+from surefoot.report.page.answers import cost, real, study_answers
 from surefoot.report.page.attachments import Attachments
 from surefoot.report.page.render import document, plain
 from surefoot.report.page.study import overview, study_page, trial_detail
@@ -147,3 +147,13 @@ def test_the_file_goes_to_the_study_by_default_and_never_replaces_another_kind(t
     assert "No such file or directory" in surefoot(toy.path, "report", "--out", "missing/report.html", code=1)
     assert "Is a directory" in surefoot(toy.path, "report", "--out", ".", code=1)
     assert toy.git("status", "--porcelain") == ""
+
+
+def test_the_answers_hold_the_two_rates_the_noise_and_the_command_that_takes_the_result(tmp_path):
+    agent = "lower(1) if call == 0 else open('train.py', 'w').write(f'raise ValueError  # {call}')"
+    study = Toy(tmp_path, agent, preset="vanilla").run(runs=4)
+    status = replace(study.status(), noise=0.25)
+    improved, is_real, _, next_step = study_answers(study, status, {})
+    assert improved.lines[-1] == "Valid runs: 33% (1 of 3 trials). Repeated bugs: 50% (1 of 2)."
+    assert is_real.lines[0].endswith("Noise: 0.25 a run.")
+    assert next_step.command == f"git merge {status.branch}"

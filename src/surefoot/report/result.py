@@ -35,10 +35,14 @@ def scores(status: Status) -> list[str]:
         lines.append(
             f"Holdout: {_change(status, before, after) if before is not None and status.keeps else number(after)}."
         )
-    if status.noise is not None:
-        seen = status.noise > abs(status.best) * _ROUNDING
-        lines.append(f"Noise: {number(status.noise, 2)} a run." if seen else "Noise: none; runs repeat exactly.")
-    return lines
+    return [*lines, line] if (line := noise_line(status)) else lines
+
+
+def noise_line(status: Status) -> str | None:
+    if status.noise is None or status.best is None:
+        return None
+    seen = status.noise > abs(status.best) * _ROUNDING
+    return f"Noise: {number(status.noise, 2)} a run." if seen else "Noise: none; runs repeat exactly."
 
 
 def keeps(history: History) -> list[str]:
@@ -70,6 +74,11 @@ def taking_it(study: Study, status: Status) -> list[str]:
     if status.keeps:
         lines.append(f"Take the result with: {_command(context, branch)}")
     return lines
+
+
+def take_command(study: Study, status: Status) -> str | None:
+    """The shell command that brings the keeps into the user's files, if there are any."""
+    return _command(study.context, branch_state(study.context.store, study.name)) if status.keeps else None
 
 
 def _failed_holdouts(context: Context, history: History) -> list[str]:

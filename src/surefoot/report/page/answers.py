@@ -2,28 +2,29 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 from surefoot.core.history import History
 from surefoot.core.trial import Verdict
 from surefoot.engine.methods.strategy import review_of
 from surefoot.engine.study import Study
 from surefoot.engine.summary import Status
-from surefoot.report import strategy
+from surefoot.report import ledger, strategy
 from surefoot.report.page.methods import spent
 from surefoot.report.page.model import Answer, Tone
 from surefoot.report.page.results import metric_title
 from surefoot.report.page.trials import span
-from surefoot.report.result import scores, taking_it
+from surefoot.report.result import noise_line, take_command
 from surefoot.report.words import counted, duration, number
 
 IMPROVED, REAL, COST, NEXT = "What improved?", "Is it real?", "What did it cost?", "What next?"
-_TAKE = "Take the result with: "
 
 
 def study_answers(study: Study, status: Status, flags: Mapping[int, str]) -> list[Answer]:
     history = study.history
+    score = improved(history, status.baseline, status.best)
     return [
-        improved(history, status.baseline, status.best),
+        replace(score, lines=[*score.lines, *ledger.rates(status)]),
         real(history, status, flags),
         cost(status),
         _next(study, status),
@@ -48,7 +49,7 @@ def improved(history: History, baseline: float | None, best: float | None) -> An
 
 
 def real(history: History, status: Status, flags: Mapping[int, str]) -> Answer:
-    noise = next((line for line in scores(status) if line.startswith("Noise")), "The noise is not known yet.")
+    noise = noise_line(status) or "The noise is not known yet."
     if not status.keeps or status.baseline is None:
         return Answer(REAL, "No gain to test", [noise, _holdout(status)])
     lineage = history.lineage(status.incumbent)
@@ -107,7 +108,7 @@ def _evidence(status: Status) -> str:
 
 def _next(study: Study, status: Status) -> Answer:
     history = study.history
-    command = next((line.removeprefix(_TAKE) for line in taking_it(study, status) if line.startswith(_TAKE)), "")
+    command = take_command(study, status) or ""
     if status.state == "failed":
         return Answer(NEXT, "Fix the fault, then run again.", [status.stop_reason or ""], "bad", command="surefoot run")
     if not any(trial.scores for trial in history.trials.values()):
