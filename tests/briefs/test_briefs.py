@@ -115,3 +115,11 @@ def test_a_draft_is_told_that_there_is_no_code_only_if_there_is_no_baseline(tmp_
     assert "no code" in told()
     history.apply(TrialAdded(Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline"))))
     assert "no code" not in told() and "the baseline's files" in told()
+
+
+def test_a_new_study_is_told_why_an_earlier_idea_crashed(tmp_path):
+    agent = "open('train.py', 'w').write('raise ValueError(\"too wide\")'); print('widen it')"
+    toy = Toy(tmp_path, agent, preset="vanilla")
+    toy.run(runs=2)
+    toy.run(new=True, runs=2)
+    assert "- widen it: crashed: ValueError: too wide\n" in toy.briefs()[-1]

@@ -91,3 +91,4 @@ class Attempt:
     description: str
     outcome: Literal["worked", "failed", "crashed"]
     score: float | None = None
+    error: str = ""  # why it crashed, where that is known

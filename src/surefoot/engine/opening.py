@@ -14,9 +14,11 @@ from surefoot.core.event import Event, Recalled, TrialAdded
 from surefoot.core.history import History
 from surefoot.core.study_event import Configured, StudyStarted
 from surefoot.core.study_history import StudyHistory
+from surefoot.core.text import one_line
 from surefoot.core.trial import Attempt, Idea, Trial
 from surefoot.engine.board import read_history
 from surefoot.engine.configuration import CONFIG_FILE, Table, configure, merged, read_table, validate
+from surefoot.memory.failures import first_failure
 from surefoot.memory.precedents import deciding_trials, outcome
 from surefoot.runs.process import end_strays
 from surefoot.runs.sandbox import check_containment
@@ -66,12 +68,16 @@ def attempts(history: History) -> tuple[Attempt, ...]:
     """A study's own ideas, as another study remembers them. One that was never settled is not a failure."""
     settled = ((history.trials[idea], trial, outcome(trial)) for idea, trial in deciding_trials(history).items())
     return tuple(
-        Attempt(
-            idea.idea.description, "worked" if worked else "failed" if trial.scores else "crashed", *trial.scores[:1]
-        )
-        for idea, trial, worked in settled
-        if worked is not None and trial.measured
+        _attempt(idea, trial, worked) for idea, trial, worked in settled if worked is not None and trial.measured
     )
+
+
+def _attempt(idea: Trial, trial: Trial, worked: bool) -> Attempt:
+    if worked or trial.scores:
+        return Attempt(idea.idea.description, "worked" if worked else "failed", next(iter(trial.scores), None))
+    run = first_failure(trial)
+    error = one_line(run.failure.message, 400) if run and run.failure else ""
+    return Attempt(idea.idea.description, "crashed", error=error)
 
 
 def first_trials(task: Task, snapshot: Snapshot) -> list[TrialAdded]:
