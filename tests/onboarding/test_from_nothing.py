@@ -12,6 +12,7 @@ from click.testing import CliRunner
 
 from surefoot import Study
 from surefoot.cli.main import main
+from surefoot.engine.configuration import load_config
 from surefoot.runs.sandbox import containment_problem
 
 ROWS = "rows = list(csv.DictReader(task.PREDICT.open()))"
@@ -160,3 +161,33 @@ def test_each_metric_agrees_with_scikit_learn(target, metric, predict, function,
 def test_only_probabilities_for_every_row_are_scored(wrong):
     done, _, _ = scored("ripe", "log_loss", lambda rng, rows: wrong)
     assert (done.returncode, done.stdout, done.stderr[:6]) == (1, "", "Error:")
+
+
+@pytest.mark.parametrize(
+    ("target", "metric", "constant"),
+    [
+        *[(name, metric, "min(statistics.multimode(y))") for name in ("ripe", "kind") for metric in ("accuracy", "f1")],
+        *[("kind", metric, "[y.count(c) / len(y) for c in range(3)]") for metric in ("auc", "log_loss")],
+        *[("weight", metric, "statistics.fmean(y)") for metric in ("rmse", "r2")],
+        ("weight", "mae", "statistics.median(y)"),
+        ("weight", "rmsle", "math.expm1(statistics.fmean(map(math.log1p, y)))"),
+    ],
+)
+def test_trivial_is_what_the_scorer_gives_a_constant_on_the_holdout(target, metric, constant):
+    surefoot("init", "--data", "data/train.csv", "--target", target, "--metric", metric, *agent("pass"))
+    code = (
+        "import csv, math, statistics, task\n"
+        f"y = [float(row[{target!r}]) for row in csv.DictReader(task.TRAIN.open())]\n"
+        f"{ROWS}\ntask.submit([{constant}] * len(rows))\nimport score"
+    )
+    scored = subprocess.check_output([sys.executable, "-c", code, "holdout"], text=True)
+    assert load_config(Path()).task.trivial == pytest.approx(float(scored.split()[-1]))
+
+
+def test_a_project_from_tables_can_be_compared_once_it_has_a_reference():
+    surefoot("init", "--data", "data", *agent(BY_COLOUR))
+    config = Path("surefoot.toml")
+    config.write_text(config.read_text().replace("[task]\n", "[task]\nreference = 1.0\n"))
+    surefoot("compare", "vanilla", "default", "--seeds=1", "--runs=2")
+    result = json.loads(Path(".surefoot/comparisons/compare/comparison.json").read_text())
+    assert [arm["means"]["final"] for arm in result["arms"]] == [1, 1]

@@ -16,6 +16,7 @@ _NOTES = {
     "build": "runs first; a failed build spends no run",
     "score": "the only source of the metric",
     "holdout": "reported after the search, which it never steers",
+    "trivial": "a constant's holdout score; `compare` also needs `reference`, a good one",
     "hide": "only `score` and `holdout` can read these",
     "inputs": "data and environments that git does not hold; linked, never copied",
     "use": "tuner needs no key; or claude, codex, opencode, provider:model",

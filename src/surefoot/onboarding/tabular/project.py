@@ -19,6 +19,7 @@ from surefoot.onboarding.draft import overlaid
 from surefoot.onboarding.examples import EXAMPLES
 from surefoot.onboarding.project import DEFAULTS, Proposal, proposal_of
 from surefoot.onboarding.tabular.problem import Problem
+from surefoot.onboarding.tabular.trivial import trivial_score
 from surefoot.onboarding.tabular.wording import instructions
 from surefoot.store.git import writing_to
 from surefoot.store.layout import studies
@@ -62,6 +63,7 @@ def propose_tabular(project: Path, problem: Problem, goal: str, flags: Table) ->
     config["task"] |= {
         "metric": f"val_{problem.target.metric.value}",
         "direction": problem.target.direction,
+        "trivial": trivial_score(problem),
         "inputs": [_SPLITS, *([".venv"] if python.startswith(".venv") else []), *given.get("inputs", ())],
         "hide": [_ANSWERS, *(_from(project, path) for path in originals), *given.get("hide", ())],
         "goal": instructions(problem, goal, config["task"]["edit"][0], libraries),
