@@ -17,7 +17,7 @@ from surefoot.streams.arms import read_arm
 from surefoot.streams.comparing import Design, compare
 from surefoot.streams.running import run_stream
 from surefoot.streams.scoring import summarise
-from surefoot.streams.stream import read_stream
+from surefoot.streams.stream import StreamTask, read_stream
 
 STREAM, UNRELATED = "automl-stream", "forecasting-stream"
 SEEDS, RUNS, TARGET = 10, 5, 0.9
@@ -29,8 +29,16 @@ def example(name, folder):
     return replace(stream, tasks=tuple(replace(task, runs=RUNS) for task in stream.tasks))
 
 
+class SeededTask(StreamTask):
+    @property
+    def flags(self):
+        return super().flags | {"search": {"seed": self.number}}
+
+
 def unrelated_cards(folder):
-    chain, _ = run_stream(example(UNRELATED, folder), "stream", "vanilla+matched", lambda task, study: study.run())
+    stream = example(UNRELATED, folder)
+    seeded = replace(stream, tasks=tuple(SeededTask(task.number, task.project, task.runs) for task in stream.tasks))
+    chain, _ = run_stream(seeded, "stream", "vanilla+matched", lambda task, study: study.run())
     return chain.cards
 
 
