@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint demo test-agents test-ray
+.PHONY: test lint bench demo test-agents test-ray
 
 # The environment is built on first use, and again whenever the dependencies change.
 .venv/.installed: pyproject.toml
@@ -33,6 +33,13 @@ test-agents: .venv/.installed
 # Ray listens on every interface, so these run in a network namespace with only loopback.
 test-ray: .venv/.installed
 	tests/cluster/run
+
+# Run it on a quiet machine. It takes about an hour on 2 cores; docs/benchmarks.md has each command.
+bench: .venv/.installed
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --group bench
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python benchmarks/arena/arena.py vanilla autojudge labloop surefoot --studies 5
+	for script in keeps calibration parallel containment flood reading retrieval report endurance \
+		tuner_synthetic rehearse outer_loop ledger; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 demo: .venv-demo/.installed
 	.venv-demo/bin/surefoot demo --dir "$$(mktemp -d)/demo"
