@@ -8,8 +8,6 @@ from surefoot.core.trial import Trial
 from surefoot.evidence.limits import mean_value
 from surefoot.evidence.quantities import higher_is_better
 
-__all__ = ["higher_is_better", "pareto_front"]
-
 
 def pareto_front(history: History, against: str) -> list[Trial]:
     """The front by mean score and mean `against`, best score first. Of equal trials, the earliest stands.

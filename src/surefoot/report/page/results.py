@@ -6,7 +6,8 @@ from statistics import fmean
 from surefoot.core.history import History
 from surefoot.core.trial import Trial
 from surefoot.evidence.limits import mean_value
-from surefoot.evidence.pareto import higher_is_better, pareto_front
+from surefoot.evidence.pareto import pareto_front
+from surefoot.evidence.quantities import higher_is_better
 from surefoot.report.page.model import Cell, Chart, Role, Section, Series, Table
 from surefoot.report.page.trials import badge, idea, link, mean_score, signed, span, standing
 from surefoot.report.words import counted, number
@@ -65,7 +66,8 @@ def keeps(history: History) -> Section | None:
         return None
     earlier = len(history.keeps) - _KEEPS
     notes = [f"{counted(earlier, 'earlier keep')} are under All trials."] if earlier > 0 else []
-    lead = "What changed, in order. Each gain is over the incumbent of the time."
+    whose = "its own island's" if history.island_keeps else "the"
+    lead = f"What changed, in order. Each gain is over {whose} incumbent of the time."
     table = _judged(history, [history.trials[trial] for trial in history.keeps[-_KEEPS:]], verdicts=False)
     return Section("keeps", "Keeps", lead, tables=[table], notes=notes)
 

@@ -20,7 +20,7 @@ def standing(history: History, trial: Trial) -> tuple[Role, str]:
     if trial.verdict is Verdict.CRASH or trial.rejection:
         return "crashed", "crash" if trial.verdict else "rejected"
     if history.was_incumbent(trial):
-        return "kept", "kept"
+        return "kept", "kept" if trial.kept else "island keep"
     if trial.verdict in (Verdict.KEEP, Verdict.STRONG_KEEP):
         return "open", "helped"  # its change was kept in a bundle or on a newer incumbent
     if trial.verdict is Verdict.DISCARD:
