@@ -40,6 +40,7 @@ def _closing(study: Study, fault: Faulted) -> Closing:
     history = study.history
     waiting = len(history.unmeasured)
     spare = 0 if gave_up(history) else waiting + study.planner.gate.reserve(history, waiting)
-    limits = (len(history.runs) + spare, study.config.budget.run_limit, history.closing and history.closing.runs)
+    earlier = history.closing.runs if history.closing else None
+    limits = (len(history.runs) + spare, study.config.budget.run_limit, earlier)
     cause = one_line(fault.reason.rpartition("\n")[0], 300).rstrip(".")
     return Closing(f"gave up: {cause}", min(limit for limit in limits if limit is not None), gave_up=True)
