@@ -64,7 +64,10 @@ def cards_of(reply: Insights, history: History, study: str) -> list[Card]:
                 name=f"{study}-insight-{len(cards) + 1}",
                 confidence=round(min(max(0.0, each.confidence), SUREST_NEW), 2),
                 evidence=tuple(evidence_of(history, study, trial) for trial in cited),
-                **texts,
+                claim=texts["claim"],
+                action=texts["action"],
+                scope=texts["scope"],
+                fails_when=texts["fails_when"],
             )
             cards.append(card)
     return cards[: MOST_CARDS - 1]

@@ -1,6 +1,7 @@
 """Surefoot inside the user's own agent: `ask`, `tell`, `mcp` and `skill`."""
 
 import json
+import sys
 from pathlib import Path
 
 import click
@@ -36,7 +37,7 @@ def ask(name: str | None, as_json: bool, wait: float, resume: bool, new: bool) -
 @json_option
 def tell(job: int, answer: str, name: str | None, as_json: bool) -> None:
     """Hand JOB back. ANSWER says what changed, or is the JSON that the job asked for; `-` reads standard input."""
-    said = hand_back(Study.load(".", name), job, click.get_text_stream("stdin").read() if answer == "-" else answer)
+    said = hand_back(Study.load(".", name), job, sys.stdin.read() if answer == "-" else answer)
     click.echo(json.dumps(said, indent=2) if as_json else said["text"])
 
 

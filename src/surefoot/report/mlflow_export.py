@@ -57,7 +57,8 @@ def _export(client: "MlflowClient", study: Study, name: str) -> int:
 
 
 def _earlier(client: "MlflowClient", experiment: str) -> dict[str, tuple[str, str | None]]:
-    found, token = {}, None
+    found: dict[str, tuple[str, str | None]] = {}
+    token = None
     while True:
         page = client.search_runs([experiment], page_token=token)
         found |= {run.data.tags.get(_TRIAL_TAG): (run.info.run_id, run.data.tags.get(_STATE_TAG)) for run in page}
@@ -87,7 +88,7 @@ def _write(client: "MlflowClient", experiment: str, study: Study, trial: Trial, 
     ).info.run_id
     metrics = [Metric(_key(name), value, now, step) for name, value, step in _metrics(history, trial, holdout)]
     params = {_key(name): f"{value:.12g}" for name, value in _settings(study, trial).items()}
-    client.log_batch(run_id, metrics=metrics, params=[Param(*pair) for pair in params.items()])  # type: ignore[no-untyped-call]
+    client.log_batch(run_id, metrics=metrics, params=[Param(*pair) for pair in params.items()])
     if diff := study.diff(trial.id):
         client.log_text(run_id, redact(diff), "change.diff")
     client.set_terminated(run_id, "FINISHED" if trial.scores else "FAILED")

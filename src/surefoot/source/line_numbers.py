@@ -25,7 +25,7 @@ def read_lines(path: str, text: str) -> Reading:
         if pattern is _INI and (heading := _SECTION.match(line)):
             section = (heading[1],)
         for match in pattern.finditer(line if pattern is _DEFINE else line.partition("#")[0]):
-            *tables, key = *section, *match["name"].lstrip("-").split(".")
+            *tables, key = [*section, *str(match["name"]).lstrip("-").split(".")]
             name, place = ".".join([*section, match["name"]]), Place(path, tuple(tables))
             numbers.append(plain_number(name, key, place, match["value"], start + match.start("value"), row))
     return Reading(tuple(filter(None, numbers)))
