@@ -61,7 +61,7 @@ def _earlier(client: "MlflowClient", experiment: str) -> dict[str, tuple[str, st
     token = None
     while True:
         page = client.search_runs([experiment], page_token=token)
-        found |= {run.data.tags.get(_TRIAL_TAG): (run.info.run_id, run.data.tags.get(_STATE_TAG)) for run in page}
+        found |= {run.data.tags.get(_TRIAL_TAG, ""): (run.info.run_id, run.data.tags.get(_STATE_TAG)) for run in page}
         if not (token := page.token):
             return found
 

@@ -137,12 +137,12 @@ class _Reader(ast.NodeVisitor):
                 start = self._index(node.lineno, node.col_offset)
                 end = self._index(node.end_lineno, node.end_col_offset)
                 details = {"integer": isinstance(value, int), "line": node.lineno, "value": value} | details
-                details = {
+                span: dict[str, Any] = {
                     "start": start + self.offset,
                     "end": end + self.offset,
                     "text": self.text[start:end],
                 } | details
-                number = Number(name=name, key=key, form=form, place=self.place, **details)
+                number = Number(name=name, key=key, form=form, place=self.place, **span)
                 self.numbers.setdefault(start, number)
 
     def _qualified(self, name: str) -> str:
