@@ -8,6 +8,7 @@ from surefoot.core.run import Run
 from surefoot.core.trial import Trial
 from surefoot.evidence.appraisal import Appraisal
 from surefoot.evidence.levels import stretches
+from surefoot.evidence.noise import halved
 
 _REFRESH = 40  # runs
 _REFRESH_DETERMINISTIC = 120
@@ -44,6 +45,8 @@ def stale(appraisal: Appraisal, incumbent: Trial, noise_stated: bool) -> bool:
     if age > _REFRESH or noise_stated or len(window.attempts(incumbent.id)) > 1:
         return age > _REFRESH
     last, level = noise.repeats[-1], window.samples(incumbent.id)[-1].score
+    if halved(last.level, level):
+        return True
     moved = abs(level - last.level) > _FAR * noise.typical
     return window.now - last.when > (_LEAST_GAP if moved else 1.5 * _REFRESH)
 

@@ -20,6 +20,7 @@ _HALF_LIFE = 80  # runs
 _FAR = 30  # deviations: code that scored this much worse may well have been noisier, by the factor below
 _NOISIER = 3.5
 _CHANCE_NOISIER = 0.15
+_CHANCE_NOISIER_IF_HALVED = 0.8
 _DRIFT_GAP = 60  # runs: a repeat this long after the last is half drift
 _LEAST_WEIGHT = 2.5
 _LEAN = 0.5  # the prior leans toward more noise, since too little is the costlier mistake
@@ -132,7 +133,14 @@ def _relevance(window: Window, repeats: tuple[Repeat, ...], sizes: Array) -> tup
     distances = np.abs(levels - (samples[-1].score if samples else levels[-1])) / (1.5 * median_high(sizes))
     weights = 0.5 ** ((window.now - ends) / _HALF_LIFE) / (1 + (gaps / _DRIFT_GAP) ** 2)
     weights = np.minimum(1, weights * max(1, _LEAST_WEIGHT / weights.sum()))
-    return weights, _CHANCE_NOISIER * np.minimum(distances / _FAR, 1)
+    noisier = _CHANCE_NOISIER * np.minimum(distances / _FAR, 1)
+    shrunk = [bool(samples) and halved(level, samples[-1].score) for level in levels]
+    return weights, np.where(shrunk, _CHANCE_NOISIER_IF_HALVED, noisier)
+
+
+def halved(before: float, after: float) -> bool:
+    """Whether a score has come over halfway to zero, as a loss does. Its noise has then most likely shrunk too."""
+    return before * after > 0 and 2 * abs(after) < abs(before)
 
 
 def _belief(sizes: Array, weights: Array, noisier: Array, floor: float) -> tuple[Array, Array]:
