@@ -18,6 +18,10 @@ def test_durations(tmp_path, written, seconds):
     assert _load(tmp_path, f"{SMALLEST}timeout = {written}").task.timeout == seconds
 
 
+def test_a_direction_in_capitals_reads_the_same(tmp_path):
+    assert _load(tmp_path, SMALLEST.replace('"min"', '"MIN"')).task.direction == "min"
+
+
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     assert _load(tmp_path, "\ufeff" + SMALLEST.replace("\n", "\r\n")) == _load(tmp_path, SMALLEST)
 

@@ -55,6 +55,11 @@ class Task(Section):
                 raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
         return value
 
+    @field_validator("direction", "pick", mode="before")
+    @classmethod
+    def _any_case(cls, word: object) -> object:
+        return word.strip().lower() if isinstance(word, str) else word
+
     @field_validator("edit")
     @classmethod
     def _inside(cls, globs: tuple[str, ...]) -> tuple[str, ...]:
