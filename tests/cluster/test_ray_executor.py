@@ -210,7 +210,7 @@ def test_uv_builds_an_environment_on_a_worker_that_has_none(bench, cluster, monk
 
 
 @pytest.mark.parametrize(
-    ("lack", "fix"), [("inputs", r"lacks the input data.*ray\.data"), ("version", "surefoot.*==9")]
+    ("lack", "fix"), [("inputs", r"lacks the input data.*ray\.data"), ("version", "Surefoot 9: pip install")]
 )
 def test_a_worker_that_lacks_something_is_named(bench, lack, fix):
     fields = {lack: {"inputs": (bench.project / "data",), "version": "9"}[lack]}
