@@ -40,7 +40,7 @@ def show(trial: str, name: str | None, every_call: bool, job: int | None) -> Non
 @study_option
 def brief(name: str | None) -> None:
     """Print what the agent will be told next. It calls no agent and spends no run."""
-    click.echo(redact(next_brief(Path(), name)), nl=False)
+    click.echo(next_brief(Path(), name), nl=False)
 
 
 @click.command()

@@ -53,6 +53,11 @@ class History:
         """Of the study or of its island, now or earlier."""
         return trial.kept or trial.id in self.island_keeps.get(trial.island, ())
 
+    @property
+    def holdout_scores(self) -> dict[int, float]:
+        """Each trial's latest. For reports and upkeep: nothing that steers the search may read it."""
+        return {run.trial: run.score for run in self.holdouts if run.score is not None}
+
     def all(self, kind: type[E]) -> Sequence[E]:
         """Every event of one kind, oldest first."""
         return self._by_kind.get(kind, ())

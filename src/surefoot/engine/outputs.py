@@ -55,7 +55,7 @@ def prune_outputs(layout: Layout, task: Task, history: StudyHistory, *, candidat
 
 
 def _awaiting_holdout(task: Task, history: StudyHistory, trials: list[int]) -> list[int]:
-    scored = {run.trial for run in history.holdouts if run.score is not None}
+    scored = history.holdout_scores
     ends = {trial.id for trial in (history.baseline, history.incumbent) if trial}
     return [trial for trial in trials if task.holdout and trial not in scored and (task.holdout_all or trial in ends)]
 

@@ -58,7 +58,7 @@ class Status:
 
 
 def summarise(name: str, history: StudyHistory, outcome: Outcome, branch: str | None, running: bool) -> Status:
-    holdouts = {run.trial: run.score for run in history.holdouts if run.score is not None}
+    holdouts = history.holdout_scores
     state = _state(history, running)
     return Status(
         study=name,

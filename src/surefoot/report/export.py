@@ -13,7 +13,7 @@ _RUN_KEYS = ("id", "purpose", "seed", "status", "score", "seconds", "peak_memory
 
 
 def as_json(name: str, history: History) -> dict[str, Any]:
-    holdouts = {run.trial: run.score for run in history.holdouts if run.score is not None}
+    holdouts = history.holdout_scores
     trials = [_trial(trial) | {"holdout": holdouts.get(trial.id)} for trial in history.trials.values()]
     return {"study": name, "metric": history.metric, "direction": history.direction, "trials": trials}
 

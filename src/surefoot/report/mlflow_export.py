@@ -43,7 +43,7 @@ def _export(client: "MlflowClient", study: Study, name: str) -> int:
     existing = client.get_experiment_by_name(name)
     experiment = existing.experiment_id if existing else client.create_experiment(name)
     earlier, history, written = _earlier(client, experiment), study.history, 0
-    holdouts = {run.trial: run.score for run in history.holdouts if run.score is not None}
+    holdouts = history.holdout_scores
     for trial in history.trials.values():
         state = f"{trial.commit} {len(trial.runs)} {trial.verdict} {trial.kept} {trial.id in holdouts}"
         run_id, exported = earlier.get(str(trial.id), (None, None))

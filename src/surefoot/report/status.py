@@ -12,6 +12,7 @@ from surefoot.engine.budget import seconds_left
 from surefoot.engine.study import Study
 from surefoot.engine.summary import Status
 from surefoot.evidence.flags import suspicious
+from surefoot.evidence.limits import mean_value
 from surefoot.evidence.pareto import pareto_front
 from surefoot.report import ledger, rehearse, result, strategy
 from surefoot.report.words import counted, dollars, duration, number, table
@@ -118,7 +119,7 @@ def _front(study: Study, against: str | None) -> list[str]:
             [
                 trial.id,
                 number(fmean(trial.scores)),
-                number(_mean_of(trial, name), 4),
+                number(mean_value(trial, name), 4),
                 one_line(trial.idea.description, 60),
             ]
             for trial in pareto_front(history, name)[:_RANKED]
@@ -129,10 +130,6 @@ def _front(study: Study, against: str | None) -> list[str]:
             seen = ", ".join(dict.fromkeys(["seconds", "peak_memory_mb", *history.incumbent.runs[-1].metrics]))
             lines.append(f"No run has a value for {name}. There are: {one_line(seen, 400)}")
     return lines
-
-
-def _mean_of(trial: Trial, name: str) -> float:
-    return fmean(value for run in trial.runs if run.score is not None and (value := run.value(name)) is not None)
 
 
 def _flags(study: Study, status: Status) -> list[str]:
