@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 
 from surefoot.core.gate import Combine
 from surefoot.core.rule import BranchPruned, Rule, RulesBriefed
@@ -17,7 +18,7 @@ _CERTAIN = re.compile(r"(?:Syntax|Indentation|Tab|Name)Error\b")
 
 def next_canary(history: StudyHistory, ledger: Ledger, share: float) -> Combine | None:
     """One at a time, and never more than `share` of the runs so far."""
-    doubtful = {rule.id: (rule, trial) for rule in ledger.active if (trial := _to_retry(ledger, rule)) is not None}
+    doubtful = _doubtful(ledger)
     if not doubtful:
         return None
     canaries = [trial for trial in history.trials.values() if trial.kind == "canary"]
@@ -29,9 +30,14 @@ def next_canary(history: StudyHistory, ledger: Ledger, share: float) -> Combine 
     briefed = Counter(rule for event in history.all(RulesBriefed)[-_RECENT_BRIEFS:] for rule in event.rules)
     cost, trial = max(
         (_cost(rule, refused[rule.id], briefed[rule.id]) / _BACK_OFF ** tried[rule.id], trial)
-        for rule, trial in doubtful.values()
+        for rule, trial in doubtful
     )
     return Combine(trial, (trial,), canary=True) if cost >= _COSTLY else None
+
+
+@lru_cache(maxsize=1)
+def _doubtful(ledger: Ledger) -> list[tuple[Rule, int]]:
+    return [(rule, trial) for rule in ledger.active if (trial := _to_retry(ledger, rule)) is not None]
 
 
 def _to_retry(ledger: Ledger, rule: Rule) -> int | None:

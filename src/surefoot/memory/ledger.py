@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.history import History
 from surefoot.core.rule import Occasion, Rule, RuleChanged, RuleOpened
+from surefoot.memory.readings import until_next
 
 _REPRODUCTIONS: tuple[Occasion, ...] = ("reproduced", "missed")
 _FAILURES: tuple[Occasion, ...] = (*_REPRODUCTIONS, "recurred")
@@ -32,6 +34,10 @@ class Ledger:
         for each in self.rules.values():
             self.by_signature[each.signature].append(each)
 
+    @cached_property
+    def by_worth(self) -> list[Rule]:
+        return ranked(self, self.active)
+
     def rule(self, number: int) -> Rule:
         if number not in self.rules:
             known = "`surefoot rules` lists them" if self.rules else "This study has none"
@@ -52,18 +58,9 @@ class Ledger:
         return (failures + 1) / (failures + len(self.trials(rule, "contradicted")) + 2)
 
 
-class LedgerCache:
-    """The ledger for the latest history that was asked about. Safe to call from several threads."""
-
-    def __init__(self) -> None:
-        self._latest: tuple[object, Ledger] | None = None
-
-    def __call__(self, history: History) -> Ledger:
-        key = [(len(history.all(kind)), history.last(kind)) for kind in (RuleOpened, RuleChanged)]
-        latest = self._latest
-        if latest is None or latest[0] != key:
-            self._latest = latest = key, Ledger(history)
-        return latest[1]
+@until_next(RuleOpened, RuleChanged)
+def ledger_of(history: History) -> Ledger:
+    return Ledger(history)
 
 
 def in_scope(ledger: Ledger, history: History, parent: int | None, timeout: float) -> list[Rule]:
@@ -71,13 +68,12 @@ def in_scope(ledger: Ledger, history: History, parent: int | None, timeout: floa
     if not ledger.active:
         return []
     above = {None, *(trial.id for trial in history.lineage(parent))}
-    rules = [
+    return [
         rule
-        for rule in ledger.active
+        for rule in ledger.by_worth
         if (rule.terms.scope != "branch" or above.intersection(rule.terms.branches))
         and not (rule.signature == "timeout" and timeout > rule.source.timeout)
     ]
-    return ranked(ledger, rules)
 
 
 def ranked(ledger: Ledger, rules: Iterable[Rule]) -> list[Rule]:

@@ -1,10 +1,12 @@
 """Earlier attempts as a judge remembers them: the change, and whether it worked."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from surefoot.core.event import Recalled
+from surefoot.core.event import Judged, Kept, Recalled, TrialAdded, TrialRejected
 from surefoot.core.history import History
 from surefoot.core.trial import Trial, Verdict
+from surefoot.memory.readings import until_next
 from surefoot.memory.spoilers import without_outcome
 
 _WORKED = {Verdict.STRONG_KEEP: True, Verdict.KEEP: True, Verdict.DISCARD: False, Verdict.CRASH: False}
@@ -19,7 +21,8 @@ class Precedent(NamedTuple):
     reason: str = ""
 
 
-def precedents(history: History) -> list[Precedent]:
+@until_next(Recalled, TrialAdded, TrialRejected, Judged, Kept)
+def precedents(history: History) -> Sequence[Precedent]:
     """Recalled attempts, then the study's own ideas whose outcome is known, oldest first."""
     attempts = (attempt for event in history.all(Recalled) for attempt in event.attempts)
     recalled = [

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from surefoot.core.history import History
 from surefoot.core.trial import Idea
@@ -10,6 +11,7 @@ _TOKEN = re.compile(r"(?P<number>(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)|->|[^
 _FILLER = frozenset({"a", "an", "the", "try", "from"})
 
 
+@lru_cache(maxsize=16384)  # on a plateau, thousands of trials share one parent
 def gist(description: str) -> str:
     """A description without its case, punctuation or way of writing numbers."""
     tokens = _TOKEN.finditer(description.casefold().replace("→", "->"))

@@ -11,6 +11,7 @@ from surefoot.core.strategy import Step, StrategyEnded, StrategySet, WentBack
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import Idea, Trial
+from surefoot.memory.readings import until_next
 from surefoot.memory.review import Review
 
 RULE_TRIALS = 4
@@ -30,7 +31,8 @@ class Strategy:
         return self.written.step
 
 
-def strategies(history: History, island: str) -> list[Strategy]:
+@until_next(StrategySet, StrategyEnded)
+def strategies(history: History, island: str) -> Sequence[Strategy]:
     """The island's latest, oldest first. Only the last can be without an end."""
     written = [event for event in history.all(StrategySet) if event.island == island]
     ends = [event for event in history.all(StrategyEnded) if event.island == island]

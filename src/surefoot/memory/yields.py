@@ -10,6 +10,7 @@ from surefoot.core.history import History
 from surefoot.core.strategy import CATEGORIES, Categorized, Category
 from surefoot.core.trial import Trial, Verdict
 from surefoot.memory.categories import category_of
+from surefoot.memory.readings import until_next
 
 _Z = 1.645  # one side at 95%, so both at 90%
 
@@ -71,7 +72,7 @@ def recent_trials(history: History, island: str | None, most: int | None) -> lis
 
 def tried_ideas(history: History, trials: Sequence[Trial], noise: float | None) -> Iterator[Tried]:
     """Bundles are left out, since their sources share their fate, and so are trials whose verdict is still open."""
-    by_diff = {event.trial: event.category for event in history.all(Categorized)}
+    by_diff = _by_diff(history)
     for trial in trials:
         failed_repair = trial.kind == "repair" and not trial.scores
         if trial.kind in ("improve", "draft", "repair") and _settled(trial) and not failed_repair:
@@ -113,6 +114,11 @@ def _gamma_quantile(mean: float, variance: float, z: float) -> float:
     """By Wilson and Hilferty's approximation."""
     spread = variance / (9 * mean**2)
     return mean * max(0.0, 1 - spread + z * math.sqrt(spread)) ** 3
+
+
+@until_next(Categorized)
+def _by_diff(history: History) -> dict[int, Category]:
+    return {event.trial: event.category for event in history.all(Categorized)}
 
 
 def _settled(trial: Trial) -> bool:

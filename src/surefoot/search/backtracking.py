@@ -14,7 +14,7 @@ from surefoot.search.tree import Tree
 
 class Backtracking:
     def __init__(self, search: Search, config: Config) -> None:
-        self._search, self._config = search, config
+        self._search, self._tree = search, Tree(config)
 
     def next(self, history: StudyHistory, rng: Random) -> Move | None:
         stuck = {trial.id: first for trial in recent_trials(history) if (first := recurrence(history, trial))}
@@ -27,8 +27,8 @@ class Backtracking:
 
     def _elsewhere(self, history: StudyHistory, first: Trial, rng: Random) -> Move:
         """Build on the best of the winning sibling's branch, or afresh on the parent if nothing in it works."""
-        tree = Tree(history, self._config)
-        branches = [tree.branch(sibling.id) for sibling in tree.children[first.parent]]
+        tree = self._tree.update(history)
+        branches = [tree.branch(sibling) for sibling in tree.children[first.parent]]
         low, high = min(tree.values.values(), default=0.0), max(tree.values.values(), default=0.0)
         rewards = {trial: (value - low) / (high - low) if high > low else 0.5 for trial, value in tree.values.items()}
 

@@ -11,10 +11,10 @@ from surefoot.search.tree import Tree
 
 class GreedyTreeSearch:
     def __init__(self, config: Config) -> None:
-        self._config, self._repairs = config, Repairs(config)
+        self._settings, self._repairs, self._tree = config.search, Repairs(config), Tree(config)
 
     def next(self, history: StudyHistory, rng: Random) -> Move | None:
-        settings, tree = self._config.search, Tree(history, self._config)
+        settings, tree = self._settings, self._tree.update(history)
         if tree.width(None) < settings.drafts:
             return Move("draft", None)
         if rng.random() < settings.repair_chance and (due := self._repairs.due(history)):

@@ -1,6 +1,5 @@
 """ML-Master's search: walk down the tree by UCT to a trial that has room for another child."""
 
-from collections import Counter
 from math import inf, log, sqrt
 from random import Random
 
@@ -15,15 +14,15 @@ _CRASH, _VALID, _NEW_BEST = -1, 1, 2
 
 class MonteCarloSearch:
     def __init__(self, config: Config) -> None:
-        self._config, self._repairs = config, Repairs(config)
+        self._settings, self._repairs, self._tree = config.search, Repairs(config), Tree(config)
 
     def next(self, history: StudyHistory, rng: Random) -> Move | None:
-        settings, tree = self._config.search, Tree(history, self._config)
+        settings, tree = self._settings, self._tree.update(history)
         due = {trial.id for trial in self._repairs.due(history)}
         tally = _Tally(history, tree, due)
         node: int | None = None
         while node not in due:
-            choices = [child.id for child in tree.children[node] if child.id in tally.alive]
+            choices = [child for child in tree.children[node] if child in tally.alive]
             room = settings.drafts if node is None else settings.width if node in tree.values else 0
             if tree.width(node) < room or not choices:
                 return Move("draft", None) if node is None else Move("improve", node)
@@ -38,15 +37,18 @@ class _Tally:
     """
 
     def __init__(self, history: StudyHistory, tree: Tree, due: set[int]) -> None:
-        self.alive: set[int | None] = {*due, *tree.values}
-        self._visits: Counter[int | None] = Counter(tree.under_way)
-        self._rewards: Counter[int | None] = Counter(_rewards(history, tree))
+        alive: set[int | None] = {*due, *tree.values}
+        rewards = {None: 0} | _rewards(history, tree)
+        visits = dict.fromkeys(rewards, 1) | {None: 0}
+        for parent, count in tree.under_way.items():
+            visits[parent] += count
         for trial in reversed(history.trials.values()):  # a child is always newer than its parent
-            self._visits[trial.id] += 1
-            self._visits[trial.parent] += self._visits[trial.id]
-            self._rewards[trial.parent] += self._rewards[trial.id]
-            if trial.id in self.alive:
-                self.alive.add(trial.parent)
+            child, parent = trial.id, trial.parent
+            visits[parent] += visits[child]
+            rewards[parent] += rewards[child]
+            if child in alive:
+                alive.add(parent)
+        self.alive, self._visits, self._rewards = alive, visits, rewards
 
     def bound(self, child: int, parent: int | None, exploration: float) -> float:
         visits = self._visits[child]

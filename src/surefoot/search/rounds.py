@@ -15,6 +15,7 @@ from surefoot.search.tournament import Tournament
 
 JUDGE_TRIES = 2  # of one showing, after which its pair has no vote
 EDIT_TRIES = 3  # ideas of one round, after which it is given up
+_EVENTS_A_SLOT = 4000  # about a hundred rounds
 
 
 @dataclass
@@ -46,16 +47,19 @@ class Round:
 class Rounds:
     """It reads only the events that are new since its last call, so one thread alone may use it.
 
-    `settings.batch` and `settings.judge` are already settled for the study's agents.
+    It starts near the end of a long history, and passes over a round that began before that. `settings.batch` and
+    `settings.judge` are already settled for the study's agents.
     """
 
     def __init__(self, history: StudyHistory, settings: RehearseSettings, linear: bool) -> None:
         self.history, self._settings, self._linear = history, settings, linear
-        self._incumbent = history.baseline.id if history.baseline else None  # as of the event being folded
         self.open: dict[int, Round] = {}
         self.runner_up: Edit | None = None
         self._reflecting = False
-        self._read = 0
+        self._read = max(0, len(history.events) - _EVENTS_A_SLOT * (history.sitting.slots + history.sitting.ahead))
+        later = sum(isinstance(event, Kept) for event in history.events[self._read :])
+        incumbents = [history.baseline.id if history.baseline else None, *history.keeps]
+        self._incumbent = incumbents[-1 - later]  # as of the event being folded
 
     def catch_up(self) -> None:
         for event in self.history.events[self._read :]:
@@ -116,13 +120,13 @@ class Rounds:
                 self._leased(job)
             case JobClosed():
                 self._closed(self.history.jobs[event.job], event)
-            case Proposed(number, ideas) if ideas:
+            case Proposed(number, ideas) if ideas and number in self.open:
                 self.open[number].proposed, self.open[number].reflects = event, event.reflects
             case Predicted(number, pairs, picks) if number in self.open:
                 self.open[number].picks.update(zip(pairs, picks, strict=True))
             case Kept(trial):
                 self._incumbent = trial
-            case Ranked(number):
+            case Ranked(number) if number in self.open:
                 self.open[number].ranked = event
 
     def _leased(self, job: Job) -> None:
@@ -131,7 +135,7 @@ class Rounds:
                 editing = {gist(other.editing.description) for other in self.open.values() if other.editing}
                 follows = self._linear and move.island == MAIN_ISLAND and move.parent == self._incumbent
                 self.open[job.id] = Round(move, follows, taken=editing)
-            case Predict(number, pairs):
+            case Predict(number, pairs) if number in self.open:
                 self.open[number].asking[job.id] = pairs
             case Reflect(topic) if topic == NOTES_TOPIC:
                 self._reflecting = True
@@ -144,7 +148,7 @@ class Rounds:
 
     def _closed(self, job: Job, closed: JobClosed) -> None:
         match job.work:
-            case Propose() if self.open[job.id].proposed is None:
+            case Propose() if job.id in self.open and self.open[job.id].proposed is None:
                 del self.open[job.id]
             case Predict(number, pairs) if number in self.open:
                 each = self.open[number]

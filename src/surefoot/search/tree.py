@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from math import fsum
+from itertools import zip_longest
+from statistics import fmean
+from typing import Self
 
 from surefoot.core.config import Config
 from surefoot.core.study_history import StudyHistory
@@ -12,18 +14,25 @@ from surefoot.search.repairs import open_moves
 
 
 class Tree:
-    """`values` holds each working trial's mean score, signed so that higher is better."""
+    """`values` holds each working trial's mean score, signed so that higher is better.
 
-    def __init__(self, history: StudyHistory, config: Config) -> None:
-        self.children: dict[int | None, list[Trial]] = defaultdict(list)
-        self.values: dict[int, float] = {}
-        self.under_way = Counter(move.parent for move in open_moves(history))
-        for trial in history.trials.values():
-            self.children[trial.parent].append(trial)
-            scores = trial.scores
-            if scores and trial.verdict is not Verdict.CRASH:
-                self.values[trial.id] = history.sign * fsum(scores) / len(scores)
-        self.over_limit = {trial for trial in self.values if breaches(history.trials[trial], config.limits)}
+    `update` reads only the trials that have changed, so one thread alone may use it.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self._limits = config.limits
+        self._clear(None)
+
+    def update(self, history: StudyHistory) -> Self:
+        if history is not self._history:
+            self._clear(history)
+        trials = list(history.trials.values())
+        for trial in trials[len(self._read) :]:
+            self.children[trial.parent].append(trial.id)
+        for trial in [trial for trial, read in zip_longest(trials, self._read) if trial is not read]:
+            self._weigh(trial, history.sign)
+        self._read, self.under_way = trials, Counter(move.parent for move in open_moves(history))
+        return self
 
     def width(self, parent: int | None) -> int:
         """Its children, counting those that are still being written."""
@@ -31,12 +40,27 @@ class Tree:
 
     def best(self, among: Iterable[int]) -> int | None:
         """The top score, which a trial over a limit has only if every one is. The newest wins a tie."""
-        working = (trial for trial in among if trial in self.values)
-        return max(working, key=lambda trial: (trial not in self.over_limit, self.values[trial], trial), default=None)
+        working = [(self.values[trial], trial) for trial in among if trial in self.values]
+        allowed = [each for each in working if each[1] not in self.over_limit]
+        return max(allowed or working)[1] if working else None
 
     def branch(self, top: int) -> list[int]:
         """A trial and all that descend from it."""
         found = [top]
         for trial in found:
-            found.extend(child.id for child in self.children[trial])
+            found.extend(self.children[trial])
         return found
+
+    def _clear(self, history: StudyHistory | None) -> None:
+        self.children: dict[int | None, list[int]] = defaultdict(list)
+        self.values: dict[int, float] = {}
+        self.over_limit: set[int] = set()
+        self._history, self._read = history, list[Trial]()
+
+    def _weigh(self, trial: Trial, sign: int) -> None:
+        self.values.pop(trial.id, None)
+        self.over_limit.discard(trial.id)
+        if trial.scores and trial.verdict is not Verdict.CRASH:
+            self.values[trial.id] = sign * fmean(trial.scores)
+            if breaches(trial, self._limits):
+                self.over_limit.add(trial.id)

@@ -2,7 +2,7 @@
 
 from surefoot.engine.context import Context
 from surefoot.engine.method import Method
-from surefoot.engine.methods import cards, continual, islands, ledger, rehearse, strategy
+from surefoot.engine.methods import cards, continual, islands, ledger, rehearse, strategy, tree
 
 
 def make_methods(context: Context) -> list[Method]:
@@ -10,7 +10,8 @@ def make_methods(context: Context) -> list[Method]:
     return [
         *islands.methods(context),
         *islands.on_each(context, strategy.methods),
-        *ledger.methods(context),  # one for all islands
+        ledger.FailureLedger(context),  # one for all islands
+        *tree.methods(context),
         *cards.methods(context),
         *continual.methods(context),
         *islands.on_each(context, rehearse.methods),

@@ -13,19 +13,13 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.engine.board import Result
 from surefoot.engine.context import Context
 from surefoot.engine.method import Advice, Method
-from surefoot.engine.methods.tree import FamilyMemory
 from surefoot.memory.canaries import next_canary
 from surefoot.memory.failures import rates
 from surefoot.memory.governance import Governance
-from surefoot.memory.ledger import LedgerCache
+from surefoot.memory.ledger import ledger_of
 
 if TYPE_CHECKING:
     from surefoot.engine.study import Study
-
-
-def methods(context: Context) -> list[Method]:
-    family = [FamilyMemory(context)] if context.config.search.method != "linear" else []
-    return [FailureLedger(context), *family]
 
 
 def record_ruling(study: "Study", ruling: RuleChanged) -> None:
@@ -38,13 +32,12 @@ class FailureLedger(Method):
 
     def __init__(self, context: Context) -> None:
         self._context, self._settings = context, context.config.ledger
-        self._ledger = LedgerCache()
 
     def decide(self, history: StudyHistory) -> Sequence[Event]:
         found, weighed = history.all(Found), len(history.all(FindingWeighed))
         if not found:
             return ()
-        governance = Governance(self._settings, history, self._ledger(history))
+        governance = Governance(self._settings, history, ledger_of(history))
         if weighed < len(found):
             return [*governance.weigh(found[weighed].finding), FindingWeighed()]
         return governance.expiries()
@@ -53,13 +46,13 @@ class FailureLedger(Method):
         settings = self._settings
         if move.kind == "repair" or not (settings.record and settings.govern and (settings.inject or settings.prune)):
             return move
-        return next_canary(history, self._ledger(history), settings.canary_share) or move
+        return next_canary(history, ledger_of(history), settings.canary_share) or move
 
     def advise(self, history: StudyHistory, job: Job, move: Move, role: Role) -> Advice | None:
         unread = self._context.agent_kind(role) == "tuner" and job.expires is None
         if not self._settings.inject or role not in ("proposer", "editor", "debugger") or unread:
             return None
-        ledger = self._ledger(history)
+        ledger = ledger_of(history)
         rules = rules_for(ledger, history, move, self._context.config.task.timeout)
         if not rules:
             return None
@@ -71,7 +64,7 @@ class FailureLedger(Method):
 
         if work.purpose == "holdout":
             return measure()
-        oversight = Oversight(self._context, history, self._ledger(history), history.trials[work.trial])
+        oversight = Oversight(self._context, history, ledger_of(history), history.trials[work.trial])
         return oversight.refusal() or (oversight.observed(measure) if self._settings.record else measure())
 
     def details(self, history: StudyHistory) -> dict[str, Any]:
@@ -84,7 +77,7 @@ class FailureLedger(Method):
                 "valid": seen.valid,
                 "bugs": seen.bugs,
                 "repeated_bugs": seen.repeats,
-                "active_rules": len(self._ledger(history).active),
+                "active_rules": len(ledger_of(history).active),
                 "refused": sum(pruned.how == "refused" for pruned in history.all(BranchPruned)),
                 "canaries": sum(trial.kind == "canary" for trial in history.trials.values()),
             },

@@ -8,6 +8,10 @@ from surefoot.engine.context import Context
 from surefoot.engine.method import Advice, Method
 
 
+def methods(context: Context) -> list[Method]:
+    return [] if context.config.search.method == "linear" else [FamilyMemory(context)]
+
+
 class FamilyMemory(Method):
     """The latest trials may all be on other branches, so a proposer is told of its own."""
 
