@@ -173,3 +173,8 @@ def test_any_text_can_be_compared_and_losing_the_metric_is_noticed(lines):
     after = "\n".join(line for line in lines if "evaluate_bpb(" not in line)
     assert protected_changes({"train.py": TRAIN}, {"train.py": after}, PATTERNS)
     assert protected_changes({"train.py": after}, {"train.py": after + "\n# note\n"}, PATTERNS) == []
+
+
+def test_an_edit_too_deeply_nested_to_parse_is_still_compared():
+    reasons = protected_changes({"train.py": TRAIN}, {"train.py": f"x = {'-' * 10_000}1\n"}, PATTERNS)
+    assert any("evaluate_bpb" in reason for reason in reasons)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Literal
 
+from surefoot.source.vocabulary import is_seed, sets_seed
+
 Form = Literal["constant", "field", "option", "config", "local", "default", "keyword", "entry", "argument"]
 LARGEST_VALUE = 1e100
 LINE_END = re.compile(r"\r\n|\r|\n")
@@ -32,6 +34,10 @@ class Place:
     def call(self) -> str:
         """The innermost call's name, without its module or object."""
         return self.calls[0].rpartition(".")[2] if self.calls else ""
+
+    @property
+    def takes_seed(self) -> bool:
+        return is_seed(self.keyword) or (bool(self.calls) and not self.keyword and sets_seed(self.calls[0]))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

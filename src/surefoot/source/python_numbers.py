@@ -1,16 +1,15 @@
 """Reads the named numbers of a Python file, and where its names are used."""
 
 import ast
-import math
 import re
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from surefoot.source.number import LARGEST_VALUE, Call, Form, Number, Place, Reading, line_starts
+from surefoot.source.number import Call, Form, Number, Place, Reading, line_starts
+from surefoot.source.syntax import assigned_names, bare_name, dotted_name, literal_value, parse
 from surefoot.source.vocabulary import is_seed, sets_seed
 
 _CASTS = {"int", "float", "field", "Field"}
@@ -31,12 +30,9 @@ _POSITIONAL = {
 
 
 def read_python(path: str, text: str) -> Reading:
-    """Raises `SyntaxError`, `ValueError` or `RecursionError` on a file that does not parse."""
     body = text.removeprefix("\ufeff").encode(errors="replace").decode()
-    with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(body)
     reader = _Reader(path, body, len(text) - len(body))
-    reader.visit(tree)
+    reader.visit(parse(body))
     return Reading(
         numbers=tuple(number for _, number in sorted(reader.numbers.items())),
         uses=dict(reader.uses),
@@ -44,53 +40,6 @@ def read_python(path: str, text: str) -> Reading:
         changing=frozenset(name for name, count in reader.stores.items() if count > 1),
         script=reader.script,
     )
-
-
-def _dotted(node: ast.expr) -> str:
-    match node:
-        case ast.Name(name) | ast.Subscript(slice=ast.Constant(str(name))):
-            return name
-        case ast.Attribute(owner, name):
-            return f"{_dotted(owner)}.{name}".lstrip(".")
-        case ast.Call(function):
-            return _dotted(function)
-    return ""
-
-
-def _bare(node: ast.expr) -> str:
-    return _dotted(node).rpartition(".")[2]
-
-
-def _assigned(node: ast.expr) -> list[str]:
-    if isinstance(node, ast.Tuple | ast.List):
-        return [name for part in node.elts for name in _assigned(part)]
-    return [_bare(node)]
-
-
-def _value(node: ast.expr) -> float | None:
-    """The value of a literal, or of literals joined as in `2**19`, `32 * 1024` or `1 / 3`."""
-    match node:
-        case ast.Constant(value) if isinstance(value, int | float) and not isinstance(value, bool):
-            return value if abs(value) < LARGEST_VALUE else None
-        case ast.UnaryOp(ast.USub(), operand) if (inner := _value(operand)) is not None:
-            return -inner
-        case ast.BinOp(left, operator, right) if (a := _value(left)) and (b := _value(right)):
-            return _arithmetic(a, operator, b)
-    return None
-
-
-def _arithmetic(a: float, operator: ast.operator, b: float) -> float | None:
-    match operator:
-        case ast.Mult() if abs(a * b) < LARGEST_VALUE:
-            return a * b
-        case ast.Div():
-            return a / b
-        case ast.Pow() if a > 0 and abs(b * math.log2(a)) < 128:
-            power: float = a**b
-            return power
-        case ast.LShift() if isinstance(a, int) and isinstance(b, int) and 0 < b < 64:
-            return a << b
-    return None
 
 
 class _Reader(ast.NodeVisitor):
@@ -119,31 +68,27 @@ class _Reader(ast.NodeVisitor):
     def _found(self, node: ast.expr | None, name: str, key: str, form: Form, **details: Any) -> None:
         """Record `node` if it is a number, a sequence of them, or a number in a wrapper such as `int(...)`."""
         match node:
-            case None:
-                pass
             case ast.Tuple(parts) | ast.List(parts):
                 for index, part in enumerate(parts):
                     self._found(part, f"{name}[{index}]", key, form, **details | {"siblings": len(parts)})
-            case ast.Call(function, arguments, keywords) if _bare(function) in _CASTS:
+            case ast.Call(function, arguments, keywords) if bare_name(function) in _CASTS:
                 default = next((keyword.value for keyword in keywords if keyword.arg == "default"), None)
                 self._found(default or next(iter(arguments), None), name, key, form, **details)
-            case ast.Call(function, [ast.Constant(str(looked_up)), default]) if _bare(function) in _LOOKUPS:
+            case ast.Call(function, [ast.Constant(str(looked_up)), default]) if bare_name(function) in _LOOKUPS:
                 if looked_up != "SUREFOOT_SEED":
                     self._found(default, name, key, form, **details)
-            case ast.BinOp(left, ast.Add(), right) if is_seed(key) and not is_seed(_bare(left)):
-                if not is_seed(_bare(right)):
-                    self._found(right if _value(left) is None else left, name, key, form, **details)
-            case _ if (value := _value(node)) is not None:
-                start = self._index(node.lineno, node.col_offset)
-                end = self._index(node.end_lineno, node.end_col_offset)
-                details = {"integer": isinstance(value, int), "line": node.lineno, "value": value} | details
-                span: dict[str, Any] = {
-                    "start": start + self.offset,
-                    "end": end + self.offset,
-                    "text": self.text[start:end],
-                } | details
-                number = Number(name=name, key=key, form=form, place=self.place, **span)
-                self.numbers.setdefault(start, number)
+            case ast.BinOp(left, ast.Add(), right) if is_seed(key) and not is_seed(bare_name(left)):
+                if not is_seed(bare_name(right)):
+                    self._found(right if literal_value(left) is None else left, name, key, form, **details)
+            case ast.expr() if (value := literal_value(node)) is not None:
+                self._record(node, value, name=name, key=key, form=form, **details)
+
+    def _record(self, node: ast.expr, value: float, **details: Any) -> None:
+        """The first name that a number is found under is the one that it keeps."""
+        start, end = self._index(node.lineno, node.col_offset), self._index(node.end_lineno, node.end_col_offset)
+        details.setdefault("integer", isinstance(value, int))
+        details |= {"line": node.lineno, "start": start + self.offset, "end": end + self.offset}
+        self.numbers.setdefault(start, Number(place=self.place, text=self.text[start:end], value=value, **details))
 
     def _qualified(self, name: str) -> str:
         owners = [owner for owner in self.place.scope if owner != "__init__"]
@@ -178,25 +123,25 @@ class _Reader(ast.NodeVisitor):
         self.generic_visit(node)
 
     def visit_Assign(self, node: ast.Assign) -> None:
-        with self._within(targets=tuple(name for target in node.targets for name in _assigned(target))):
+        with self._within(targets=tuple(name for target in node.targets for name in assigned_names(target))):
             self._assignment(node.targets[0], node.value)
             self.generic_visit(node)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> None:
         if node.value:
-            with self._within(targets=(_bare(node.target),)):
+            with self._within(targets=(bare_name(node.target),)):
                 self._assignment(node.target, node.value, **_declared(node.annotation))
                 self.generic_visit(node)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> None:
-        self.stores[self.place.scope, _bare(node.target)] += 2
+        self.stores[self.place.scope, bare_name(node.target)] += 2
         self.generic_visit(node)
 
     def _assignment(self, target: ast.expr, value: ast.expr, **details: Any) -> None:
         if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
             for pair in zip(target.elts, value.elts, strict=False):
                 self._assignment(*pair)
-        elif key := _bare(target):
+        elif key := bare_name(target):
             declared = isinstance(target, ast.Name) and not self.place.in_loop
             self._found(value, self._qualified(key), key, self.form if declared else "local", **details)
 
@@ -208,9 +153,9 @@ class _Reader(ast.NodeVisitor):
         self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> None:
-        name, bare = _dotted(node.func), _bare(node.func)
+        name, bare = dotted_name(node.func), bare_name(node.func)
         keywords = frozenset(keyword.arg or "" for keyword in node.keywords)
-        self.calls[bare].append(Call(name, self.place, tuple(map(_bare, node.args)), keywords))
+        self.calls[bare].append(Call(name, self.place, tuple(map(bare_name, node.args)), keywords))
         with self._within(calls=(name, *self.place.calls), keyword=""):
             self._option(node, bare)
             position, key = (0, "seed") if sets_seed(name) else _POSITIONAL.get(bare, (len(node.args), ""))
@@ -248,12 +193,12 @@ class _Reader(ast.NodeVisitor):
 
     def visit_Attribute(self, node: ast.Attribute) -> None:
         if isinstance(node.ctx, ast.Load):
-            self.uses[node.attr].append(replace(self.place, owner=_bare(node.value)))
+            self.uses[node.attr].append(replace(self.place, owner=bare_name(node.value)))
         self.visit(node.value)
 
     def visit_Subscript(self, node: ast.Subscript) -> None:
         self.visit(node.value)
-        with self._within(owner=_bare(node.value) if isinstance(node.slice, ast.Constant) else ""):
+        with self._within(owner=bare_name(node.value) if isinstance(node.slice, ast.Constant) else ""):
             self.visit(node.slice)
 
     def visit_Constant(self, node: ast.Constant) -> None:
@@ -263,4 +208,4 @@ class _Reader(ast.NodeVisitor):
 
 def _declared(annotation: ast.expr | None) -> dict[str, bool]:
     """`rate: float = 1` is no integer."""
-    return {"integer": False} if annotation and _dotted(annotation) == "float" else {}
+    return {"integer": False} if annotation and dotted_name(annotation) == "float" else {}

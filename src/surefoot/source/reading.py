@@ -8,6 +8,7 @@ from surefoot.source.config_numbers import LOADERS, read_config
 from surefoot.source.line_numbers import PATTERNS, read_lines
 from surefoot.source.number import Call, Place, Reading, suffix_of
 from surefoot.source.python_numbers import read_python
+from surefoot.source.syntax import UNPARSABLE
 
 LARGEST = 500_000  # characters; a longer file is data or generated code
 _READERS = {".py": read_python, **dict.fromkeys(LOADERS, read_config), **dict.fromkeys(PATTERNS, read_lines)}
@@ -27,7 +28,7 @@ def read(path: str, text: str) -> Reading:
 def _read(path: str, text: str) -> Reading:
     try:
         return _READERS[suffix_of(path)](path, text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):  # Python's parser says MemoryError when too deep
+    except UNPARSABLE:
         return Reading(broken=True)
 
 

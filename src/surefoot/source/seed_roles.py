@@ -27,11 +27,8 @@ def holds_seed(number: Number, files: Mapping[str, str]) -> bool:
         return False
     if is_seed(number.key):
         return True
-    return number.form == "constant" and any(map(_takes_seed, uses_of(files, number.key))) and number.key.isupper()
-
-
-def _takes_seed(place: Place) -> bool:
-    return is_seed(place.keyword) or (bool(place.calls) and not place.keyword and sets_seed(place.calls[0]))
+    constant = number.form == "constant" and number.key.isupper()
+    return constant and any(use.takes_seed for use in uses_of(files, number.key))
 
 
 def judge_seed(number: Number, files: Mapping[str, str], editable: bool) -> tuple[bool, str]:
@@ -94,10 +91,10 @@ def _fixes(place: Place, files: Mapping[str, str]) -> str | None:
             return "a data split"
         if (role := _role(name)) and not (name == "DataLoader" or call.endswith("random.split")):
             return role
-    if _takes_seed(place) and (role := _drawn_for(place, files)):
+    if place.takes_seed and (role := _drawn_for(place, files)):
         return role
     # `score = run(seed)` names the result, and says nothing of the seed.
-    targets = place.targets if _takes_seed(place) or not place.calls else ()
+    targets = place.targets if place.takes_seed or not place.calls else ()
     for names in (targets, *((name,) for name in reversed(place.scope)), (PurePosixPath(place.path).stem,)):
         if training(*(name for name in names if name != "__init__")) and not splitting(*names):
             return None
@@ -166,11 +163,8 @@ def _draw_role(call: Call, files: Mapping[str, str]) -> str | None:
     reading = read(place.path, files[place.path])
     shuffled = place.targets or call.arguments[:1]
     uses = (use for name in shuffled for use in reading.uses.get(name, ()) if use.scope == place.scope)
-    return (
-        "a data split"
-        if any(_HELD_OUT(*use.targets) or evaluation(*use.targets) for use in uses if not use.calls)
-        else None
-    )
+    held_out = any(_HELD_OUT(*use.targets) or evaluation(*use.targets) for use in uses if not use.calls)
+    return "a data split" if held_out else None
 
 
 def _trains(place: Place) -> bool:

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from surefoot.source.number import Call, Number, Place
+from surefoot.source.number import Call, Number, Place, Reading
 from surefoot.source.reading import calls_of, read, uses_of
-from surefoot.source.vocabulary import Phrases, category, evaluation, is_seed, learning_rate, sets_seed, splitting
+from surefoot.source.vocabulary import Phrases, category, evaluation, is_seed, learning_rate, splitting
 
 _LONGEST_TUPLE = 4
 _EVALUATION = "sets the evaluation"
@@ -73,9 +73,7 @@ def _by_structure(number: Number, files: Mapping[str, str]) -> str | None:
     reading = read(number.place.path, files[number.place.path])
     if number.siblings > _LONGEST_TUPLE or number.name.count("[") > 1:
         return "is part of a table"
-    if number.form in ("constant", "local") and _is_counter(
-        number, (number.place.scope, number.key) in reading.changing
-    ):
+    if _is_counter(number, reading):
         return "changes as the script runs"
     if number.form in ("field", "default") and _overridden(number, files):
         return "is a default that every caller overrides"
@@ -92,8 +90,9 @@ def _by_structure(number: Number, files: Mapping[str, str]) -> str | None:
     return None
 
 
-def _is_counter(number: Number, reassigned: bool) -> bool:
+def _is_counter(number: Number, reading: Reading) -> bool:
     """A setting may be reassigned too, as by `lr *= 0.9`, but it has a well-known name and does not start at zero."""
+    reassigned = number.form in ("constant", "local") and (number.place.scope, number.key) in reading.changing
     return reassigned and not (number.value and category(number.key))
 
 
@@ -132,7 +131,7 @@ def _by_use(number: Number, files: Mapping[str, str]) -> str | None:
     if not uses:
         alone = number.form == "constant" and read(number.place.path, files[number.place.path]).script
         return "is never used" if alone and not calls_of(files, "globals") else None
-    if any(is_seed(use.keyword) or (use.calls and sets_seed(use.calls[0]) and not use.keyword) for use in uses):
+    if any(use.takes_seed for use in uses):
         return "is a seed"
     if any(splitting(use.call) and _evaluates(use, number) for use in uses):
         return _EVALUATION

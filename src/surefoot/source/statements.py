@@ -3,10 +3,11 @@
 import ast
 import io
 import tokenize
-import warnings
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
+
+from surefoot.source.syntax import UNPARSABLE, parse
 
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _JUMPS = (ast.Break, ast.Continue, ast.Return, ast.Raise)
@@ -32,12 +33,9 @@ class Statement:
 
 
 def parse_python(path: str, text: str) -> ast.Module | None:
-    if not path.endswith(".py"):
-        return None
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text.removeprefix("\ufeff"))
-    except (SyntaxError, ValueError, RecursionError):
+        return parse(text) if path.endswith(".py") else None
+    except UNPARSABLE:
         return None
 
 
