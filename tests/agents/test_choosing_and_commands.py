@@ -76,6 +76,7 @@ def test_a_command_reads_the_brief_and_describes_its_change_last(tmp_path):
     [
         ("echo broke >&2; exit 3", 60, "failed", "exited with 3: broke"),
         ("sleep 600", 0.2, "failed", "did not finish in 0.2 s"),
+        ("yes 'a line of an agent that is caught in a loop'", 600, "failed", "printed more than 100 MB"),
         ("no-such-editor --go", 60, "stop", "no-such-editor"),
         ("./train.py", 60, "stop", "could not start"),
     ],

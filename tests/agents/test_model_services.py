@@ -91,6 +91,12 @@ def test_a_body_that_is_no_reply_fails_the_call(agent, server, tmp_path, body):
     assert (reply.fault.kind, reply.usage.usd or None) == ("failed", None)
 
 
+def test_a_huge_body_fails_the_call_before_its_end(agent, server, tmp_path):
+    server.script = [Raw(b" " * 9 * 2**20, promised=2**40)]
+    fault = agent.edit(request_in(tmp_path)).fault
+    assert (fault.kind, len(server.calls)) == ("failed", 1) and "larger than 8 MB" in fault.message
+
+
 @pytest.mark.parametrize(
     ("turn", "kind", "wait"),
     [

@@ -55,6 +55,14 @@ def log_in_to_opencode():
 
 
 @every_program
+@pytest.mark.parametrize(("size", "words"), [(500_000, "longer than 400,000"), (9 * 2**20, "the last 8 MB")])
+def test_a_reply_past_a_limit_fails_the_call_and_names_the_limit(name, size, words, folder, tmp_path):
+    install(folder, name, *OUTPUT[name]("a quota " * (size // 8)))
+    fault = agent_for(tmp_path, use=name).answer(request_in(tmp_path, role="judge"), Pick).fault
+    assert fault.kind == "failed" and words in fault.message
+
+
+@every_program
 def test_an_edit_is_described_by_the_last_line_and_counted(name, folder, tmp_path):
     program = install(folder, name, "a warning", *OUTPUT[name]("I looked.\n\nRaise LR\n"))
     reply = agent_for(tmp_path, use=name, model="my/model", args=["--extra"]).edit(request_in(tmp_path))

@@ -1,6 +1,5 @@
 """An agent's process: started through the study's launcher, with its output read back."""
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,23 +8,28 @@ from surefoot.agents.faults import cancelled, out_of_time
 from surefoot.core.agent import Fault, Request
 from surefoot.core.launch import Exit, Launch
 from surefoot.core.text import one_line
+from surefoot.runs.logfile import log_tail
 from surefoot.runs.secrets import redact
 
 # Only the end of the output says how a call went, and a runaway process must not fill memory.
-_READ_BYTES = 8 * 2**20
+READ_MB = 8
+_PRINTED_MB = 100
 _WATCHED_BYTES = 2**16
 
 
 @dataclass(frozen=True, slots=True)
 class Output:
+    """The end of each stream. `printed_mb` counts all of standard output."""
+
     exit: Exit
     stdout: str
     stderr: str
+    printed_mb: float = 0.0
 
     @property
     def complaint(self) -> str:
         """The last words of a process that failed."""
-        lines = (self.stderr.strip() or self.stdout.strip()).splitlines()
+        lines = (self.stderr.strip() or self.stdout.strip())[-_WATCHED_BYTES:].splitlines()
         return one_line(redact(" ".join(lines[-5:])), 400) or "it printed nothing"
 
 
@@ -45,6 +49,7 @@ def run_child(child: Child, request: Request) -> Output:
     log, errors = request.scratch / "agent.out", request.scratch / "agent.err"
     for path in (log, errors):
         path.unlink(missing_ok=True)
+    watch = _Watch(child.gives_up)
     launch = Launch(
         command=child.command,
         cwd=request.folder,
@@ -53,25 +58,28 @@ def run_child(child: Child, request: Request) -> Output:
         errors=None if child.joined else errors,
         timeout=request.timeout,
         stdin=child.stdin,
-        watch=_by_line(child.gives_up) if child.gives_up else None,
+        watch=watch,
         writable=child.writable,
     )
-    return Output(request.launch(launch), _tail(log), _tail(errors))
+    return Output(request.launch(launch), _tail(log), _tail(errors), watch.printed_mb)
 
 
-def _by_line(gives_up: Callable[[str], bool]) -> Callable[[bytes], bool]:
-    unfinished = b""
+class _Watch:
+    def __init__(self, gives_up: Callable[[str], bool] | None) -> None:
+        self.printed_mb, self._gives_up, self._unfinished = 0.0, gives_up, b""
 
-    def watch(chunk: bytes) -> bool:
-        nonlocal unfinished
-        *lines, unfinished = (unfinished[:_WATCHED_BYTES] + chunk).split(b"\n")
-        return any(gives_up(line.decode(errors="replace")) for line in lines)
-
-    return watch
+    def __call__(self, chunk: bytes) -> bool:
+        self.printed_mb += len(chunk) / 2**20
+        if self.printed_mb > _PRINTED_MB or not self._gives_up:
+            return self.printed_mb > _PRINTED_MB
+        *lines, self._unfinished = (self._unfinished[:_WATCHED_BYTES] + chunk).split(b"\n")
+        return any(self._gives_up(line.decode(errors="replace")) for line in lines)
 
 
 def interruption(name: str, output: Output, request: Request) -> Fault | None:
     """The fault of a process that could not start, or was not allowed to finish."""
+    if output.printed_mb > _PRINTED_MB:
+        return Fault("failed", f"{name} printed more than {_PRINTED_MB} MB, and was ended. Have it print less.")
     if output.exit.ending == "timeout":
         return out_of_time(name, request)
     if output.exit.ending == "cancelled":
@@ -83,8 +91,4 @@ def interruption(name: str, output: Output, request: Request) -> Fault | None:
 
 
 def _tail(path: Path) -> str:
-    if not path.exists():
-        return ""
-    with path.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _READ_BYTES))
-        return file.read().decode(errors="replace")
+    return log_tail(path, READ_MB * 2**20) if path.exists() else ""

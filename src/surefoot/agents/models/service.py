@@ -19,6 +19,7 @@ from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
 
 from surefoot.agents.faults import Refusal, classify
+from surefoot.agents.models.bodies import LARGEST_MB, TooLarge, limit_bodies
 from surefoot.agents.models.transcript import Exchange
 from surefoot.agents.prices import Tariff, Tokens
 from surefoot.agents.replies import Shape
@@ -68,10 +69,12 @@ class Service:
         if name == "openai" and (self._choice.base_url or os.environ.get("OPENAI_BASE_URL")):
             name = "openai-chat"
         try:
-            return infer_model(f"{name}:{self._model_name}", self._connect)
+            model = infer_model(f"{name}:{self._model_name}", self._connect)
         except (exceptions.UserError, ImportError) as error:
             reason = one_line(redact(str(error)).split(" or pass it via")[0], 400).rstrip(".")
             raise SurefootError(f"{self._choice.use} is not ready. {reason}.") from error
+        limit_bodies(model)
+        return model
 
     def _connect(self, name: str) -> Provider[Any]:
         try:
@@ -131,7 +134,10 @@ class Service:
         try:
             async with model, asyncio.timeout(_KEY_TEST_SECONDS):
                 await model.client.with_options(max_retries=0).models.list()
-        except Exception as error:  # each provider's client has classes of its own, and some have no such list
+        except (
+            Exception,
+            TooLarge,
+        ) as error:  # each provider's client has classes of its own, and some have no such list
             status, body = getattr(error, "status_code", None), getattr(error, "body", None)
             said = _said(body) or str(error)
             # A 403 that is not in the API's own format comes from something in between.
@@ -158,6 +164,8 @@ class Service:
         except (exceptions.UnexpectedModelBehavior, AttributeError, LookupError, TypeError, ValueError) as error:
             # The clients do not validate a body, so a server that speaks another format shows as any of these.
             return Response(refusal=Refusal(f"the server's reply is not in this API's format ({type(error).__name__})"))
+        except TooLarge:
+            return Response(refusal=Refusal(f"the server's reply is larger than {LARGEST_MB} MB"))
         except exceptions.ModelAPIError as error:
             return Response(tokens=Tokens(), refusal=_refusal(error))
         except exceptions.UserError as error:

@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
-from surefoot.agents.child import Child, Output, interruption, run_child
+from surefoot.agents.child import READ_MB, Child, Output, interruption, run_child
 from surefoot.agents.edits import code_form
 from surefoot.agents.faults import Refusal, classify
 from surefoot.agents.prices import Tokens
@@ -116,6 +116,8 @@ class ProgramAgent:
             return Outcome(refusal=Refusal(f"its output is not in the expected form ({error!r})"))
 
     def _fault(self, outcome: Outcome, output: Output) -> Fault | None:
+        if not (outcome.refusal or outcome.text) and output.printed_mb > READ_MB and output.exit.code == 0:
+            return Fault("failed", f"{self.name} gave no whole reply in the last {READ_MB} MB that it printed.")
         if outcome.refusal or outcome.text is None:
             refusal = outcome.refusal or Refusal(f"exit code {output.exit.code}, {output.complaint}")
             return classify(self.name, refusal, self._program.login_fix)
