@@ -4,6 +4,7 @@ The time for an idea includes reading the precedents from history and embedding 
 """
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -26,6 +27,7 @@ def description(lot: Random) -> str:
 
 
 def timed(retriever: Retriever, history: History, idea: str) -> tuple[float, float]:
+    history.apply(TrialAdded(replace(history.trials[0], id=len(history.trials))))  # so nothing is known already
     cpu, wall = time.process_time(), time.perf_counter()
     assert retriever.similar(idea, precedents(history))
     return time.process_time() - cpu, time.perf_counter() - wall

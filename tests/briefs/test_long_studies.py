@@ -81,7 +81,7 @@ def test_a_tree_search_that_has_followed_a_study_moves_as_a_new_one_does(tmp_pat
     following, moves = make_search(config), set()
     for trials in range(10, 120, 3):
         history, lot = long.grow(trials), Random(trials)
-        repeat = Run(id=len(history.runs), trial=lot.randrange(trials), status="ok", score=lot.uniform(0, 2))
+        repeat = Run(id=len(history.runs), trial=lot.randrange(trials), status="ok", score=lot.uniform(-trials, 50))
         history.apply(RunRecorded(repeat))
         moves.add(move := following.next(history, Random(0)))
         assert move == make_search(config).next(history, Random(0))

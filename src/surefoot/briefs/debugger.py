@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from surefoot.briefs.views import editor_view
+from surefoot.briefs.views import user_notes
 from surefoot.core.job import REPAIRED, Edit, Move
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
@@ -35,7 +35,7 @@ def debugger_view(history: StudyHistory, work: Edit, failed: Trial, advice: Sequ
         for before, repair in pairwise(line)
     ]
     error, output = _error(failed)
-    notes = editor_view(history, work, advice).notes
+    notes = user_notes(history)
     return DebuggerView(work.move, line[0].idea, error, output, tuple(attempts[-_ATTEMPTS:]), notes, tuple(advice))
 
 

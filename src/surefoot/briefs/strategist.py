@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from surefoot.briefs.views import NOTES, TrialLine, trial_line
+from surefoot.briefs.views import TrialLine, trial_line, user_notes
 from surefoot.core.history import History
 from surefoot.core.strategy import Category, Lean, Step
-from surefoot.core.study_event import Noted
 from surefoot.core.text import one_line
 from surefoot.core.trial import Trial
 from surefoot.memory.diagnoses import summary_of
@@ -105,7 +104,7 @@ def strategist_view(review: Review, island: str, may_go_back: bool) -> Strategis
         diagnoses=tuple(review.diagnoses),
         options=tuple(options),
         earlier=tuple(strategies(history, island)[-_EARLIER:]),
-        notes=tuple(one_line(note.text, 1000) for note in history.all(Noted)[-NOTES:]),
+        notes=user_notes(history),
         may_go_back=may_go_back,
     )
 
@@ -129,7 +128,7 @@ def step_of(reply: StrategyReply, history: History, may_go_back: bool) -> Step:
 
 
 def _recent(history: History, island: str) -> list[CurveLine]:
-    measured = [trial for trial in recent_trials(history, island, WINDOW) if trial.runs and trial.measured]
+    measured = [trial for trial in recent_trials(history, WINDOW, island) if trial.runs and trial.measured]
     return [_curve_line(history, trial) for trial in measured[-CURVES:]]
 
 

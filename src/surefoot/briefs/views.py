@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from statistics import fmean
 
 from surefoot.core.config import Config
 from surefoot.core.event import Recalled
+from surefoot.core.history import History
 from surefoot.core.job import Edit, Move
 from surefoot.core.study_event import Noted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import Attempt, Idea, Trial
 from surefoot.evidence.limits import breaches
+from surefoot.memory.yields import recent_trials
 
 RECENT_TRIALS = 20
 KEEPS = 10
@@ -56,7 +57,7 @@ class ProposerView:
 
 
 def editor_view(history: StudyHistory, work: Edit, advice: Sequence[str]) -> EditorView:
-    return EditorView(work.move, work.idea, _rejected(history), _notes(history), tuple(advice))
+    return EditorView(work.move, work.idea, _rejected(history), user_notes(history), tuple(advice))
 
 
 def proposer_view(history: StudyHistory, config: Config, move: Move, advice: Sequence[str]) -> ProposerView:
@@ -65,12 +66,14 @@ def proposer_view(history: StudyHistory, config: Config, move: Move, advice: Seq
         parent=None if move.parent is None else trial_line(history.trials[move.parent]),
         baseline=trial_line(history.baseline) if history.baseline else None,
         keeps=_lines(history.trials[kept] for kept in history.keeps[-KEEPS:]),
-        recent=_lines(t for t in _latest(history, RECENT_TRIALS) if t.measured and t.kind != "baseline"),
+        recent=_lines(t for t in recent_trials(history, RECENT_TRIALS) if t.measured and t.kind != "baseline"),
         rejected=_rejected(history),
-        over_limit=_lines(t for t in _latest(history, MENTION_WITHIN) if _worth_making_cheaper(history, config, t)),
+        over_limit=_lines(
+            t for t in recent_trials(history, MENTION_WITHIN) if _worth_making_cheaper(history, config, t)
+        ),
         in_flight=_in_flight(history),
         recalled=_recalled(history),
-        notes=_notes(history),
+        notes=user_notes(history),
         advice=tuple(advice),
     )
 
@@ -93,13 +96,9 @@ def _lines(trials: Iterable[Trial]) -> tuple[TrialLine, ...]:
     return tuple(map(trial_line, trials))
 
 
-def _latest(history: StudyHistory, most: int) -> list[Trial]:
-    return list(islice(reversed(history.trials.values()), most))[::-1]
-
-
 def _rejected(history: StudyHistory) -> tuple[TrialLine, ...]:
     # A combination that conflicts is the harness's own doing, and says nothing of an idea.
-    return _lines(t for t in _latest(history, MENTION_WITHIN) if t.rejection and not t.sources)
+    return _lines(t for t in recent_trials(history, MENTION_WITHIN) if t.rejection and not t.sources)
 
 
 def _worth_making_cheaper(history: StudyHistory, config: Config, trial: Trial) -> bool:
@@ -121,5 +120,5 @@ def _recalled(history: StudyHistory) -> tuple[Attempt, ...]:
     return (*worked, *failed)
 
 
-def _notes(history: StudyHistory) -> tuple[str, ...]:
+def user_notes(history: History) -> tuple[str, ...]:
     return tuple(one_line(note.text, 1000) for note in history.all(Noted)[-NOTES:])

@@ -99,7 +99,7 @@ class Review:
 
     @cached_property
     def _trials(self) -> list[Trial]:
-        return recent_trials(self.history, self.island, self.most)
+        return recent_trials(self.history, self.most, self.island)
 
     @cached_property
     def _promising(self) -> list[Yield]:

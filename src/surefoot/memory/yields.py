@@ -64,8 +64,8 @@ class Yield:
         return tuple(takewhile(lambda each: not each.won, reversed(self.tried)))[::-1]
 
 
-def recent_trials(history: History, island: str | None, most: int | None) -> list[Trial]:
-    """Oldest first. None stands for every island, and for no limit."""
+def recent_trials(history: History, most: int | None, island: str | None = None) -> list[Trial]:
+    """Oldest first. None stands for no limit, and for every island."""
     trials = (trial for trial in reversed(history.trials.values()) if island in (None, trial.island))
     return list(islice(trials, most))[::-1]
 

@@ -8,7 +8,8 @@ from surefoot.core.job import Move
 from surefoot.core.search import Search
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
-from surefoot.search.repairs import moves_since, open_moves, recent_trials, recurrence
+from surefoot.memory.yields import recent_trials
+from surefoot.search.repairs import RECENT, moves_since, open_moves, recurrence
 from surefoot.search.tree import Tree
 
 
@@ -17,7 +18,7 @@ class Backtracking:
         self._search, self._tree = search, Tree(config)
 
     def next(self, history: StudyHistory, rng: Random) -> Move | None:
-        stuck = {trial.id: first for trial in recent_trials(history) if (first := recurrence(history, trial))}
+        stuck = {trial.id: first for trial in recent_trials(history, RECENT) if (first := recurrence(history, trial))}
         if stuck:
             left = {move.leaves for move in (*open_moves(history), *moves_since(history, min(stuck)))}
             for trial, first in stuck.items():

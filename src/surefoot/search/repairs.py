@@ -1,7 +1,6 @@
 """Which failed trials are worth another attempt."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from surefoot.core.config import Config
 from surefoot.core.event import TrialRejected
@@ -11,9 +10,10 @@ from surefoot.core.study_event import JobClosed
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
 from surefoot.memory.failures import failed_line, first_failure, signature_of
+from surefoot.memory.yields import recent_trials
 
 # A crash that this many trials have passed by is left alone, which keeps planning quick in a long study.
-_RECENT = 64
+RECENT = 64
 
 
 class Repairs:
@@ -24,7 +24,7 @@ class Repairs:
 
     def due(self, history: StudyHistory) -> list[Trial]:
         """The failed leaves that have attempts left and that nobody is repairing, oldest first."""
-        recent = recent_trials(history) if self._limit else []
+        recent = recent_trials(history, RECENT) if self._limit else []
         taken = {trial.parent for trial in recent if trial.kind == "repair"}
         failed = [trial for trial in recent if trial.id not in taken and self._mendable(history, trial)]
         if not failed:
@@ -37,10 +37,10 @@ class Repairs:
     def _mendable(self, history: StudyHistory, trial: Trial) -> bool:
         if trial.scores or trial.sources or trial.kind == "baseline" or not self._has_reader(history, trial):
             return False
-        if any(pruned.trial == trial.id for pruned in history.all(BranchPruned)[-_RECENT:]):
+        if any(pruned.trial == trial.id for pruned in history.all(BranchPruned)[-RECENT:]):
             return False
         if trial.rejection:  # by its build or a check, and not for a change that is never allowed
-            return any(rejected.trial == trial.id for rejected in history.all(TrialRejected)[-_RECENT:])
+            return any(rejected.trial == trial.id for rejected in history.all(TrialRejected)[-RECENT:])
         run = first_failure(trial)
         return run is not None and run.status != "tampered" and not (self._backtrack and recurrence(history, trial))
 
@@ -55,10 +55,6 @@ def recurrence(history: StudyHistory, trial: Trial) -> Trial | None:
     if (signature := signature_of(trial)) is None:
         return None
     return next((each for each in reversed(history.lineage(trial.parent)) if signature_of(each) == signature), None)
-
-
-def recent_trials(history: StudyHistory) -> list[Trial]:
-    return list(islice(reversed(history.trials.values()), _RECENT))[::-1]
 
 
 def open_moves(history: StudyHistory) -> list[Move]:
