@@ -23,9 +23,11 @@ class History:
         self.holdouts: list[Run] = []
         self.keeps: list[int] = []  # trial ids in order, without the baseline
         self.island_keeps: dict[str, tuple[int, ...]] = {}  # not `kept` unless they led the study too
+        self.unjudged: dict[int, None] = {}  # trials that have run and have no verdict yet, oldest first
         self.events: list[Event] = []
         self._by_kind: dict[type[Event], list[Any]] = defaultdict(list)
         self._baseline: int | None = None
+        self._changes: dict[int, dict[str, Any]] = {}
         self.apply(*events)
 
     @property
@@ -79,30 +81,47 @@ class History:
             self.events.append(event)
             self._by_kind[type(event)].append(event)
             self._fold(event)
+        # Making a trial is the dearest part of opening a long study, so each is made once.
+        for trial, changes in self._changes.items():
+            self.trials[trial] = replace(self.trials[trial], **changes)
+        self._changes.clear()
 
     def _fold(self, event: Event) -> None:
         match event:
-            case TrialAdded(trial) if trial.kind == "baseline":
-                self._baseline = trial.id
-                self.trials[trial.id] = replace(trial, kept=True)
-            case TrialAdded(trial):
-                self.trials[trial.id] = trial
-            case TrialRejected(trial_id, reason):
-                self._update(trial_id, rejection=reason)
-            case RunRecorded(run) if run.purpose == "holdout":
-                self.holdouts.append(run)
-            case RunRecorded(run):
-                self.runs.append(run)
-                self._update(run.trial, runs=(*self.trials[run.trial].runs, run))
-            case Judged(trial_id, judgement):
-                self._update(trial_id, judgement=judgement)
-            case Kept(trial_id):
-                self.keeps.append(trial_id)
-                self._update(trial_id, kept=True)
-            case IslandKept(island, trial_id):
-                self.island_keeps[island] = (*self.island_keeps.get(island, ()), trial_id)
-            case Rebased(trial_id):
-                self._update(trial_id, **{name: value for name, value in vars(event).items() if name != "trial"})
+            case Judged():
+                self._change(event.trial)["judgement"] = event.judgement
+                self.unjudged.pop(event.trial, None)
+            case RunRecorded():
+                self._add_run(event.run)
+            case TrialAdded():
+                self._add_trial(event.trial)
+            case TrialRejected():
+                self._change(event.trial)["rejection"] = event.reason
+            case Kept():
+                self.keeps.append(event.trial)
+                self._change(event.trial)["kept"] = True
+            case IslandKept(island, trial):
+                self.island_keeps[island] = (*self.island_keeps.get(island, ()), trial)
+            case Rebased():
+                self._change(event.trial).update((name, new) for name, new in vars(event).items() if name != "trial")
 
-    def _update(self, trial_id: int, **changes: Any) -> None:
-        self.trials[trial_id] = replace(self.trials[trial_id], **changes)
+    def _add_trial(self, trial: Trial) -> None:
+        self.trials[trial.id] = trial
+        if trial.runs and not trial.judgement:
+            self.unjudged[trial.id] = None
+        if trial.kind == "baseline":
+            self._baseline = trial.id
+            self._change(trial.id)["kept"] = True
+
+    def _add_run(self, run: Run) -> None:
+        if run.purpose == "holdout":
+            self.holdouts.append(run)
+            return
+        self.runs.append(run)
+        trial, changes = self.trials[run.trial], self._change(run.trial)
+        changes["runs"] = (*changes.get("runs", trial.runs), run)
+        if not changes.get("judgement", trial.judgement):
+            self.unjudged[run.trial] = None
+
+    def _change(self, trial: int) -> dict[str, Any]:
+        return self._changes.setdefault(trial, {})

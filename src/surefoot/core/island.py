@@ -80,6 +80,11 @@ def seen_from(history: StudyHistory, island: str | None) -> StudyHistory:
     return known[island]
 
 
+def seen_by(history: StudyHistory, work: Work) -> StudyHistory:
+    """As the island that does a job sees it."""
+    return seen_from(history, island_of(history, work))
+
+
 def own_trials(history: History, island: str) -> History:
     """For the tuner, which would head for the best trial of any island, and wait for ever on a withdrawn one."""
     gone = {event.trial for event in history.all(Withdrawn)}

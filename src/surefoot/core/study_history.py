@@ -3,7 +3,7 @@
 from copy import copy
 from typing import Self
 
-from surefoot.core.event import Event, IslandRetired, RunRecorded, TrialAdded, TrialRejected, Withdrawn
+from surefoot.core.event import Event, IslandRetired, Judged, RunRecorded, TrialAdded, TrialRejected, Withdrawn
 from surefoot.core.history import History
 from surefoot.core.job import Edit, Job
 from surefoot.core.study_event import (
@@ -61,37 +61,44 @@ class StudyHistory(History):
         return twin
 
     def _fold(self, event: Event) -> None:
-        super()._fold(event)
-        self._fold_work(event)
-        self._fold_sitting(event)
+        match event:  # the commonest first
+            case JobLeased():
+                self._lease(event.job)
+            case JobClosed():
+                del self.open_jobs[event.job]
+                if event.trial is not None:
+                    self.made_by[event.trial] = event.job
+            case AgentCalled():
+                self.usd += event.usage.usd or 0.0
+                self.unpriced_calls += event.usage.usd is None
+            case Ticked():
+                self.seconds += event.seconds
+            case Judged() | RunRecorded() | TrialAdded() | TrialRejected() | Withdrawn():
+                super()._fold(event)
+                self._fold_queue(event)
+            case _:
+                super()._fold(event)
+                self._fold_sitting(event)
 
-    def _fold_work(self, event: Event) -> None:
+    def _lease(self, job: Job) -> None:
+        self.jobs[job.id] = self.open_jobs[job.id] = job
+        if self.to_redo and isinstance(job.work, Edit):
+            self.to_redo = [each for each in self.to_redo if self.trials[each].idea != job.work.idea]
+
+    def _fold_queue(self, event: Event) -> None:
         match event:
-            case JobLeased(job):
-                self.jobs[job.id] = self.open_jobs[job.id] = job
-                if self.to_redo and isinstance(job.work, Edit):
-                    self.to_redo = [each for each in self.to_redo if self.trials[each].idea != job.work.idea]
-            case JobClosed(job=job_id, trial=made):
-                del self.open_jobs[job_id]
-                if made is not None:
-                    self.made_by[made] = job_id
-            case TrialAdded(trial) if not trial.rejection:
-                self.unmeasured[trial.id] = None
-            case TrialRejected(trial_id):
-                self.unmeasured.pop(trial_id, None)
-            case Withdrawn(trial_id, redo=redo):
-                self.unmeasured.pop(trial_id, None)
-                self.to_redo += [trial_id] * redo
-            case RunRecorded(run) if run.status != "lost":
-                self.unmeasured.pop(run.trial, None)
-            case AgentCalled(usage=usage):
-                self.usd += usage.usd or 0.0
-                self.unpriced_calls += usage.usd is None
+            case TrialAdded() if not event.trial.rejection:
+                self.unmeasured[event.trial.id] = None
+            case RunRecorded() if event.run.status != "lost":
+                self.unmeasured.pop(event.run.trial, None)
+            case TrialRejected():
+                self.unmeasured.pop(event.trial, None)
+            case Withdrawn():
+                self.unmeasured.pop(event.trial, None)
+                self.to_redo += [event.trial] * event.redo
 
     def _fold_sitting(self, event: Event) -> None:
         match event:
-            case Ticked(seconds):
-                self.seconds += seconds
             case SittingBegan():
                 self.ended = self.waiting = self.fault = None
                 self.steered = "continue"

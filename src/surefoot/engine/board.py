@@ -39,10 +39,14 @@ def read_history(journal: Journal) -> StudyHistory:
 class Board:
     """One process's view of a study's journal. `make_planner` gives the planner for the history's current config."""
 
-    def __init__(self, journal: Journal, make_planner: Callable[[StudyHistory], Planner]) -> None:
+    def __init__(
+        self, journal: Journal, make_planner: Callable[[StudyHistory], Planner], read: StudyHistory | None = None
+    ) -> None:
         self.journal = journal
         self._make_planner = make_planner
-        self._history: StudyHistory | None = None
+        self._history = read  # what the caller has already read of this journal
+        if read:
+            self.refresh()
 
     @property
     def history(self) -> StudyHistory:

@@ -7,6 +7,7 @@ from surefoot.briefs.debugger import debugger_view
 from surefoot.briefs.views import editor_view, proposer_view
 from surefoot.core.agent import Role
 from surefoot.core.event import Event
+from surefoot.core.island import seen_by
 from surefoot.core.job import Edit, Job, Move
 from surefoot.core.study_history import StudyHistory
 from surefoot.engine.context import Context
@@ -18,7 +19,8 @@ class Briefing:
     """For one job. `events` gathers the records of the advice that its brief carries."""
 
     def __init__(self, context: Context, methods: Sequence[Method], history: StudyHistory, job: Job) -> None:
-        self._context, self._methods, self._history, self._job = context, methods, history, job
+        self._context, self._methods, self._job = context, methods, job
+        self._history = seen_by(history, job.work)
         self.events: list[Event] = []
 
     def edit(self, work: Edit) -> tuple[Role, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
-from surefoot.core.island import island_of, seen_from
+from surefoot.core.island import seen_by
 from surefoot.core.job import Job
 from surefoot.core.study_event import SittingEnded
 from surefoot.engine.board import Board, Result
@@ -27,8 +27,7 @@ def run_loop(
 
     def start_jobs() -> None:
         while not worker.cancel.is_set() and (job := board.ask(kinds())):
-            history = seen_from(board.history, island_of(board.history, job.work))
-            running[pool.submit(worker.do, history.frozen(), job)] = job
+            running[pool.submit(worker.do, seen_by(board.history, job.work).frozen(), job)] = job
 
     with ThreadPoolExecutor(_MOST_THREADS) as pool:
         try:

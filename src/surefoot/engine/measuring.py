@@ -21,7 +21,7 @@ from surefoot.core.trial import Trial
 from surefoot.engine.board import Result
 from surefoot.engine.context import Context
 from surefoot.engine.faults import killed_again
-from surefoot.engine.outputs import gather_outputs
+from surefoot.engine.outputs import gather_outputs, run_with_outputs
 from surefoot.engine.tampering import BaselineWrites, answers_for_scorer, changed_scorer, changed_workspace, unjudged
 from surefoot.source.seeds import may_hold_seeds, vary_seeds
 from surefoot.store.footprint import Footprint, ScoringCopy
@@ -114,13 +114,13 @@ class Measurer:
 
     def _holdout(self, history: StudyHistory, job: Job, work: Measure, cancel: Signal) -> Measurement:
         layout = self._context.layout
-        kept = [run for run in history.trials[work.trial].runs if run.score is not None and layout.out(run.id).is_dir()]
-        if not kept:
+        kept = run_with_outputs(layout, history.trials[work.trial])
+        if kept is None:
             message = "its outputs were not kept; set `holdout` before the search, or raise `keep_outputs`"
             return Measurement(status="no_metric", failure=Failure("no outputs", "environment", message))
         with self._context.store.scoring_copy() as scorer:
-            cwd, out, log = scorer.cwd, layout.out(kept[-1].id), layout.log(job.id)
-            order = Order(root=cwd, cwd=cwd, scorer=cwd, out=out, log=log, seed=kept[-1].seed, slot=job.slot)
+            cwd, out, log = scorer.cwd, layout.out(kept.id), layout.log(job.id)
+            order = Order(root=cwd, cwd=cwd, scorer=cwd, out=out, log=log, seed=kept.seed, slot=job.slot)
             seen, trace = self._executor.holdout(order, cancel), scorer.footprint()
         # No run is under way by now, so a report that was overwritten is the command's own.
         built = self._baseline_writes.paths(history, cancel) or set()

@@ -42,6 +42,11 @@ _FIXED = {
 
 
 def open_study(project: Path, name: str | None, new: bool, flags: Table) -> Layout:
+    return open_and_read(project, name, new, flags)[0]
+
+
+def open_and_read(project: Path, name: str | None, new: bool, flags: Table) -> tuple[Layout, StudyHistory | None]:
+    """With its history, if that had to be read: reading it is most of the time that a long study takes to resume."""
     written = read_table(project / CONFIG_FILE)
     sandbox = validate(configure(written, flags).config).sandbox
     if sandbox.mode == "strict":
@@ -56,12 +61,12 @@ def open_study(project: Path, name: str | None, new: bool, flags: Table) -> Layo
             if layout.started_at() is None:
                 _start(layout, configure(written, flags), _memory(earlier[-1]) if new and earlier else [])
             else:
-                _resume(layout, written, flags)
+                return layout, _resume(layout, written, flags)
     except StudyBusy:
         # A running study can be read and answered, but keeps its config.
         if flags or layout.started_at() is None:
             raise
-    return layout
+    return layout, None
 
 
 def attempts(history: History) -> tuple[Attempt, ...]:
@@ -96,7 +101,8 @@ def _start(layout: Layout, configured: Configured, memory: list[Event]) -> None:
     sync_branch(CodeStore(layout.project, layout.git, layout.workspaces, snapshot, config.task), layout.name, [])
 
 
-def _resume(layout: Layout, written: Table, flags: Table) -> None:
+def _resume(layout: Layout, written: Table, flags: Table) -> StudyHistory | None:
+    """None if the study had to start again."""
     with closing(Journal(layout.journal, redact)) as journal:
         history = read_history(journal)
         before = history.all(Configured)[-1]
@@ -111,9 +117,10 @@ def _resume(layout: Layout, written: Table, flags: Table) -> None:
             if redact(repr(configured)) != repr(before):
                 with journal.transaction():
                     journal.append([configured])
-            return
+            return history
     _discard(layout, history, validate(before.config))
     _start(layout, configured, list(history.all(Recalled)))
+    return None
 
 
 def _lasting_flags(history: StudyHistory, before: Configured, written: Table) -> Table:

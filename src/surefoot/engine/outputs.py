@@ -2,10 +2,13 @@
 
 import os
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from surefoot.core.config.task import Task
+from surefoot.core.gate import Measure
+from surefoot.core.run import Run
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial, Verdict
 from surefoot.store.layout import Layout
@@ -14,9 +17,13 @@ from surefoot.store.layout import Layout
 _CANDIDATES = 8
 
 
+def run_with_outputs(layout: Layout, trial: Trial) -> Run | None:
+    """The trial's latest scored run whose outputs are still on disk."""
+    return next((run for run in reversed(trial.runs) if run.score is not None and layout.out(run.id).is_dir()), None)
+
+
 def kept_outputs(layout: Layout, trial: Trial) -> Path | None:
-    folders = (layout.out(run.id) for run in reversed(trial.runs) if run.score is not None)
-    return next((folder for folder in folders if folder.is_dir()), None)
+    return layout.out(run.id) if (run := run_with_outputs(layout, trial)) else None
 
 
 def gather_outputs(files: list[Path], root: Path, out: Path, task: Task) -> None:
@@ -38,7 +45,7 @@ def gather_outputs(files: list[Path], root: Path, out: Path, task: Task) -> None
 def prune_outputs(layout: Layout, task: Task, history: StudyHistory, *, candidates: int = _CANDIDATES) -> list[str]:
     """Delete the outputs that nothing needs. Returns a warning if the incumbent's were over the cap."""
     present = {int(path.name) for path in layout.outputs.glob("[0-9]*") if path.name.isdigit()}
-    latest = {run.trial: run.id for run in history.runs if run.id in present and run.score is not None}
+    latest = {run.trial: run.id for run in _scored_runs(history, present)}
     stay = {job for job in present if job in history.open_jobs or job not in history.jobs}
     stay |= {latest[trial] for trial in _awaiting_holdout(task, history, list(latest))}
     room, warnings = int(task.keep_outputs), []
@@ -52,6 +59,12 @@ def prune_outputs(layout: Layout, task: Task, history: StudyHistory, *, candidat
     for run in present - stay:
         shutil.rmtree(layout.out(run), ignore_errors=True)
     return warnings
+
+
+def _scored_runs(history: StudyHistory, jobs: set[int]) -> Iterator[Run]:
+    works = (history.jobs[job].work for job in jobs if job in history.jobs)
+    for trial in {work.trial for work in works if isinstance(work, Measure)}:
+        yield from (run for run in history.trials[trial].runs if run.id in jobs and run.score is not None)
 
 
 def _awaiting_holdout(task: Task, history: StudyHistory, trials: list[int]) -> list[int]:

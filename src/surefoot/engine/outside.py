@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from surefoot.core.errors import SurefootError
-from surefoot.core.island import island_of, seen_from
 from surefoot.core.job import Edit, Job
 from surefoot.core.trial import Idea
 from surefoot.engine.board import Board, Result
@@ -75,7 +74,7 @@ def clear_desk(layout: Layout, job: Job) -> None:
 
 
 def _briefing(context: Context, board: Board, job: Job) -> Briefing:
-    return Briefing(context, board.planner.methods, seen_from(board.history, island_of(board.history, job.work)), job)
+    return Briefing(context, board.planner.methods, board.history, job)
 
 
 def _desk(layout: Layout, job: Job) -> Path:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from surefoot.core.code import Snapshot
 from surefoot.core.config import Config
-from surefoot.core.island import island_of, seen_from
 from surefoot.core.job import AGENT_KINDS, Edit, Job
 from surefoot.core.study_event import Configured, StudyStarted
 from surefoot.core.study_history import StudyHistory
@@ -32,7 +31,6 @@ def next_brief(start: Path, name: str | None) -> str:
     work = planner.new_idea(history, AGENT_KINDS)
     if work is None:
         return "The next brief depends on trials that are still under way.\n"
-    history = seen_from(history, island_of(history, work))
     briefing = Briefing(context, planner.methods, history, Job(len(history.jobs) + 1, work, seed=1))
     if isinstance(work, Edit):
         return briefing.edit(work)[1]
@@ -42,6 +40,5 @@ def next_brief(start: Path, name: str | None) -> str:
 
 def _unstarted(config: Config) -> StudyHistory:
     history = StudyHistory(StudyStarted(config.task.metric, config.task.direction, 0, Snapshot(commit="")))
-    for event in first_trials(config.task, history.started.snapshot):
-        history.apply(event)
+    history.apply(*first_trials(config.task, history.started.snapshot))
     return history

@@ -37,9 +37,9 @@ if TYPE_CHECKING:
 class Study:
     """One search on one task, from `open` or `load`. Give each thread or process an object of its own."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, read: StudyHistory | None = None) -> None:
         self._layout = layout
-        self._board = Board(Journal(layout.journal, redact), lambda history: self._parts(history)[1])
+        self._board = Board(Journal(layout.journal, redact), lambda history: self._parts(history)[1], read)
         self._configured: Configured | None = None
 
     @classmethod
@@ -55,12 +55,12 @@ class Study:
         ahead: int | None = None,
     ) -> Self:
         """Start a study from the project's surefoot.toml, or take up the latest or the named one. Nothing runs yet."""
-        from surefoot.engine.opening import open_study
+        from surefoot.engine.opening import open_and_read
 
         parallel = {key: value for key, value in {"slots": slots, "ahead": ahead}.items() if value is not None}
         flags = {"preset": preset, "budget": None if runs is None else {"runs": runs}, "parallel": parallel}
         given = {key: value for key, value in flags.items() if value}
-        return cls(open_study(find_project(Path(project)), name, new, given))
+        return cls(*open_and_read(find_project(Path(project)), name, new, given))
 
     @classmethod
     def load(cls, project: str | PathLike[str] = ".", name: str | None = None) -> Self:

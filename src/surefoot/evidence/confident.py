@@ -70,8 +70,8 @@ def _overlooked(history: History, standing: Standing) -> dict[int, Judgement]:
     """Verdicts for trials that the standing leaves out: unjudged old ones, and a kept one caught tampering."""
     found = {
         trial.id: failure(trial) or (BASELINE if trial.kind == "baseline" else _TOO_OLD)
-        for trial in history.trials.values()
-        if trial.judgement is None and trial.id not in standing.judgements and trial.measured
+        for trial in map(history.trials.__getitem__, history.unjudged)
+        if trial.id not in standing.judgements and trial.measured
     }
     if history.runs and (trial := history.trials[history.runs[-1].trial]).kept and trial.measured:
         if crash := failure(trial):
