@@ -22,6 +22,15 @@ def test_a_direction_in_capitals_reads_the_same(tmp_path):
     assert _load(tmp_path, SMALLEST.replace('"min"', '"MIN"')).task.direction == "min"
 
 
+@pytest.mark.parametrize(
+    ("written", "use", "kind"),
+    [("Tuner ", "tuner", "tuner"), ("CLAUDE", "claude", "program"), ("OpenAI:Qwen3", "openai:Qwen3", "model")],
+)
+def test_an_agent_in_capitals_is_of_the_same_kind(tmp_path, written, use, kind):
+    agent = _load(tmp_path, f'{SMALLEST}[agent]\nuse = "{written}"').agent
+    assert (agent.use, agent.kind) == (use, kind)
+
+
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     assert _load(tmp_path, "\ufeff" + SMALLEST.replace("\n", "\r\n")) == _load(tmp_path, SMALLEST)
 

@@ -13,7 +13,6 @@ from surefoot.core.event import Judged, Kept
 from surefoot.core.gate import Outlook
 from surefoot.core.history import History
 from surefoot.core.trial import Verdict
-from surefoot.evidence.closing import student_quantile
 from surefoot.evidence.gates import make_gate
 
 CRASH = {"status": "crash", "score": None}
@@ -261,11 +260,6 @@ def test_any_results_give_finite_verdicts_for_every_trial(results, slots, method
         assert judgement.low is None or -math.inf < judgement.low <= judgement.gain <= judgement.high < math.inf
     result = outcome(study)
     assert all(value is None or math.isfinite(value) for value in (result.best, result.low, result.high, result.noise))
-
-
-@pytest.mark.parametrize(("freedom", "published"), [(1, 12.706), (2, 4.303), (5, 2.571), (30, 2.042)])
-def test_student_quantiles_match_the_tables(freedom, published):
-    assert student_quantile(freedom) == pytest.approx(published, rel=0.01)
 
 
 def test_one_good_idea_tried_in_many_forms_is_not_taken_for_an_unlucky_baseline():

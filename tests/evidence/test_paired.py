@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surefoot.evidence.paired import Solution, best_by, paired_gain, reward, rewards, runs_to_reach, student_reach
+from surefoot.evidence.paired import Solution, best_by, paired_gain, reward, rewards, runs_to_reach
+from surefoot.evidence.student import student_reach
 
 COURSE = [Solution(2, 0.25, 0.4), Solution(3, 0.5, 0.2), Solution(4, 0.75, 0.8)]
 
@@ -33,7 +34,16 @@ def test_time_convergence_is_the_mean_of_the_best_so_far(found):
 
 @pytest.mark.parametrize(
     ("level", "freedom", "published"),
-    [(0.95, 1, 12.706), (0.95, 2, 4.303), (0.95, 4, 2.776), (0.99, 5, 4.032), (0.995, 9, 3.690), (0.999, 30, 3.646)],
+    [
+        (0.95, 1, 12.706),
+        (0.95, 2, 4.303),
+        (0.95, 4, 2.776),
+        (0.99, 5, 4.032),
+        (0.995, 9, 3.690),
+        (0.999, 30, 3.646),
+        (0.95, 1.5, 6.017),
+        (0.95, 1000, 1.962),
+    ],
 )
 def test_students_t_matches_its_tables(level, freedom, published):
     assert student_reach(level, freedom) == pytest.approx(published, abs=1e-3)

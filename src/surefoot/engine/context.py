@@ -46,12 +46,7 @@ class Context:
         """With islands, the kind that can do most among theirs."""
         if self._islands:
             return max((each.agent_kind(role) for each in self._islands.values()), key=get_args(AgentKind).index)
-        choice = self.config.agent.for_role(role)
-        if choice.command:
-            return "command"
-        if choice.use in (None, "tuner"):
-            return "tuner"
-        return "model" if ":" in (choice.use or "") else "program"
+        return self.config.agent.for_role(role).kind
 
     def can_answer(self, role: Role) -> bool:
         """Whether the role has an agent that takes questions. Otherwise it has its no-model form."""

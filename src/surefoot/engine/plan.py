@@ -29,7 +29,7 @@ class Planner:
         self.gate = make_gate(config)
         self.search = IslandSearch(config) if config.islands else make_search(config)
         editors = {name: config.on(name).agent.for_role("editor") for name in config.islands or [MAIN_ISLAND]}
-        self._tuned = {name for name, agent in editors.items() if not agent.command and agent.use in (None, "tuner")}
+        self._tuned = {name for name, agent in editors.items() if agent.kind == "tuner"}
 
     def decide(self, history: StudyHistory, now: float) -> Sequence[Event]:
         """The next decisions that history calls for. Record them and ask again, until there are none."""

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from itertools import groupby
-from statistics import NormalDist, fmean
+from statistics import fmean
 
 from surefoot.core.gate import Measure, Outcome
 from surefoot.core.history import History
@@ -11,6 +11,7 @@ from surefoot.core.run import Run
 from surefoot.core.trial import Trial
 from surefoot.evidence.appraisal import Appraisal
 from surefoot.evidence.noise import Noise
+from surefoot.evidence.student import student_reach
 
 # Runs so far, and the final runs that so long a study deserves. This suits budgets in hours and dollars too.
 _FINALS = ((300, 8), (20, 4), (7, 2), (4, 1))
@@ -101,19 +102,4 @@ def run_margin(sides: list[list[float]], noise: Noise) -> float:
     squares = sum((score - fmean(scores)) ** 2 for scores in sides for score in scores)
     own, earlier = sum(len(scores) - 1 for scores in sides), min(noise.freedom, 30)
     pooled = (squares + earlier * noise.typical**2) / (own + earlier)
-    return student_quantile(own + earlier) * math.sqrt(max(pooled, squares / max(own, 1) / 2))
-
-
-def student_quantile(freedom: float) -> float:
-    """The 97.5% point of Student's t, by Fisher's series (Abramowitz and Stegun 26.7.5), which is short below 2."""
-    if freedom < 2:
-        return float(student_quantile(2) * 2.98 ** (2 / max(freedom, 1) - 1))
-    z = NormalDist().inv_cdf(0.975)
-    terms = (
-        z,
-        (z**3 + z) / 4,
-        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
-        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
-        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
-    )
-    return sum(term / freedom**power for power, term in enumerate(terms))
+    return student_reach(0.95, own + earlier) * math.sqrt(max(pooled, squares / max(own, 1) / 2))

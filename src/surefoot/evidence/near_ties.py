@@ -14,9 +14,8 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from surefoot.evidence.noise import Array
 
 _STEP = 0.5
 _LUCK = np.arange(-7, 8) * _STEP  # in standard deviations, as are all sizes here

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from statistics import fmean, stdev
 from typing import Literal
+
+from surefoot.evidence.student import student_reach
 
 # With fewer, rewards that are all or nothing agree by chance more often than Student's t allows.
 FEWEST_SEEDS = 5
@@ -77,23 +78,3 @@ def paired_gain(arm: Sequence[float], control: Sequence[float], among: int = 1) 
     reach = student_reach(1 - _ERROR / among, count - 1) * stdev(differences) / math.sqrt(count)
     low, high = mean - reach, mean + reach
     return Gain(mean, low, high, "better" if low > _ROUNDING else "worse" if high < -_ROUNDING else "cannot tell")
-
-
-@cache
-def student_reach(level: float, freedom: int) -> float:
-    """The distance from zero within which Student's t has the chance `level`."""
-    low, high = 0.0, math.pi / 2
-    for _ in range(50):
-        middle = (low + high) / 2
-        low, high = (middle, high) if _within(middle, freedom) < level else (low, middle)
-    return math.sqrt(freedom) * math.tan(low)
-
-
-def _within(angle: float, freedom: int) -> float:
-    """The chance of |t| < sqrt(freedom) tan(angle), exactly (Abramowitz and Stegun 26.7.3 and 26.7.4)."""
-    odd = freedom % 2
-    total, term = 0.0, math.cos(angle) ** odd
-    for power in range(odd, freedom - 1, 2):
-        total += term
-        term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
-    return 2 / math.pi * (angle + math.sin(angle) * total) if odd else math.sin(angle) * total

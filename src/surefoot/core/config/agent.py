@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from surefoot.core.agent import Role
+from surefoot.core.agent import AgentKind, Role
 from surefoot.core.config.section import Duration, Section, Strings, Text
 
 
@@ -34,6 +34,23 @@ class AgentChoice(Section):
     edits: Literal["code", "settings", "menu"] = "code"
     corrections: NonNegativeInt = 2
     max_tokens: PositiveInt = 16384
+
+    @property
+    def kind(self) -> AgentKind:
+        if self.command:
+            return "command"
+        if self.use in (None, "tuner"):
+            return "tuner"
+        return "model" if ":" in (self.use or "") else "program"
+
+    @field_validator("use")
+    @classmethod
+    def _any_case(cls, use: str | None) -> str | None:
+        """But for a model's own name, in which a service may mind the case."""
+        if use is None:
+            return None
+        name, colon, model = use.strip().partition(":")
+        return name.lower() + colon + model
 
     @field_validator("base_url")
     @classmethod
