@@ -127,6 +127,11 @@ def test_an_error_exits_1_and_never_looks_like_a_discard(tmp_path, flags):
     assert result.stderr.startswith("Error: ")
 
 
+def test_the_json_flag_of_other_commands_works_here_too(tmp_path):
+    path = write(tmp_path, table([HEADER, *ROWS]))
+    assert json.loads(judge(path, "--json").stdout) == json.loads(judge(path, "--format", "json").stdout)
+
+
 def test_json_has_the_keys_that_autojudge_scripts_read(tmp_path):
     (tmp_path / "run.log").write_text("---\nval_bpb: 0.991\nnum_steps: 953\nnum_params_M: 50.0\n")
     path = write(tmp_path, table([HEADER, *ROWS]))

@@ -39,7 +39,7 @@ def test_a_metric_file_is_read_as_one(tmp_path):
 
 
 def test_a_pattern_gives_the_score():
-    result = parse("-", "--json", "--pattern", r"took (\S+)", output="it took 3.5 seconds\n")
+    result = parse("-", "--json", "--metric-pattern", r"took (\S+)", output="it took 3.5 seconds\n")
     assert json.loads(result.stdout)["metrics"] == {"score": 3.5}
 
 
@@ -47,8 +47,8 @@ def test_a_pattern_gives_the_score():
     ("arguments", "message"),
     [
         (["-", "--metric", "val_los"], "the output has val_loss"),
-        (["-", "--pattern", "loss"], "needs a group"),
-        (["-", "--pattern", "("], "not a regular expression"),
+        (["-", "--metric-pattern", "loss"], "needs a group"),
+        (["-", "--metric-pattern", "("], "not a regular expression"),
         (["no-such.log"], "does not exist"),
     ],
 )

@@ -113,6 +113,27 @@ def test_a_corrected_command_brings_its_own_script_and_data_that_has_arrived(pro
     assert (task().edit, task().inputs) == (("fit.py",), ("data",))
 
 
+def test_a_script_that_saves_into_its_folder_of_models_runs_and_leaves_the_users_model_alone(project):
+    saving = "open('models/base.pt').read()\nopen('models/churn.joblib', 'w').write('new')\n"
+    write({"train.py": saving + SCRIPT, ".gitignore": "models/\n", "models/churn.joblib": "mine", "models/base.pt": ""})
+    surefoot("init", "--metric", "val_loss")
+    assert (task().inputs, Path("models/churn.joblib").read_text()) == (("models/base.pt",), "mine")
+
+
+@pytest.mark.parametrize(
+    ("line", "inputs"),
+    [
+        ('joblib.dump(pipe, os.path.join("models", "old.joblib"))', ()),
+        ('OUT = Path("models")\ntorch.save(net, OUT / f"{epoch}.pt")', ()),
+        ('models = [load(path) for path in glob("models/*")]\njoblib.dump(models, "all.joblib")', ("models",)),
+    ],
+)
+def test_a_folder_of_models_is_an_input_only_if_nothing_is_saved_there(line, inputs, project):
+    write({"train.py": f"{line}\n{SCRIPT}", ".gitignore": "models/\n", "models/old.joblib": ""})
+    surefoot("init", "--metric", "val_loss", "--no-run")
+    assert task().inputs == inputs
+
+
 def test_a_working_task_changes_only_by_force_and_the_old_file_is_kept(project):
     surefoot("init", "--metric", "val_loss")
     before, first = Path("surefoot.toml").read_text(), Study.load().name
@@ -126,7 +147,7 @@ def test_a_working_task_changes_only_by_force_and_the_old_file_is_kept(project):
 def test_a_file_that_the_user_wrote_is_left_as_it_is(project):
     mine = '[task]\nrun = "python train.py"\nmetric = "val_loss"\ndirection = "min"\nedit = "train.py"\n'
     write({"surefoot.toml": mine})
-    surefoot("init", "--no-baseline")
+    surefoot("init", "--no-run")
     surefoot("init", "--run", "make", code=1)
     assert Path("surefoot.toml").read_text() == mine
 
@@ -164,21 +185,21 @@ def test_bad_flags_spend_and_write_nothing(flags, said, project):
 
 def test_awkward_text_survives_the_file(project):
     command = """python train.py --tag "it's \\n #1" """
-    surefoot("init", "--run", command, "--metric", "val/top-1 (%)", "--direction", "MAX", "--no-baseline")
+    surefoot("init", "--run", command, "--metric", "val/top-1 (%)", "--direction", "MAX", "--no-run")
     assert (task().run, task().metric, task().direction) == (command, "val/top-1 (%)", "max")
 
 
 def test_with_nothing_to_tune_it_says_how_to_name_an_agent(project):
     write({"train.py": "print('val_loss:', len('abc'))\n"})
-    said = surefoot("init", "--no-baseline")
+    said = surefoot("init", "--no-run")
     assert "nothing to tune" in said and "--agent claude" in said
-    assert "nothing to tune" not in surefoot("init", "--agent-command", "sh edit.sh", "--no-baseline")
+    assert "nothing to tune" not in surefoot("init", "--agent-command", "sh edit.sh", "--no-run")
     assert (load_config(project).agent.use, load_config(project).agent.command) == (None, "sh edit.sh")
 
 
 def test_a_scorer_makes_line_protection_needless_and_its_answers_are_no_input(project):
     write({".gitignore": "data/\nlabels/\n", "data/x.csv": "1\n", "labels/y.csv": "1\n"})
-    surefoot("init", "--metric", "val_loss", "--score", "python score.py", "--hide", "labels", "--no-baseline")
+    surefoot("init", "--metric", "val_loss", "--score", "python score.py", "--hide", "labels", "--no-run")
     assert (task().protect, task().inputs) == ((), ("data",))
 
 
@@ -186,7 +207,7 @@ def test_a_scorer_makes_line_protection_needless_and_its_answers_are_no_input(pr
 def test_a_log_becomes_memory_once_and_only_comparable_scores_come_along(metric, scores, project):
     write({"results.tsv": LOG})
     for _ in range(2):
-        surefoot("init", "--metric", metric, "--from", "results.tsv", "--no-baseline")
+        surefoot("init", "--metric", metric, "--from", "results.tsv", "--no-run")
     (memory,) = Study.load().history.all(Recalled)
     assert [(each.description, each.outcome) for each in memory.attempts] == [("wider", "worked"), ("deeper", "failed")]
     assert [each.score for each in memory.attempts] == scores
@@ -213,6 +234,8 @@ def test_only_the_commands_one_script_and_its_config_are_taken_as_editable(comma
         ('print(f"\\nloss: {a} val_loss={b} test_acc: {c}")', "val_loss"),
         ('print(json.dumps({"val/acc": a}))', "val/acc"),
         ('print(f"{val_mse=}")', "val_mse"),
+        ('print(f"Train accuracy: {a:.4f}, Validation accuracy: {b:.4f}")', "Validation accuracy"),
+        ('print("Test accuracy:", a)', None),
         ('print("loss: %f" % a, "test_acc:", c)', None),
     ],
 )

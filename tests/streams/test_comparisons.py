@@ -7,6 +7,7 @@ from dataclasses import astuple
 import pytest
 import tomlkit
 from pages import rows, section
+from pydantic import TypeAdapter
 from toy import PYTHON
 from toy_streams import ToyStream
 
@@ -19,7 +20,7 @@ from surefoot.core.trial import Idea, Trial
 from surefoot.evidence.paired import Solution, rewards
 from surefoot.report.compare import comparison_text, findings
 from surefoot.report.page.compare import comparison_page
-from surefoot.streams.comparison import Cell, Cost, StudyResult, read_comparison
+from surefoot.streams.comparison import Cell, Comparison, Cost, StudyResult
 from surefoot.streams.scoring import solutions_of, summarise
 
 
@@ -51,7 +52,7 @@ def test_gains_match_those_worked_by_hand_and_the_repository_is_left_alone(tmp_p
     home = tmp_path / ".surefoot/comparisons/compare"
     again = stream.compare("default", bold, "--seeds", 1, "--target", 0.5)
     assert again.stderr == "" and again.stdout.startswith("Cannot tell from 1 seed")
-    assert json.loads(read_comparison(home).as_json()) == json.loads(done.stdout)
+    assert json.loads((home / "comparison.json").read_text()) == json.loads(done.stdout)
     exports = [stream.cli("export", "--format", "json", "--study", home / name).stdout for name in order]
     seeds = [[run["seed"] for trial in json.loads(text)["trials"] for run in trial["runs"]] for text in exports]
     assert seeds[0] == seeds[1] != seeds[2] == seeds[3]
@@ -63,12 +64,13 @@ def test_gains_match_those_worked_by_hand_and_the_repository_is_left_alone(tmp_p
 def test_an_arm_with_no_valid_result_is_counted_at_each_budget(tmp_path):
     stream = ToyStream(tmp_path, tasks=1)
     broken = arm_file(stream, "broken", "open('train.py', 'a').write(f'# crash {call}')")
-    arms = json.loads(stream.compare("default", broken, "--seeds=1", "--runs=2", "--runs=3", "--json").stdout)["arms"]
+    printed = stream.compare("default", broken, "--seeds=1", "--runs=2", "--runs=3", "--json").stdout
+    arms = json.loads(printed)["arms"]
     seen = [(a["arm"], a["budget"], a["without_result"], a["valid_rate"], a["cost"]["runs"]) for a in arms]
     assert seen == [("default", 2, 0, 1, 2), ("broken", 2, 1, 0, 2), ("default", 3, 0, 1, 3), ("broken", 3, 1, 0, 3)]
     assert [arm["gains"]["final"]["mean"] for arm in arms[1::2]] == pytest.approx([-0.1, -0.2])
     assert [arm["repeated_bug_rate"] for arm in arms] == [0, 0, 0, 0.5]
-    comparison = read_comparison(tmp_path / ".surefoot/comparisons/compare")
+    comparison = TypeAdapter(Comparison).validate_json(printed)
     assert re.search(r"repeated bugs +0% +50%", comparison_text(comparison))
     assert ["Repeated bugs", "0%", "50%"] in rows(section(comparison_page(comparison), "arms-3"))
 

@@ -2,13 +2,16 @@
 
 import json
 import re
+from contextlib import chdir
 
 import pytest
+from click.testing import CliRunner
 from model_server import ModelServer, Refuse, Say, answer
 from toy import wait_for
 from toy_streams import HIDDEN_PART, ToyStream
 
 from surefoot import Study
+from surefoot.cli.main import main
 from surefoot.core.errors import SurefootError
 from surefoot.engine.configuration import PRESETS, read_table
 from surefoot.engine.giving_up import run_or_give_up
@@ -38,11 +41,20 @@ def test_a_stream_gives_each_task_a_branch_and_resumes_where_it_stopped(tmp_path
     assert "began with the arm default" in stream.stream("--arm", "matched", code=1)
 
 
+def test_in_a_plain_project_a_stream_starts_only_if_it_is_named(tmp_path):
+    toy = ToyStream(tmp_path, tasks=1).tasks[0]
+    with chdir(toy.path):
+        result = CliRunner().invoke(main, ["stream"])
+    assert result.exit_code == 1 and "There is no stream.toml" in result.output
+    assert not (toy.path / ".surefoot").exists()
+
+
 def test_a_stream_goes_on_past_a_task_whose_agent_keeps_failing(tmp_path):
     stream = ToyStream(tmp_path)
     stream.tasks[0].script("sys.exit(1)")
     said = stream.stream()
     assert "Study stream-1 gave up: 5 edit jobs in a row failed" in said
+    assert said.count("Task 1 of 2") == 1
     assert re.search(r"valid runs +repeated bugs.*\n.*10.0731 +none tried +0% .*\n.*9.0731 +100% +0% ", said)
     assert "Task 1 of 2" not in stream.stream() and len(stream.tasks[0].briefs()) == 5
 

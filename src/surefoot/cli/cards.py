@@ -1,12 +1,10 @@
 """`surefoot cards`."""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from surefoot.cli.options import json_option, study_option
+from surefoot.cli.options import PATH, echo_json, json_option, study_option
 from surefoot.core.card import CardsWritten
 from surefoot.engine.card_files import read_cards
 from surefoot.engine.study import Study
@@ -15,7 +13,7 @@ from surefoot.report.cards import cards_text
 
 
 @click.command()
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("paths", nargs=-1, type=PATH)
 @study_option
 @json_option
 def cards(paths: tuple[Path, ...], name: str | None, as_json: bool) -> None:
@@ -26,4 +24,7 @@ def cards(paths: tuple[Path, ...], name: str | None, as_json: bool) -> None:
         history = Study.load(".", name).history
         written = history.last(CardsWritten)
         found = [*weighed_cards(history), *(written.cards if written else ())]
-    click.echo(json.dumps({"cards": list(map(asdict, found))}, indent=2) if as_json else cards_text(found))
+    if as_json:
+        echo_json({"cards": found})
+    else:
+        click.echo(cards_text(found))

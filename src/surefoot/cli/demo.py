@@ -5,16 +5,17 @@ from pathlib import Path
 
 import click
 
+from surefoot.cli.options import COUNT, PATH, no_run_option
 from surefoot.onboarding.examples import DEFAULT_EXAMPLE, example_names, set_up_example
 from surefoot.streams.stream import STREAM_FILE
 
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--dir", "folder", type=click.Path(path_type=Path), help="Where to put it.  [default: surefoot-NAME]")
-@click.option("--runs", type=click.IntRange(min=1), help="The study's total number of runs; in a stream, each task's.")
+@click.option("--dir", "folder", type=PATH, metavar="DIR", help="Where to put it.  [default: surefoot-NAME]")
+@click.option("--runs", type=COUNT, metavar="N", help="The study's total number of runs; in a stream, each task's.")
 @click.option("--data", type=click.Path(exists=True, path_type=Path), help="Its data file, or a folder that holds it.")
-@click.option("--no-run", is_flag=True, help="Set it up, and run nothing.")
+@no_run_option
 @click.option("--list", "listing", is_flag=True, help="Print the examples' names.")
 def demo(
     name: str | None, folder: Path | None, runs: int | None, data: Path | None, no_run: bool, listing: bool

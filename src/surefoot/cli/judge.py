@@ -1,11 +1,11 @@
 """`surefoot judge`: a verdict on the last row of a log, with autojudge's flags and exit codes."""
 
-import json
 from pathlib import Path
 
 import click
 
 from surefoot.cli.log_options import LogReader, log_options, noise_option
+from surefoot.cli.options import PATH, choice, echo_json, json_option
 from surefoot.core.run import Measurement
 from surefoot.core.text import one_line
 from surefoot.logs.judge import judge_log
@@ -24,22 +24,30 @@ class _Judge(click.Command):
 @click.command(
     cls=_Judge, epilog="Exits 0 for STRONG_KEEP, KEEP, MARGINAL and RETEST, 2 for DISCARD and CRASH, 1 for an error."
 )
-@click.option("--results", type=click.Path(path_type=Path), default="results.tsv", show_default=True, help="The log.")
-@click.option("--run-log", type=click.Path(path_type=Path), help="The last run's output, for its figures and curve.")
-@click.option("--format", "form", type=click.Choice(["human", "json"], case_sensitive=False), default="human")
+@click.option("--results", type=PATH, metavar="FILE", default="results.tsv", help="The log.")
+@click.option("--run-log", type=PATH, metavar="FILE", help="The last run's output, for its figures and curve.")
+@click.option("--format", "form", type=choice("human", "json"), default="human", help="What to print.")
+@json_option
 @click.option("--quiet", "-q", is_flag=True, help="Print one line: verdict, confidence, score, change.")
 @click.option("--no-color", is_flag=True, help="Print no colour.")
 @noise_option
 @log_options
 @click.version_option(package_name="surefoot")
 def judge(
-    results: Path, run_log: Path | None, form: str, quiet: bool, no_color: bool, noise: float | None, read: LogReader
+    results: Path,
+    run_log: Path | None,
+    form: str,
+    as_json: bool,
+    quiet: bool,
+    no_color: bool,
+    noise: float | None,
+    read: LogReader,
 ) -> None:
     """Give a verdict on the last row of an experiment log."""
     ruling = judge_log(read(results), noise)
     run = _measurement(run_log, ruling.row.score) if run_log else None
-    if form == "json":
-        click.echo(json.dumps(ruling_json(ruling, run), indent=2, allow_nan=False))
+    if as_json or form == "json":
+        echo_json(ruling_json(ruling, run))
     elif quiet:
         click.echo(ruling_line(ruling))
         for note in ruling.log.notes:
@@ -52,17 +60,10 @@ def judge(
 
 def _measurement(path: Path, score: float | None) -> Measurement | None:
     """A run's output only adds detail, so one that cannot be read does not stop the verdict."""
-    from surefoot.runs.output import OutputReader
+    from surefoot.standalone.output import measurement_in
 
-    reader = OutputReader(None)
     try:
-        with path.open("rb") as file:
-            while chunk := file.read(1 << 20):
-                reader.feed(chunk)
+        return measurement_in(path, score)
     except OSError as error:
         click.echo(one_line(f"Warning: {path} cannot be read ({error.strerror}), so it is left out.", 500), err=True)
         return None
-    reading = reader.finish()
-    return Measurement(
-        status="ok", score=score, metrics=reading.metrics, curves=reading.curves, progress=reading.progress
-    )

@@ -1,11 +1,8 @@
 """`surefoot leaderboard`."""
 
-import json
-from dataclasses import asdict
-
 import click
 
-from surefoot.cli.options import json_option, study_option
+from surefoot.cli.options import echo_json, json_option, study_option
 from surefoot.core.text import printable
 from surefoot.engine.study import Study
 from surefoot.report.leaderboard import Leaderboard
@@ -19,8 +16,8 @@ def leaderboard(name: str | None, as_json: bool) -> None:
     study = Study.load(".", name)
     history = study.history
     board = Leaderboard(history, study.config)
-    about = {"study": study.name, "metric": history.metric, "direction": history.direction}
     if as_json:
-        click.echo(json.dumps(about | {"islands": [asdict(entry) for entry in board.entries()]}, indent=2))
+        about = {"study": study.name, "metric": history.metric, "direction": history.direction}
+        echo_json({**about, "islands": list(board.entries())})
     else:
         click.echo(printable(board.text()))

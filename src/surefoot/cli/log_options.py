@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import click
 
+from surefoot.cli.options import choice
 from surefoot.logs import Log, read_log
 from surefoot.logs.log import Status
 
@@ -28,38 +29,38 @@ def _noise(ctx: click.Context, param: click.Parameter, value: float | None) -> f
     return value
 
 
-def _choice(*choices: str) -> click.Choice[str]:
-    return click.Choice(choices, case_sensitive=False)
-
-
-_OPTIONS = (
-    click.option("--metric", metavar="COLUMN", help="The column of scores, by name or place. Inferred by default."),
-    click.option("--direction", type=_choice("min", "max"), help="Which way is better. Inferred by default."),
-    click.option(
-        "--status",
-        "statuses",
-        metavar="WORD=MEANING",
-        multiple=True,
-        callback=_statuses,
-        help="Read one of the log's status words as keep, discard or crash. Can be repeated.",
-    ),
-    click.option("--zero", type=_choice("score", "crash"), help="What a score of 0 means. Inferred by default."),
-    click.option("--decimal", type=_choice("point", "comma"), help="The decimal mark. Inferred by default."),
-)
 noise_option = click.option(
     "--noise", type=float, metavar="SD", callback=_noise, help="The standard deviation of one run, if you know it."
 )
+direction_option = click.option(
+    "--direction", type=choice("min", "max"), help="Which way is better.  [default: inferred]"
+)
+_metric = click.option(
+    "--metric", metavar="COLUMN", help="The column of scores, by name or place.  [default: inferred]"
+)
+_status = click.option(
+    "--status",
+    "statuses",
+    metavar="WORD=MEANING",
+    multiple=True,
+    callback=_statuses,
+    help="Read one of the log's status words as keep, discard or crash. Can be repeated.",
+)
+_zero = click.option("--zero", type=choice("score", "crash"), help="What a score of 0 means.  [default: inferred]")
+_decimal = click.option("--decimal", type=choice("point", "comma"), help="The decimal mark.  [default: inferred]")
+
+
+def cell_options(command: Callable[..., T]) -> Callable[..., T]:
+    """The flags that say what a log's cells mean."""
+    return _status(_zero(_decimal(command)))
 
 
 def log_options(command: Callable[..., T]) -> Callable[..., T]:
-    """Add the flags to a command, which gets one argument in their place: `read`, a `LogReader` that obeys them."""
+    """Add all the flags to a command, which gets one argument in their place: `read`, a `LogReader` that obeys them."""
 
     @wraps(command)
     def with_reader(*args: Any, **kwargs: Any) -> T:
         settings = {name: kwargs.pop(name) for name in ("metric", "direction", "statuses", "zero", "decimal")}
         return command(*args, read=partial(read_log, **settings), **kwargs)
 
-    decorated: Callable[..., T] = with_reader
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return _metric(direction_option(cell_options(with_reader)))

@@ -23,8 +23,8 @@ COMMANDS = {
         "brief": ("status", "Print what the agent will be told next."),
         "rules": ("rules", "List the failure ledger's rules, or change one."),
         "note": ("steering", "Put a note in the agent's next briefs."),
-        "pause": ("steering", "Pause the running study once its current run is done."),
-        "stop": ("steering", "Stop the running study once its current run is done."),
+        "pause": ("steering", "Pause the study after the runs under way."),
+        "stop": ("steering", "Stop the study after the runs under way."),
         "leaderboard": ("leaderboard", "Rank the study's islands, with intervals and ties."),
         "export": ("status", "Print every trial as JSON or results.tsv, or send them to MLflow."),
         "clean": ("run", "Free the disk space that a study no longer needs."),
@@ -73,7 +73,7 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="surefoot")
 def main() -> None:
     """Improve a training script overnight, and keep only what holds up."""

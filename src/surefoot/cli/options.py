@@ -1,6 +1,37 @@
-"""Flags that several commands share."""
+"""The flags and kinds of value that several commands share, so that they read alike everywhere."""
+
+import json
+from pathlib import Path
 
 import click
 
-study_option = click.option("--study", "name", metavar="NAME", help="The study to use. Default: the latest.")
+COUNT = click.IntRange(min=1)
+PATH = click.Path(path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+study_option = click.option("--study", "name", metavar="NAME", help="The study to use.  [default: the latest]")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+out_option = click.option("--out", type=PATH, metavar="FILE", help="Also write the result as an HTML file.")
+new_option = click.option(
+    "--new", is_flag=True, help="Start another study from the current files, remembering the last one."
+)
+no_run_option = click.option("--no-run", is_flag=True, help="Set it up, and run nothing.")
+pattern_option = click.option(
+    "--metric-pattern", metavar="REGEX", help="Finds the metric in the output, with a group around its value."
+)
+
+ARM_HELP = """An arm joins any of these with `+`: default, a preset, an agent, `stateful` or `reset` (the agent's
+conversation and notes), `matched` (cards from the stream's earlier tasks), cards=FOLDER, or a .toml file of overrides.
+"""
+
+
+def choice(*words: str) -> click.Choice[str]:
+    return click.Choice(words, case_sensitive=False)
+
+
+def echo_json(value: object) -> None:
+    """Records become objects. JSON has no NaN or infinity, so those become null."""
+    from pydantic_core import to_jsonable_python
+
+    click.echo(json.dumps(to_jsonable_python(value, inf_nan_mode="null"), indent=2))

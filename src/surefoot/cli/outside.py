@@ -1,12 +1,11 @@
 """Surefoot inside the user's own agent: `ask`, `tell`, `mcp` and `skill`."""
 
-import json
 import sys
 from pathlib import Path
 
 import click
 
-from surefoot.cli.options import json_option, study_option
+from surefoot.cli.options import FOLDER, echo_json, json_option, new_option, study_option
 from surefoot.core.errors import SurefootError
 from surefoot.engine.study import Study
 from surefoot.report.outside import hand_back, job_text, next_job
@@ -18,14 +17,17 @@ SKILL = Path(__file__).parent.parent / "skill" / "SKILL.md"
 @study_option
 @json_option
 @click.option(
-    "--wait", type=click.FloatRange(min=0), default=30, help="Seconds to wait for runs under way. Default: 30."
+    "--wait", type=click.FloatRange(min=0), metavar="SECONDS", default=30, help="How long to wait for runs under way."
 )
 @click.option("--resume", is_flag=True, help="Take up a study that has ended, under surefoot.toml as it is now.")
-@click.option("--new", is_flag=True, help="Start another study from the current files, remembering the last one.")
+@new_option
 def ask(name: str | None, as_json: bool, wait: float, resume: bool, new: bool) -> None:
     """Take the next job: a brief, and a folder to edit. With no free slot, it repeats an edit that is out."""
     answer = next_job(Path(), name, wait, resume, new)
-    click.echo(json.dumps(answer, indent=2) if as_json else job_text(answer))
+    if as_json:
+        echo_json(answer)
+    else:
+        click.echo(job_text(answer))
     if answer.get("state") == "failed":
         raise click.exceptions.Exit(1)
 
@@ -38,14 +40,15 @@ def ask(name: str | None, as_json: bool, wait: float, resume: bool, new: bool) -
 def tell(job: int, answer: str, name: str | None, as_json: bool) -> None:
     """Hand JOB back. ANSWER says what changed, or is the JSON that the job asked for; `-` reads standard input."""
     said = hand_back(Study.load(".", name), job, sys.stdin.read() if answer == "-" else answer)
-    click.echo(json.dumps(said, indent=2) if as_json else said["text"])
+    if as_json:
+        echo_json(said)
+    else:
+        click.echo(said["text"])
 
 
 @click.command()
 @study_option
-@click.option(
-    "--dir", "folder", type=click.Path(exists=True, file_okay=False, path_type=Path), default=".", help="The project."
-)
+@click.option("--dir", "folder", type=FOLDER, metavar="DIR", default=".", help="The project.")
 def mcp(name: str | None, folder: Path) -> None:
     """Serve ask, tell, status and show to an MCP client, over standard input and output."""
     try:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from surefoot.cli.options import study_option
+from surefoot.cli.options import PATH, study_option
 from surefoot.engine.study import Study
 from surefoot.report.page.dashboard import Dashboard
 from surefoot.report.page.render import write_page
@@ -14,9 +14,7 @@ from surefoot.report.page.study import study_page
 
 @click.command()
 @study_option
-@click.option(
-    "--out", type=click.Path(path_type=Path), metavar="FILE", help="Default: report.html in the study's folder."
-)
+@click.option("--out", type=PATH, metavar="FILE", help="Where to write it.  [default: in the study's folder]")
 def report(name: str | None, out: Path | None) -> None:
     """Write the study as one HTML file, which works offline and can be mailed."""
     study = Study.load(".", name)
@@ -27,7 +25,7 @@ def report(name: str | None, out: Path | None) -> None:
 
 @click.command()
 @study_option
-@click.option("--port", type=click.IntRange(0, 65535), default=8377, show_default=True, help="0 takes any free port.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="PORT", default=8377, help="0 takes any free port.")
 def dashboard(name: str | None, port: int) -> None:
     """Serve the report live, with the running trial's curve. It only reads, and only this machine can reach it."""
     study = Study.load(".", name)

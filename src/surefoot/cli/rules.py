@@ -1,12 +1,11 @@
 """`surefoot rules`: reading and changing the failure ledger."""
 
-import json
 from collections.abc import Callable
 from typing import get_args
 
 import click
 
-from surefoot.cli.options import json_option, study_option
+from surefoot.cli.options import choice, echo_json, json_option, study_option
 from surefoot.core.rule import RuleChanged, Scope
 from surefoot.engine.methods.ledger import record_ruling
 from surefoot.engine.study import Study
@@ -28,9 +27,11 @@ def rules(context: click.Context, name: str | None, as_json: bool) -> None:
         context.default_map = {context.invoked_subcommand: {"name": name, "as_json": as_json}}
         return
     history = Study.load(".", name).history
-    ledger = Ledger(history)
-    listed = (rule_json(history, ledger, rule) for rule in ledger.rules.values())
-    click.echo(json.dumps({"rules": list(listed)}, indent=2) if as_json else rules_text(history))
+    if as_json:
+        ledger = Ledger(history)
+        echo_json({"rules": [rule_json(history, ledger, rule) for rule in ledger.rules.values()]})
+    else:
+        click.echo(rules_text(history))
 
 
 @rules.command()
@@ -41,8 +42,10 @@ def show(rule: int, name: str | None, as_json: bool) -> None:
     """Show a rule's source, evidence, briefs, pruned branches and history."""
     history = Study.load(".", name).history
     ledger = Ledger(history)
-    parts = history, ledger, ledger.rule(rule)
-    click.echo(json.dumps(rule_json(*parts), indent=2) if as_json else rule_text(*parts))
+    if as_json:
+        echo_json(rule_json(history, ledger, ledger.rule(rule)))
+    else:
+        click.echo(rule_text(history, ledger, ledger.rule(rule)))
 
 
 @rules.command()
@@ -64,7 +67,7 @@ def reword(rule: int, words: tuple[str, ...], name: str | None) -> None:
 
 @rules.command()
 @rule_argument
-@click.argument("scope", type=click.Choice(get_args(Scope), case_sensitive=False))
+@click.argument("scope", type=choice(*get_args(Scope)))
 @study_option
 def rescope(rule: int, scope: Scope, name: str | None) -> None:
     """Change where a rule applies."""

@@ -1,8 +1,8 @@
-"""`run` and `clean`."""
+"""`surefoot run` and `surefoot clean`."""
 
 import click
 
-from surefoot.cli.options import study_option
+from surefoot.cli.options import COUNT, new_option, study_option
 from surefoot.engine import cleaning
 from surefoot.engine.detach import detach as detach_study
 from surefoot.engine.sitting import Scope
@@ -15,11 +15,11 @@ _INTERRUPTED = 130
 
 @click.command()
 @study_option
-@click.option("--runs", type=click.IntRange(min=1), help="The study's total number of runs.")
-@click.option("--slots", type=click.IntRange(min=1), help="How many trials run at once.")
-@click.option("--ahead", type=click.IntRange(min=0), help="How many trials to prepare while the slots are busy.")
+@click.option("--runs", type=COUNT, metavar="N", help="The study's total number of runs.")
+@click.option("--slots", type=COUNT, metavar="N", help="How many trials run at once.")
+@click.option("--ahead", type=click.IntRange(min=0), metavar="N", help="How many trials to prepare during runs.")
 @click.option("--preset", metavar="NAME", help="A named method, such as vanilla.")
-@click.option("--new", is_flag=True, help="Start another study from the current files, remembering the last one.")
+@new_option
 @click.option("--detach", is_flag=True, help="Go on in the background, also after you log out.")
 @click.option("--measure-only", is_flag=True, hidden=True)
 def run(
@@ -34,7 +34,7 @@ def run(
 ) -> None:
     """Start or resume the study. It exits 0 when a budget ends it."""
     if measure_only:
-        return _drive(Study.load(".", name), "measure")
+        return drive(Study.load(".", name), "measure")
     study = Study.open(".", name, new=new, preset=preset, runs=runs, slots=slots, ahead=ahead)
     if not detach:
         return drive(study)
@@ -44,12 +44,8 @@ def run(
     return click.echo(f"Study {study.name} runs as process {pid}. Follow it with `surefoot status`, or in {log}")
 
 
-def drive(study: Study, baseline_only: bool = False) -> None:
-    """Run a study with its progress and, unless only the baseline is wanted, its closing summary."""
-    _drive(study, "baseline" if baseline_only else "all")
-
-
-def _drive(study: Study, scope: Scope) -> None:
+def drive(study: Study, scope: Scope = "all") -> None:
+    """Run a study with its progress and, if all of it is run, its closing summary."""
     with Progress(study, estimates=scope == "all") as progress:
         status = study.run(progress, scope=scope)
     if scope == "all":

@@ -1,11 +1,10 @@
 """The commands that read a study: `status`, `show`, `brief` and `export`."""
 
-import json
 from pathlib import Path
 
 import click
 
-from surefoot.cli.options import json_option, study_option
+from surefoot.cli.options import choice, echo_json, json_option, study_option
 from surefoot.engine.preview import next_brief
 from surefoot.engine.study import Study
 from surefoot.report import export as exports
@@ -22,14 +21,17 @@ from surefoot.runs.secrets import redact
 def status(name: str | None, as_json: bool, pareto: str | None) -> None:
     """Say what improved, whether it is real, and what it cost."""
     study = Study.load(".", name)
-    click.echo(json.dumps(study.status().as_json(), indent=2) if as_json else redact(status_text(study, pareto)))
+    if as_json:
+        echo_json(study.status().as_json())
+    else:
+        click.echo(redact(status_text(study, pareto)))
 
 
 @click.command()
 @click.argument("trial", default="best")
 @study_option
 @click.option("--all", "every_call", is_flag=True, help="Include the judge's briefs and replies.")
-@click.option("--job", type=int, help="Show one job's brief and reply instead, such as a failed one's.")
+@click.option("--job", type=int, metavar="JOB", help="Show one job's brief and reply instead, such as a failed one's.")
 def show(trial: str, name: str | None, every_call: bool, job: int | None) -> None:
     """Show TRIAL (a number, or `best`): its idea, verdict, runs, diff, the end of its log, and its briefs."""
     study = Study.load(".", name)
@@ -45,7 +47,7 @@ def brief(name: str | None) -> None:
 
 @click.command()
 @study_option
-@click.option("--format", "form", type=click.Choice(["json", "tsv", "mlflow"], case_sensitive=False), default="json")
+@click.option("--format", "form", type=choice("json", "tsv", "mlflow"), default="json", help="What to print or send.")
 @click.option("--tracking-uri", metavar="URI", envvar="MLFLOW_TRACKING_URI", help="The MLflow server or database.")
 def export(name: str | None, form: str, tracking_uri: str | None) -> None:
     """Print every trial as JSON or as autoresearch's results.tsv, or send the study to MLflow."""
@@ -53,6 +55,6 @@ def export(name: str | None, form: str, tracking_uri: str | None) -> None:
     if form == "mlflow":
         click.echo(export_to_mlflow(study, tracking_uri))
     elif form == "json":
-        click.echo(json.dumps(exports.as_json(study.name, study.history), indent=2))
+        echo_json(exports.as_json(study.name, study.history))
     else:
         click.echo(exports.as_tsv(study.history), nl=False)

@@ -21,7 +21,7 @@ def note(words: tuple[str, ...], name: str | None) -> None:
 def pause(name: str | None, off: bool) -> None:
     """Start nothing new. Runs under way finish, and paused time does not count against `hours`."""
     Study.load(".", name).steer("continue" if off else "pause")
-    click.echo("Going on." if off else "Pausing once the current run is done. Go on with `surefoot pause --off`.")
+    click.echo("Going on." if off else "Pausing after any runs under way. Go on with `surefoot pause --off`.")
 
 
 @click.command()
@@ -29,4 +29,4 @@ def pause(name: str | None, off: bool) -> None:
 def stop(name: str | None) -> None:
     """End the running study once the runs under way are done. `surefoot run` resumes it."""
     Study.load(".", name).steer("stop")
-    click.echo("Stopping once the current run is done. Resume with `surefoot run`.")
+    click.echo("Stopping after any runs under way. Resume with `surefoot run`.")

@@ -61,7 +61,7 @@ def save(proposal: Proposal) -> str:
     path = proposal.project / CONFIG_FILE
     old = path.read_bytes() if path.exists() else None
     if old is not None and proposal.text.splitlines() == old.decode("utf-8-sig", "replace").splitlines():
-        return f"{CONFIG_FILE} stays as it is:"
+        return f"{CONFIG_FILE} stays as it is"
     kept = ""
     with writing_to(proposal.project):
         if old is not None and proposal.replaces:
@@ -72,7 +72,7 @@ def save(proposal: Proposal) -> str:
         draft = path.with_name(f".{CONFIG_FILE}.new")
         draft.write_text(proposal.text, encoding="utf-8")
         draft.replace(path)
-    return f"{'Wrote' if old is None or kept else 'Updated'} {CONFIG_FILE}{kept}:"
+    return f"{'Wrote' if old is None or kept else 'Updated'} {CONFIG_FILE}{kept}"
 
 
 def has_score(project: Path) -> bool:

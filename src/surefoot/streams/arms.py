@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from surefoot.agents.choose import PROGRAMS
 from surefoot.core.errors import SurefootError
 from surefoot.engine.card_files import read_cards
 from surefoot.engine.configuration import Table, merged, preset_names, read_table
 
-_AGENTS = ("tuner", "claude", "codex", "opencode")
+_AGENTS = ("tuner", *PROGRAMS)
 _SHARED = ("task", "budget", "conversation")
 # What describes the task's own agent would be wrong for another.
 _NO_AGENT: Table = dict.fromkeys(("use", "command", "model", "base_url", "key_env", "price")) | {"args": []}

@@ -18,7 +18,7 @@ from surefoot.engine.study import Study
 from surefoot.store.mirror import remove
 from surefoot.streams.arms import Arm
 from surefoot.streams.chain import Chain, has_flags, is_finished, require_finished
-from surefoot.streams.comparison import RESULT_FILE, Cell, Comparison, StudyResult
+from surefoot.streams.comparison import Cell, Comparison, StudyResult
 from surefoot.streams.home import holding, home_of
 from surefoot.streams.scoring import result_of, summarise
 from surefoot.streams.start import Start
@@ -51,7 +51,7 @@ def compare(design: Design, name: str, target: float, starting: Callable[[Cell, 
         result = summarise(
             name, [arm.name for arm in design.arms], tasks, target, list(_results(design, home, starting))
         )
-        (home / RESULT_FILE).write_text(result.as_json(), encoding="utf-8")
+        (home / "comparison.json").write_text(result.as_json(), encoding="utf-8")
     return result
 
 

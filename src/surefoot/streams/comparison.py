@@ -1,14 +1,11 @@
 """A comparison's result, as `compare --json` prints it and as reports read it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
-from surefoot.core.errors import SurefootError
 from surefoot.evidence.paired import Gain, Rewards, Solution
 
-RESULT_FILE = "comparison.json"
 # The fields of `Rewards`, and the keys of `ArmResult.gains`, in words.
 MEASURES = {
     "first": "first solution",
@@ -107,14 +104,3 @@ class Comparison:
 
     def as_json(self) -> str:
         return TypeAdapter(Comparison).dump_json(self, indent=2).decode()
-
-
-def read_comparison(path: Path) -> Comparison:
-    """From what `compare --json` printed, or from a comparison's folder."""
-    file = path / RESULT_FILE if path.is_dir() else path
-    try:
-        return TypeAdapter(Comparison).validate_json(file.read_bytes())
-    except OSError as error:
-        raise SurefootError(f"Cannot read {file}: {error.strerror}. `surefoot compare` writes it.") from error
-    except ValidationError as error:
-        raise SurefootError(f"{file} is not the result of `surefoot compare`. Run that again to write it.") from error

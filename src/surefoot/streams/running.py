@@ -16,9 +16,16 @@ from surefoot.streams.stream import Stream, StreamTask
 
 
 def run_stream(
-    stream: Stream, name: str, description: str | None, run: Callable[[StreamTask, Study], object]
+    stream: Stream,
+    name: str,
+    description: str | None,
+    starting: Callable[[StreamTask], object],
+    run: Callable[[Study], object],
 ) -> tuple[Chain, list[Study]]:
-    """Start or resume. `run` runs one study. With no `description` of an arm, it goes on as it began."""
+    """Start or resume. With no `description` of an arm, it goes on as it began.
+
+    `starting` hears once of each task that has work left. `run` runs its study, and again if that gives up.
+    """
     home = home_of(stream, "streams", name)
     with holding(home):
         description = _lasting(home / "arm", description)
@@ -30,8 +37,9 @@ def run_stream(
             layout, flags = Layout(task.project, f"{name}-{task.number}"), chain.flags(task)
             study = None if layout.started_at() is None else Study(layout)
             if not (study and is_finished(study) and has_flags(study, flags)):
+                starting(task)
                 study = Study(open_study(task.project, layout.name, False, flags))
-                run_or_give_up(study, partial(run, task, study))
+                run_or_give_up(study, partial(run, study))
                 require_finished(study)
             chain.passed(task, study)
             studies.append(study)

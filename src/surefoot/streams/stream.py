@@ -59,6 +59,8 @@ def read_stream(path: Path) -> Stream:
         if not (folder / CONFIG_FILE).is_file():
             raise SurefootError(f"There is no {STREAM_FILE} or {CONFIG_FILE} in {folder}. Name a stream's file.")
         return Stream(folder, (StreamTask(1, folder),))
+    elif not path.exists():
+        raise SurefootError(f"There is no {path.name} in {folder}. Name a stream's file, or one task's folder.")
     entries = enumerate(read_file(path, _StreamFile).tasks, 1)
     return Stream(folder, tuple(StreamTask(n, _project(path, each.path), each.runs, each.hours) for n, each in entries))
 
