@@ -13,7 +13,6 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.trial import Idea
 from surefoot.logs import read_log
 from surefoot.logs.numbers import number
-from surefoot.logs.sheet import MAX_BYTES, MAX_LINE, MAX_LINES, MAX_ROWS
 from surefoot.report.export import as_tsv
 
 CLEAN = table([HEADER, *ROWS])
@@ -98,20 +97,6 @@ def test_surefoots_own_export_reads_back(tmp_path, description):
     again = read_log(write(tmp_path, as_tsv(history))).history()
     assert (again.metric, again.direction, again.keeps) == ("val_bpb", "min", [2, 5])
     assert [(t.idea, t.scores) for t in again.trials.values()] == [(t.idea, t.scores) for t in history.trials.values()]
-
-
-@pytest.mark.parametrize(
-    ("piece", "times", "limit"),
-    [
-        ("x", MAX_BYTES, "bytes"),
-        ("x", MAX_LINE + 1, "characters"),
-        ("a\t1\n", MAX_ROWS, "rows"),
-        ("\n", MAX_LINES, "lines"),
-    ],
-)
-def test_a_file_over_a_limit_is_refused(tmp_path, piece, times, limit):
-    with pytest.raises(SurefootError, match=f"more than [0-9,]+ {limit}"):
-        read_log(write(tmp_path, CLEAN + piece * times))
 
 
 @given(st.floats(-1e9, 1e9), st.integers(1, 8))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from surefoot.evidence.flags import suspicious
 from surefoot.logs.log import Log, Row, Segment
@@ -46,6 +46,14 @@ class Audit:
         return sorted(found, key=lambda finding: finding.row.number)
 
 
+class _Code(NamedTuple):
+    """The runs of one version of the code, which first ran in the row with this `number`."""
+
+    number: int
+    mean: float
+    runs: int
+
+
 def audit_log(log: Log, noise: float | None = None) -> Audit:
     """`noise` is a known standard deviation of one run, in the latest metric's units."""
     noises = [estimate_noise(segment, noise if segment.metric == log.metric else None) for segment in log.segments]
@@ -63,19 +71,20 @@ def audit_log(log: Log, noise: float | None = None) -> Audit:
 def _findings(segment: Segment, noise: Noise | None) -> Iterator[Finding]:
     """Code that ran more than once is judged by its mean, and running the incumbent again is not a keep."""
     warnings = suspicious(segment.history())
-    scores: dict[int, list[float]] = {}
+    measured: dict[int, _Code] = {}
     for group in same_code(segment.rows):
-        shared = [row.score or 0.0 for row in group]
-        scores.update((row.number, shared) for row in group)
-    incumbent: list[float] = []
+        code = _Code(group[0].number, fmean(row.score or 0.0 for row in group), len(group))
+        measured.update((row.number, code) for row in group)
+    incumbent = None
     for row in segment.rows:
-        own = scores.get(row.number, [])
-        gain = segment.sign * (fmean(own) - fmean(incumbent)) if own and incumbent else None
-        confidence = noise.confidence(gain, len(own), len(incumbent)) if noise and gain is not None else None
+        own, gain, confidence = measured.get(row.number), None, None
+        if own and incumbent:
+            gain = segment.sign * (own.mean - incumbent.mean)
+            confidence = noise.confidence(gain, own.runs, incumbent.runs) if noise else None
         kind: Kind | None = None
-        if row.kept and not row.baseline and own is not incumbent:
+        if row.kept and not row.baseline and not (own and own == incumbent):
             kind = _keep_kind(gain, confidence)
-        elif not row.kept and len(own) == 1 and _near_miss(row, gain, noise):
+        elif not row.kept and own and own.runs == 1 and _near_miss(row, gain, noise):
             kind = "second_run"
         if kind:
             yield Finding(kind=kind, row=row, gain=gain, confidence=confidence, warning=warnings.get(row.number))

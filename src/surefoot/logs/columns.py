@@ -11,8 +11,6 @@ from surefoot.logs.log import Status
 from surefoot.logs.numbers import is_number
 from surefoot.logs.sheet import Record, Sheet
 
-HASH = re.compile("[0-9a-f]{7,40}")
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Columns:
@@ -80,7 +78,7 @@ def _status(sheet: Sheet, meanings: Mapping[str, Status]) -> str | None:
 
 
 def _holds_hashes(cells: list[str]) -> bool:
-    hashes = [cell for cell in cells if HASH.fullmatch(cell)]
+    hashes = [cell for cell in cells if words.HASH.fullmatch(cell)]
     return 2 * len(hashes) > len(cells) and not all(cell.isdigit() for cell in hashes)
 
 
@@ -104,7 +102,7 @@ def check_alignment(record: Record, sheet: Sheet, columns: Columns) -> None:
     """A row of the wrong length is safe to read only if its status is where it belongs."""
     if not record.ragged or columns.status_of(record):
         return
-    strayed = any(words.status_of(cell) for cell in record.cells.values() if " " not in cell)
+    strayed = words.has_status(record.cells.values())
     surplus = bool(record[sheet.columns[-1]]) and sheet.columns[-1] not in columns.descriptions
     if (columns.status and (record[columns.status] or strayed)) or surplus:
         raise SurefootError(

@@ -1,15 +1,14 @@
 """What a log's commits say about the experiments that their descriptions leave vague."""
 
-import re
 import shutil
 from pathlib import Path
 
 from surefoot.core.history import History
 from surefoot.core.strategy import Categorized
+from surefoot.logs.words import HASH
 from surefoot.memory.categories import category_of, category_of_diff
 from surefoot.store.git import Git
 
-_HASH = re.compile(r"[0-9a-f]{7,64}")
 _MOST = 200
 _SHOW = ("log", "--no-walk", "--ignore-missing", "--format=%x00%H", "-p", "-U0", "--no-color")
 # A repository's own settings can name programs to run for these.
@@ -19,7 +18,7 @@ _CODE = (":/", *(f":(top,exclude)*.{ending}" for ending in ("tsv", "csv", "jsonl
 
 def categories_from_commits(history: History, repository: Path) -> list[Categorized]:
     """Commits that the repository lacks are passed over, and so is a folder that is no repository."""
-    vague = [t for t in history.trials.values() if _HASH.fullmatch(t.commit) and category_of(t) == "other"][-_MOST:]
+    vague = [t for t in history.trials.values() if HASH.fullmatch(t.commit) and category_of(t) == "other"][-_MOST:]
     if not vague or not shutil.which("git"):
         return []
     shown = Git.users(repository).answer(*_SHOW, *_PLAIN, *(trial.commit for trial in vague), "--", *_CODE) or ""

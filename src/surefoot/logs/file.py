@@ -9,7 +9,7 @@ from pathlib import Path
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import printable
 from surefoot.logs.json_lines import read_json_array, read_json_lines
-from surefoot.logs.sheet import MAX_BYTES, MAX_LINE, MAX_LINES, Sheet, check_size
+from surefoot.logs.sheet import MAX_BYTES, MAX_CELLS, MAX_LINE, MAX_LINES, Sheet, check_size
 from surefoot.logs.table import read_table
 
 _ORDINALS = ("iteration", "iter", "run", "trial", "experiment", "exp", "id", "timestamp")
@@ -28,6 +28,8 @@ def read_sheet(path: Path) -> Sheet:
 
 def _parse(lines: list[str]) -> Sheet:
     text = "\n".join(lines)
+    # Cells take many times the memory of their text, so they are counted by their separators before any is made.
+    check_size(sum(map(text.count, "\t|;,[{")), MAX_CELLS, "cells")
     if re.match(r"\s*\[\s*[{\]]", text):
         return read_json_array(text)
     check_size(max(map(len, lines)), MAX_LINE, "characters in one line")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from statistics import fmean
 
 from surefoot.core.trial import Verdict
@@ -47,6 +48,7 @@ def judge_log(log: Log, noise: float | None = None) -> Ruling:
     group = next((group for group in groups if group[-1] is row), [])
     own = _own_runs(segment.rows, group)
     keeps = _rivals([other for other in segment.rows if other.number < own[0].number])
+    kept = {keep.number for keep in keeps}
     best = None if row.word.lower() == "baseline" else _best(keeps, segment.sign)
     # The row under judgement is evidence of the noise only as a repeat.
     measured = estimate_noise(segment if len(group) > 1 else replace(segment, rows=segment.rows[:-1]), noise)
@@ -54,7 +56,7 @@ def judge_log(log: Log, noise: float | None = None) -> Ruling:
     if row.score is None:
         reason = "The run crashed." if row.status == "crash" else f"The row has no usable {log.metric}."
         ruling = replace(ruling, verdict=Verdict.CRASH, reason=reason)
-    elif best and (original := next((keep for keep in keeps if keep in group), None)):
+    elif best and (original := next((other for other in group if other.number in kept), None)):
         ruling = _repeated(ruling, original)
     elif best:
         theirs = next(group for group in groups if group[0].number <= best.number and best in group)
@@ -67,12 +69,10 @@ def judge_log(log: Log, noise: float | None = None) -> Ruling:
 
 
 def _own_runs(rows: Sequence[Row], group: Sequence[Row]) -> list[Row]:
-    own = [rows[-1]]
-    for row in reversed(rows[:-1]):
-        if row not in group or row.commit != rows[-1].commit:
-            break
-        own.insert(0, row)
-    return own
+    """The last row, and those just before it that ran its commit."""
+    last, repeats = rows[-1], {row.number for row in group}
+    before = takewhile(lambda row: row.number in repeats and row.commit == last.commit, reversed(rows[:-1]))
+    return [last, *before][::-1]
 
 
 def _rivals(earlier: Sequence[Row]) -> list[Row]:

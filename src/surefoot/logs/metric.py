@@ -114,9 +114,8 @@ def infer_direction(groups: Groups, column: str, name: str) -> tuple[Direction, 
     support = cast.count(shown) if shown else 0
     agreed = f"{support} of {len(cast)} decisions agree"
     if shown and (usual in (None, shown) or (support >= 8 and support >= 0.9 * len(cast))):
-        return shown, agreed + {None: "", shown: ", as does the name"}.get(
-            usual, ", though the name suggests otherwise"
-        )
+        by_name = ", as does the name" if usual == shown else ", though the name suggests otherwise"
+        return shown, agreed + (by_name if usual else "")
     if usual and shown and 2 * support - len(cast) >= 3:
         raise SurefootError(
             f"the name {name} suggests --direction {usual}, but the keeps suggest --direction {shown}. Pass one of them"
@@ -160,6 +159,5 @@ def _final_direction(groups: Groups, column: str) -> Direction | None:
     last = groups[-1][-1]
     if len(set(values)) < 2 or not words.key(last.description).startswith(("final_best", "best_", "final_result")):
         return None
-    return (
-        "min" if last.values.get(column) == min(values) else "max" if last.values.get(column) == max(values) else None
-    )
+    final = last.values.get(column)
+    return "min" if final == min(values) else "max" if final == max(values) else None

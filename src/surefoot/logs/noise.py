@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist, fmean, median
+from statistics import NormalDist, fmean, median, pvariance
 from typing import Literal
 
 from surefoot.evidence.near_ties import Step, near_tie_noise, repeats_exactly
@@ -62,9 +62,7 @@ def printed_step(rows: Sequence[Row]) -> float:
 def _from_repeats(rows: Sequence[Row], floor: float) -> Noise | None:
     groups = [[row.score or 0.0 for row in group] for group in same_code(rows) if len(group) > 1]
     count, freedom = sum(map(len, groups)), sum(len(group) - 1 for group in groups)
-    squares = sum(
-        (score - mean) ** 2 for group, mean in zip(groups, map(fmean, groups), strict=True) for score in group
-    )
+    squares = sum(len(group) * pvariance(group) for group in groups)
     if all(len(set(group)) == 1 for group in groups):  # a single tie may be a row that was written twice
         return Noise(floor, floor, floor, "exact ties", count) if freedom > 1 else None
     low, high = (math.sqrt(squares / _chi_square(share, freedom)) for share in (0.95, 0.05))

@@ -21,13 +21,12 @@ def remarks(segments: Sequence[Segment], columns: Columns, choice: Choice) -> It
     if undecided := Counter(one_line(row.word, 20) for row in rows if row.status == "other" and row.word):
         listed = ", ".join(f"{word} ({count})" for word, count in undecided.most_common(6))
         yield f"Neither keep, discard nor crash: {listed}. --status WORD=keep gives a word a meaning."
-    if lost := [
-        row for row in rows if row.score is None and row.values.get(choice.column) == 0 and row.status != "crash"
-    ]:
+    unscored = [row for row in rows if row.score is None and row.status != "crash"]
+    if lost := [row for row in unscored if row.values.get(choice.column) == 0]:
         yield f"A score of 0 is taken as missing on {_lines(lost)}. --zero score counts it."
     if perfect := [row for segment in segments for row in _perfect(segment)]:
         yield f"A perfect score of 0 on {_lines(perfect)} may be a failed run or a leak. --zero crash drops it."
-    if blank := [row for row in rows if row.kept and row.score is None and choice.column not in row.values]:
+    if blank := [row for row in unscored if row.kept and choice.column not in row.values]:
         yield f"A keep has no score on {_lines(blank)}."
     if worse := [row for segment in segments for row in _worse_keeps(segment)]:
         yield f"A keep is worse than the one before on {_lines(worse)}. If the task changed there, split the file."

@@ -119,7 +119,7 @@ def _before_any_result(idea: Idea) -> Idea:
     return replace(idea, description=without_outcome(idea.description), hypothesis=hypothesis, plan=plan)
 
 
-def _series(name: str, subject: str, history: History, ideas: dict[int, Idea], memory: list[Precedent]) -> Series:
+def _series(name: str, subject: str, history: History, ideas: dict[int, Idea], memory: Sequence[Precedent]) -> Series:
     began, settled, kept = _timeline(history)
     deciding = deciding_trials(history)
 

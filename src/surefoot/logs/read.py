@@ -18,7 +18,7 @@ from surefoot.logs.metric import Choice, choose_metric, infer_direction
 from surefoot.logs.notes import remarks
 from surefoot.logs.numbers import Decimal
 from surefoot.logs.scores import Numbers, Zero, check_scores, could_be_metric, memory_gb, read_numbers, settle_zeros
-from surefoot.logs.sheet import Record, Sheet
+from surefoot.logs.sheet import MAX_SEGMENTS, Record, Sheet, check_size
 
 _VERDICTS = {"keep": Verdict.KEEP, "discard": Verdict.DISCARD, "invalid": Verdict.DISCARD, "crash": Verdict.CRASH}
 
@@ -65,6 +65,7 @@ class _Table:
         for record, row in zip(self.sheet.records, self.rows, strict=True):
             task = record[self.columns.task] or task
             groups.setdefault(task, []).append(row)
+        check_size(len(groups), MAX_SEGMENTS, "segments")
         groups[task] = groups.pop(task)
         return groups
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from surefoot.logs import words
-from surefoot.logs.columns import HASH
 from surefoot.logs.log import Row
 
 _SEED = re.compile(r"(?:^|_)(?:random_)?seeds?(?:_?\d+)?(?:_(?:to_|from_)?\d+)*(?=_|$)")
@@ -49,7 +48,7 @@ def same_code(rows: Sequence[Row]) -> list[list[Row]]:
             incumbent, by_idea = group, {}
         if idea:
             by_idea[idea] = group
-        if HASH.fullmatch(row.commit):
+        if words.HASH.fullmatch(row.commit):
             by_commit.setdefault(row.commit, group)
     return groups
 

@@ -58,7 +58,8 @@ def check_scores(sheet: Sheet, rows: Sequence[Row], numbers: Numbers, column: st
         for record, row, parsed in zip(sheet.records, rows, numbers[column], strict=True)
         if row.status != "crash"
     ]
-    open_mark = not decimal and not decimal_marks(cell for name in numbers for cell in sheet.cells(name))
+    doubtful = not decimal and any("," in cell for _, cell, _ in cells)
+    open_mark = doubtful and not decimal_marks(cell for name in numbers for cell in sheet.cells(name))
     unit = next((parsed.unit for _, _, parsed in cells if parsed), "")
     for line, cell, parsed in cells:
         problem = ""

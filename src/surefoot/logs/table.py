@@ -3,14 +3,13 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
 from surefoot.logs import words
-from surefoot.logs.columns import HASH
 from surefoot.logs.numbers import is_number
-from surefoot.logs.sheet import MAX_COLUMNS, MAX_ROWS, Record, Sheet, check_size
+from surefoot.logs.sheet import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, Record, Sheet, check_size
 
 Line = tuple[int, list[str]]
 _SEPARATORS = "\t|;,"  # the likeliest to be meant first
@@ -24,7 +23,7 @@ def read_table(lines: list[str]) -> Sheet:
     rows = [(line, cells) for line, cells in _split(lines, separator) if any(c.strip(" -:=+") for c in cells)]
     check_size(max((len(cells) for _, cells in rows[:_SAMPLE]), default=0), MAX_COLUMNS, "columns")
     header = _header(rows)
-    width = len(header[1]) if header else _usual_width([cells for _, cells in rows])[0]
+    width = len(header[1]) if header else _usual_width(cells for _, cells in rows)[0]
     columns = _names(header[1] if header else [""] * width)
     first = next((line for line, cells in rows if _is_experiment(cells)), len(lines))
     start = min(first, header[0]) if header else first
@@ -47,14 +46,14 @@ def _separator(lines: list[str]) -> str:
     def support(separator: str) -> int:
         if separator == "\t":  # never part of prose, so ragged rows count too
             return sum("\t" in line for line in sample)
-        return _usual_width([next(csv.reader([line], delimiter=separator)) for line in sample])[1]
+        return _usual_width(next(csv.reader([line], delimiter=separator)) for line in sample)[1]
 
     best = max(_SEPARATORS, key=support)
-    spaced = sum(_is_experiment([word for word in line.split() if best not in word]) for line in sample)
+    spaced = sum(_is_experiment([word for word in line.split()[:MAX_COLUMNS] if best not in word]) for line in sample)
     return best if support(best) > spaced or (best in "\t|" and 2 * support(best) > spaced) else " "
 
 
-def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
+def _usual_width(rows: Iterable[list[str]]) -> tuple[int, int]:
     """The commonest number of cells, and how many rows have it."""
     return (Counter(len(cells) for cells in rows if len(cells) > 1).most_common(1) or [(1, 0)])[0]
 
@@ -86,6 +85,7 @@ def _uncommented(line: str, separator: str) -> str:
 
 def _split_spaces(lines: list[str]) -> list[Line]:
     """Only the last column can hold spaces, and it begins where the header or the status word says."""
+    check_size(sum(len(line.split()) for line in lines), MAX_CELLS, "cells")
     rows = [(n, line.split()) for n, line in enumerate(lines, 1)]
     header = _header(rows)
     first = next((cells for _, cells in rows if _is_experiment(cells)), [])
@@ -121,7 +121,7 @@ def _inner(cells: list[str]) -> list[str]:
 
 
 def _is_experiment(cells: list[str]) -> bool:
-    return any(map(is_number, cells)) and any(words.status_of(cell) for cell in cells if " " not in cell)
+    return any(map(is_number, cells)) and words.has_status(cells)
 
 
 def _header(rows: list[Line]) -> Line | None:
@@ -132,7 +132,7 @@ def _header(rows: list[Line]) -> Line | None:
         return sum(key in words.KNOWN for key in keys), len(keys)
 
     fewest = 2 if any(len(cells) > 1 for _, cells in rows) else 1
-    wordy = [row for row in rows[:_SAMPLE] if likeness(row)[1] >= fewest and not any(map(is_number, row[1]))]
+    wordy = [row for row in rows[:_SAMPLE] if not any(map(is_number, row[1])) and likeness(row)[1] >= fewest]
     best = max(wordy, key=likeness, default=None)
     if best is None or likeness(best)[0] > 1:
         return best
@@ -149,7 +149,7 @@ def _repeats(cells: list[str], header: Line | None) -> bool:
 def _names(header: list[str]) -> tuple[str, ...]:
     names: list[str] = []
     for place, cell in enumerate(header, 1):
-        name = one_line(cell.strip("*`\N{REPLACEMENT CHARACTER}")) or f"column {place}"
+        name = one_line(cell.strip("*`")) or f"column {place}"
         names.append(f"{name} ({place})" if name in names else name)
     return tuple(names)
 
@@ -157,13 +157,13 @@ def _names(header: list[str]) -> tuple[str, ...]:
 def _is_remark(line: int, cells: list[str], width: int, first: bool) -> bool:
     """Whether a row is a heading, a row of units or a total. A row that has lost its separators is an error."""
     filled = [cell for cell in cells if cell]
-    if len(cells) < width and any(_is_experiment(re.split(r"\\t|[\s,;]+", cell)[: width + 1]) for cell in filled[:1]):
+    if len(cells) < width and _is_experiment(re.split(r"\\t|[\s,;]+", filled[0])[: width + 1]):
         raise SurefootError(f"line {line} is not separated like the other rows: {one_line(filled[0], 60)!r}. Fix it")
-    if len(filled) > 1 and any(words.status_of(cell) for cell in filled if " " not in cell):
+    if len(filled) > 1 and words.has_status(filled):
         return False
     summary = any(words.key(cell) in _SUMMARIES for cell in filled) and sum(not is_number(c) for c in filled) == 1
     units = first and not any(character.isdigit() for cell in filled for character in cell)
-    return summary or units or (len(filled) == 1 and not is_number(filled[0]) and not HASH.fullmatch(filled[0]))
+    return summary or units or (len(filled) == 1 and not is_number(filled[0]) and not words.HASH.fullmatch(filled[0]))
 
 
 def _record(line: int, cells: list[str], columns: tuple[str, ...], separator: str) -> Record:

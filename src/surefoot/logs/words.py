@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 from surefoot.core.run import Direction
@@ -31,6 +32,7 @@ METRIC_NAME = _each("metric_name")
 DIRECTION = _each("best_direction metric_direction direction")
 KNOWN = frozenset(STATUS + DESCRIPTION + COMMIT + LABEL + TASK + PRIMARY + METRIC_NAME + DIRECTION)
 
+HASH = re.compile("[0-9a-f]{7,64}")
 COUNTER = re.compile(
     r"(?:(?:exp|experiment|run|trial|iter|iteration|row|cycle|round)(?:_(?:no|num|number))?|n|no|idx|index|segment"
     r"|(?:.*_)?(?:id|seed|timestamp|date|parent|commit|exit_code)|ts(?:_.*)?|)"
@@ -54,7 +56,6 @@ NEVER_NEGATIVE = _any(f"bp[bcd] ppl perplexity r?mse mae [wc]er latency {_TIME} 
 _NEGATED = _any("neg negative minus")
 _UNSIGNED = _any("delta gain diff change improvement reduction saved free")
 
-BASELINE = _any("baseline base initial")
 _NOT_KEPT = _any("(?:not|no|dont|don_t)_(?:keep|kept|accepted|better|improved|improvement|gain)")
 _STATUSES: tuple[tuple[Status, re.Pattern[str]], ...] = (
     ("invalid", _any("(?:checks?|tests?|guard)_fail(?:ed)? invalid violation")),
@@ -98,6 +99,11 @@ def status_of(word: str) -> Status | None:
     if found:
         return min(found, key=lambda pair: pair[0])[1]
     return "other" if _UNDECIDED.search(text) else None
+
+
+def has_status(cells: Iterable[str]) -> bool:
+    """Whether any cell is a status word alone."""
+    return any(status_of(cell) for cell in cells if " " not in cell)
 
 
 def mark_of(word: str) -> Status | None:
