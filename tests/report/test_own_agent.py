@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from mcp import Client, StdioServerParameters
 from toy import TRAIN, Toy, wait_for
 
 from surefoot import Study, SurefootError
-from surefoot.report.outside import next_job
+from surefoot.report.mcp_server import MAX_MESSAGE
+from surefoot.report.outside import MAX_ANSWER, next_job
 from surefoot.store.lock import is_coordinated
 
 
@@ -50,6 +52,8 @@ def test_the_official_mcp_client_drives_a_whole_study_and_never_sees_the_holdout
             while (job := await call("ask"))["next"] != "end":
                 if job["next"] == "job":
                     _set_loss(job, losses.pop(0))
+                    await call("tell", job=job["id"], answer="x" * (MAX_ANSWER + 1))
+                    assert "over the limit of 1,000,000 characters" in said[-1].content[0].text
                     assert (await call("tell", job=job["id"], answer="loss: 0.0"))["counted"]
             await call("status")
             await call("show", trial=1)
@@ -65,6 +69,14 @@ def test_the_official_mcp_client_drives_a_whole_study_and_never_sees_the_holdout
     assert Study.load(toy.path).status().holdout_best == 4242
     assert "4242" not in repr(said)
     _settled(toy)
+
+
+def test_the_mcp_server_refuses_a_line_that_is_too_long_without_waiting_for_its_end(tmp_path):
+    with Toy(tmp_path).start("mcp", stdin=subprocess.PIPE) as server:
+        server.stdin.write("x" * (MAX_MESSAGE + 1))
+        server.stdin.flush()
+        assert server.wait(120) == 1
+        assert "over the limit of 20,000,000 bytes" in server.stdout.read()
 
 
 def test_ask_and_tell_work_across_processes_and_a_lost_job_is_shown_again(tmp_path):

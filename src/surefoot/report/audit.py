@@ -6,6 +6,7 @@ from typing import Any
 from surefoot.core.text import one_line
 from surefoot.logs.audit import Audit, Finding, Kind
 from surefoot.report.reading import percent, reading_json, reading_lines, tally
+from surefoot.report.words import signed
 
 _HEADINGS: dict[Kind, str] = {
     "likely_real": "Keeps that are likely real",
@@ -37,7 +38,7 @@ def _table(findings: list[Finding]) -> Iterator[str]:
     for finding in findings:
         row = finding.row
         score = "-" if row.score is None else f"{row.score:.8g}"
-        gain = "-" if finding.gain is None else f"{finding.gain:+.3g}"
+        gain = signed(finding.gain) or "-"
         confidence = "-" if finding.confidence is None else percent(finding.confidence)
         yield f"  {row.line:>5}  {score:>11}  {gain:>10}  {confidence:>10}  {one_line(row.description, 72)}".rstrip()
         if finding.warning:

@@ -12,8 +12,7 @@ from surefoot.core.text import printable
 from surefoot.engine.cliff import Ballot
 from surefoot.evidence.shares import Share, grouped_share
 from surefoot.logs.pairs import Series
-from surefoot.report.rehearse import percent
-from surefoot.report.words import counted, dollars, table
+from surefoot.report.words import counted, dollars, share_text, table
 
 _KEEPS = {"0": range(1), "1": range(1, 2), "2": range(2, 3), "3-5": range(3, 6), "6-10": range(6, 11)}
 _KEEPS["11+"] = range(11, 10**9)
@@ -75,7 +74,7 @@ def cliff_json(found: Findings) -> dict[str, Any]:
 def cliff_text(found: Findings) -> str:
     whole = {"all": _score(found.repeats), "early": _score(found.repeats, _early), "late": _score(found.repeats, _late)}
     scores = [*whole.items(), *((f"after {label} keeps", score) for label, score in _by_keeps(found)), *_by_kind(found)]
-    rows = [[label, f"{each.pairs:,}", percent(each.coverage), percent(each.accuracy)] for label, each in scores]
+    rows = [[label, f"{each.pairs:,}", share_text(each.coverage), share_text(each.accuracy)] for label, each in scores]
     gains = [
         [each["depth"], f"{each['experiments']:,}", f"{each['worked']:.0%}", _size(each["median_gain"])]
         for each in _by_depth(found)
@@ -118,9 +117,8 @@ def _score(repeats: Sequence[Sequence[Ballot]], wanted: Callable[[Ballot], bool]
 
 def _by_keeps(found: Findings) -> Iterator[tuple[str, _Score]]:
     for label, keeps in _KEEPS.items():
-        if (
-            score := _score([[each for each in ballots if each.match.keeps in keeps] for ballots in found.repeats])
-        ).pairs:
+        score = _score([[each for each in ballots if each.match.keeps in keeps] for ballots in found.repeats])
+        if score.pairs:
             yield label, score
 
 
@@ -136,12 +134,8 @@ def _by_depth(found: Findings) -> Iterator[dict[str, Any]]:
     for label, depths in _DEPTHS.items():
         if tried := [each for series in found.series for each in series.experiments if each.depth in depths]:
             gains = [each.gain for each in tried if each.worked and each.gain is not None]
-            worked = sum(each.worked for each in tried) / len(tried)
-            yield {"depth": label, "experiments": len(tried), "worked": worked, "median_gain": _median(gains)}
-
-
-def _median(values: Sequence[float]) -> float | None:
-    return median(values) if values else None
+            worked, usual = sum(each.worked for each in tried) / len(tried), median(gains) if gains else None
+            yield {"depth": label, "experiments": len(tried), "worked": worked, "median_gain": usual}
 
 
 def _size(gain: float | None) -> str:

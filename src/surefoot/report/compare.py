@@ -1,7 +1,6 @@
 """A comparison and a stream, as a person reads them."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
 from pathlib import Path
 
 from surefoot.core.text import one_line
@@ -11,14 +10,34 @@ from surefoot.evidence.paired import FEWEST_SEEDS, Gain
 from surefoot.report.words import counted, dollars, duration, number, rate_cells, table
 from surefoot.streams.comparison import MEASURES, ArmResult, Comparison
 
+REWARDS = "Rewards are on the hidden test: 0 is the trivial predictor's score, and 1 the reference's."
+TOGETHER = "All the intervals hold together 95% of the time."
+
 
 def comparison_text(comparison: Comparison) -> str:
     lines = [*findings(comparison), "", _basis(comparison)]
-    for budget in dict.fromkeys(arm.budget for arm in comparison.arms):
-        arms = [arm for arm in comparison.arms if arm.budget == budget]
-        lines += ["", f"Gains over {comparison.control}{_at(budget)}", *_gains(arms)]
-        lines += ["", f"Each arm{_at(budget)}", *_arms(comparison, arms)]
+    for budget, arms in by_budget(comparison).items():
+        lines += ["", f"Gains over {comparison.control}{at_budget(budget)}", *_gains(arms)]
+        lines += [
+            "",
+            f"Each arm{at_budget(budget)}",
+            *table(["", *(arm.arm for arm in arms)], figures(comparison, arms)),
+        ]
     return "\n".join([*lines, *(["", *early] if (early := early_endings(comparison)) else [])])
+
+
+def by_budget(comparison: Comparison) -> dict[int | None, list[ArmResult]]:
+    return {each.budget: [arm for arm in comparison.arms if arm.budget == each.budget] for each in comparison.arms}
+
+
+def at_budget(budget: int | None) -> str:
+    return f" at {budget} runs" if budget else ""
+
+
+def figures(comparison: Comparison, arms: Sequence[ArmResult]) -> list[list[str]]:
+    """A row for each figure: its name, then its value for each arm."""
+    columns = [_figures(arm, comparison.target) for arm in arms]
+    return [[name, *(column[name] for column in columns)] for name in columns[0]]
 
 
 def early_endings(comparison: Comparison) -> list[str]:
@@ -66,20 +85,13 @@ def _finding(arm: ArmResult, control: str) -> str:
         for way in ("better", "worse")
     }
     parts = [f"{way} in {measures}" for way, measures in found.items() if measures]
-    return f"{arm.arm} against {control}{_at(arm.budget)}: {'; '.join(parts) or 'cannot tell them apart'}."
+    return f"{arm.arm} against {control}{at_budget(arm.budget)}: {'; '.join(parts) or 'cannot tell them apart'}."
 
 
 def _basis(comparison: Comparison) -> str:
     left_out = ", the first not scored" if len(comparison.scored_tasks) < len(comparison.tasks) else ""
-    return (
-        f"{counted(comparison.seeds, 'seed')}, {counted(len(comparison.tasks), 'task')}{left_out}. "
-        "Rewards are on the hidden test: 0 is trivial and 1 the reference.\n"
-        "All the intervals hold together 95% of the time."
-    )
-
-
-def _at(budget: int | None) -> str:
-    return f" at {budget} runs" if budget else ""
+    size = f"{counted(comparison.seeds, 'seed')}, {counted(len(comparison.tasks), 'task')}{left_out}."
+    return f"{size} {TOGETHER}\n{REWARDS}"
 
 
 def _gains(arms: Sequence[ArmResult]) -> list[str]:
@@ -92,23 +104,20 @@ def _gain(gain: Gain) -> list[str]:
     return [f"{gain.mean:+.3f}", interval, gain.finding]
 
 
-def _arms(comparison: Comparison, arms: Sequence[ArmResult]) -> list[str]:
-    labels = [
-        *MEASURES.values(),
-        *("spread of the final over seeds", "valid runs", "repeated bugs"),
-        *("studies with no valid result", "studies that gave up"),
-        *(f"studies that reach {comparison.target:g}", "that reach the control's final", "median runs to reach it"),
-        *("runs in all", "time", "agent calls", "cost"),
-    ]
-    return table(["", *(arm.arm for arm in arms)], list(zip(labels, *map(_column, arms), strict=True)))
-
-
-def _column(arm: ArmResult) -> list[object]:
-    return [
-        *(f"{mean:.3f}" for mean in astuple(arm.means)),
-        "unknown" if arm.spread is None else f"{arm.spread:.3f}",
-        *rate_cells(arm.valid_rate, arm.repeated_bug_rate),
-        *(f"{arm.without_result} of {arm.studies}", f"{arm.gave_up} of {arm.studies}"),
-        *(f"{arm.reached_target:.0%}", f"{arm.reached_control:.0%}", arm.runs_to_control or "not reached"),
-        *(arm.cost.runs, duration(arm.cost.seconds), arm.cost.calls, dollars(arm.cost.usd)),
-    ]
+def _figures(arm: ArmResult, target: float) -> dict[str, str]:
+    valid, repeated = rate_cells(arm.valid_rate, arm.repeated_bug_rate)
+    return {
+        **{f"reward: {name}": f"{getattr(arm.means, key):.3f}" for key, name in MEASURES.items()},
+        "final reward's spread over seeds": "unknown" if arm.spread is None else f"{arm.spread:.3f}",
+        "valid runs": valid,
+        "repeated bugs": repeated,
+        "studies with no valid result": f"{arm.without_result} of {arm.studies}",
+        "studies that gave up": f"{arm.gave_up} of {arm.studies}",
+        f"studies that reach {target:g}": f"{arm.reached_target:.0%}",
+        "studies that reach the control's final": f"{arm.reached_control:.0%}",
+        "median runs to reach it": str(arm.runs_to_control or "not reached"),
+        "runs in all": f"{arm.cost.runs:,}",
+        "time": duration(arm.cost.seconds),
+        "agent calls": f"{arm.cost.calls:,}",
+        "agent cost": dollars(arm.cost.usd),
+    }

@@ -43,6 +43,15 @@ class Entry:
     pollinated: int
     share: float
 
+    @property
+    def place(self) -> str:
+        return f"{self.rank or ''}{'=' * bool(self.tied_with)}"
+
+    def cells(self) -> list[str]:
+        """Its score, the score's interval and the two rates."""
+        interval = " to ".join(map(number, self.interval or ()))
+        return [number(self.score), interval, *rate_cells(self.valid_run_rate, self.repeated_bug_rate)]
+
 
 class Leaderboard:
     def __init__(self, history: StudyHistory, config: Config) -> None:
@@ -122,11 +131,9 @@ class Leaderboard:
 
 def _row(entry: Entry) -> list[object]:
     return [
-        f"{entry.rank or ''}{'=' * bool(entry.tied_with)}",
+        entry.place,
         entry.island + "*" * entry.leads,
-        number(entry.score),
-        " to ".join(map(number, entry.interval or ())),
-        *rate_cells(entry.valid_run_rate, entry.repeated_bug_rate),
+        *entry.cells(),
         entry.incumbent,
         entry.ideas,
         entry.runs,

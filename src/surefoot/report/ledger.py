@@ -20,7 +20,7 @@ def section(study: Study, status: Status) -> list[str]:
     parts += [f"{counted(counts['refused'], 'trial')} refused without a run"] if counts["refused"] else []
     parts += [counted(counts["canaries"], "canary run")] if counts["canaries"] else []
     heading = f"Failure ledger: {', '.join(parts)}. See `surefoot rules`."
-    return [heading, *(rule_table(study.history, ledger, rules[:_SHOWN]) if rules else ())]
+    return [heading, *rule_table(study.history, ledger, rules[:_SHOWN])]
 
 
 def rates(status: Status) -> list[str]:

@@ -1,9 +1,12 @@
 """The MCP server. No tool takes a score, and none waits for a long run."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
+from threading import Event as Signal
+from threading import Thread
 from typing import Any
 
 from mcp.server.mcpserver import MCPServer
@@ -14,6 +17,7 @@ from surefoot.engine.study import Study
 from surefoot.report.outside import hand_back, next_job, standing
 from surefoot.report.trial import find_trial, trial_text
 
+MAX_MESSAGE = 20_000_000  # bytes: room for the longest answer, however it is escaped
 # Clients commonly give up on a tool call after a minute.
 _LONGEST_WAIT = 45.0
 _INSTRUCTIONS = (
@@ -23,10 +27,31 @@ _INSTRUCTIONS = (
 )
 
 
+class _Server(MCPServer[Any]):
+    async def run_stdio_async(self) -> None:
+        """The SDK would hold a line of any length in memory, so standard input reaches it through a pipe."""
+        source, (outlet, inlet), overrun = os.dup(0), os.pipe(), Signal()
+        os.dup2(outlet, 0)
+        os.close(outlet)
+        Thread(target=_relay, args=(source, inlet, overrun), daemon=True).start()
+        await super().run_stdio_async()
+        if overrun.is_set():
+            raise SurefootError(f"A message was over the limit of {MAX_MESSAGE:,} bytes. Connect again, and send less.")
+
+
+def _relay(source: int, inlet: int, overrun: Signal) -> None:
+    """A message that is not read whole cannot be answered, so one over the limit ends the input."""
+    with suppress(BrokenPipeError), open(source, "rb") as client, open(inlet, "wb") as server:
+        while line := client.readline(MAX_MESSAGE + 1):
+            if len(line) > MAX_MESSAGE:
+                overrun.set()
+                break
+            server.write(line)
+            server.flush()
+
+
 def make_server(project: Path, name: str | None) -> MCPServer[Any]:
-    server: MCPServer[Any] = MCPServer(
-        "surefoot", instructions=_INSTRUCTIONS, version=version("surefoot"), log_level="WARNING"
-    )
+    server = _Server("surefoot", instructions=_INSTRUCTIONS, version=version("surefoot"), log_level="WARNING")
 
     @server.tool()
     def ask(wait: float = 20, resume: bool = False) -> dict[str, Any]:

@@ -77,15 +77,12 @@ def _write(client: "MlflowClient", experiment: str, study: Study, trial: Trial, 
         "island": trial.island,
         "verdict": trial.verdict,
         "kept": trial.kept,
-    }
-    about |= {
         "description": trial.idea.description,
         "reason": trial.judgement.reason if trial.judgement else trial.rejection,
     }
     tags = {f"surefoot.{key}": str(value) for key, value in about.items() if value is not None}
-    run_id: str = client.create_run(
-        experiment, tags=tags, run_name=f"{trial.id}: {one_line(trial.idea.description, 80)}"
-    ).info.run_id
+    title = f"{trial.id}: {one_line(trial.idea.description, 80)}"
+    run_id: str = client.create_run(experiment, tags=tags, run_name=title).info.run_id
     metrics = [Metric(_key(name), value, now, step) for name, value, step in _metrics(history, trial, holdout)]
     params = {_key(name): f"{value:.12g}" for name, value in _settings(study, trial).items()}
     client.log_batch(run_id, metrics=metrics, params=[Param(*pair) for pair in params.items()])

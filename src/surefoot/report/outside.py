@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from surefoot.briefs.views import trial_line
+from surefoot.core.errors import SurefootError
 from surefoot.core.job import AGENT_KINDS, Edit
 from surefoot.engine.configuration import find_project
 from surefoot.engine.detach import detach
@@ -17,6 +18,7 @@ from surefoot.report.words import number
 from surefoot.store.layout import studies
 from surefoot.store.lock import is_coordinated
 
+MAX_ANSWER = 1_000_000
 ENDED = ("finished", "failed", "stopped")
 _POLL_SECONDS = 0.25
 _SHARED_KEYS = ("study", "state", "branch", "metric", "direction", "baseline", "best", "provisional", "runs", "keeps")
@@ -38,6 +40,8 @@ def next_job(project: Path, name: str | None, wait: float, resume: bool = False,
 
 
 def hand_back(study: Study, job: int, answer: str) -> dict[str, Any]:
+    if len(answer) > MAX_ANSWER:
+        raise SurefootError(f"The answer is over the limit of {MAX_ANSWER:,} characters. Tell job {job} a shorter one.")
     if not study.tell(job, answer):
         return {"counted": False, "text": f"Job {job} was answered before, or its lease ran out. Ask for another."}
     history = study.history

@@ -5,14 +5,14 @@ from typing import Any
 
 from surefoot.logs import Log
 from surefoot.logs.noise import Noise
+from surefoot.report.words import better, counted
 
 
 def reading_lines(log: Log, noise: Noise | None) -> list[str]:
     segment = log.latest
-    better = "lower" if log.direction == "min" else "higher"
     return [
         f"Metric     {log.metric} ({segment.metric_basis})",
-        f"Direction  {better} is better ({segment.direction_basis})",
+        f"Direction  {better(log.direction)} ({segment.direction_basis})",
         f"Noise      {noise_text(noise)}",
         *(f"Note       {note}" for note in log.notes),
     ]
@@ -55,4 +55,4 @@ def tally(log: Log) -> str:
     total = len(log.rows)
     if other := total - sum(counts.values()):
         counts["other"] = other
-    return f"{total} experiment{'s' * (total != 1)}: {', '.join(f'{n} {word}' for word, n in counts.items())}"
+    return f"{counted(total, 'experiment')}: {', '.join(f'{n} {word}' for word, n in counts.items())}"

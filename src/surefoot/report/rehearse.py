@@ -5,8 +5,8 @@ from typing import Any
 from surefoot.core.round import LATE_KEEPS
 from surefoot.engine.study import Study
 from surefoot.engine.summary import Status
-from surefoot.evidence.shares import Share, share
-from surefoot.report.words import counted, dollars, table
+from surefoot.evidence.shares import share
+from surefoot.report.words import counted, dollars, share_text, table
 from surefoot.search.track_record import Phase
 
 _PHASES = {"early": f"before keep {LATE_KEEPS}", "late": "after it"}
@@ -26,14 +26,10 @@ def section(study: Study, status: Status) -> list[str]:
     ]
     header = ["", "rounds", "coverage", "picks that worked", "right against the runner-up"]
     width = len(header) - (not any(each.checks for each in phases.values()))
-    lines = [*_summary(found, status), *(table(header[:width], [row[:width] for row in rows]) if rows else [])]
+    lines = [*_summary(found, status), *table(header[:width], [row[:width] for row in rows])]
     if sum(each.pairs for each in phases.values()) >= 30 and not any(each.votes for each in phases.values()):
         lines.append("The judge has not voted once, so the first idea always runs. Try another under [agent.judge].")
     return lines
-
-
-def percent(found: Share | None) -> str:
-    return "none" if found is None else f"{found.value:.1%} ({100 * found.low:.0f} to {100 * found.high:.0f})"
 
 
 def _summary(found: dict[str, Any], status: Status) -> list[str]:
@@ -51,4 +47,4 @@ def _of(hits: int, cases: int) -> str:
 
 
 def _accuracy(phase: Phase) -> str:
-    return f"{phase.right} of {phase.checks}: {percent(share(phase.right, phase.checks))}" if phase.checks else ""
+    return f"{phase.right} of {phase.checks}: {share_text(share(phase.right, phase.checks))}" if phase.checks else ""

@@ -10,8 +10,8 @@ from surefoot.engine.context import Context
 from surefoot.engine.outputs import kept_outputs
 from surefoot.engine.study import Study
 from surefoot.engine.summary import Status
-from surefoot.report.words import number
-from surefoot.store.branch import BranchState, branch_state
+from surefoot.report.words import number, span
+from surefoot.store.branch import branch_state
 
 _LISTED_KEEPS, _LISTED_HOLDOUTS = 12, 3
 _ROUNDING = 1e-7  # a spread below this share of the score is only its last printed digit
@@ -26,9 +26,7 @@ def scores(status: Status) -> list[str]:
     elif not status.keeps:
         lines = [f"{status.metric}: {number(status.baseline)}. Nothing has beaten the baseline."]
     else:
-        interval = ""
-        if status.gain_interval:
-            interval = f", 95% interval {number(status.gain_interval[0], 3)} to {number(status.gain_interval[1], 3)}"
+        interval = f", 95% interval {span(*status.gain_interval)}" if status.gain_interval else ""
         lines = [f"{status.metric}: {_change(status, status.baseline, status.best)}{interval}.{provisional}"]
     if status.holdout_best is not None:
         before, after = status.holdout_baseline, status.holdout_best
@@ -43,6 +41,11 @@ def noise_line(status: Status) -> str | None:
         return None
     seen = status.noise > abs(status.best) * _ROUNDING
     return f"Noise: {number(status.noise, 2)} a run." if seen else "Noise: none; runs repeat exactly."
+
+
+def gain_text(gain: float, before: float) -> str:
+    share = f" ({abs(gain / before):.1%})" if before else ""
+    return f"{'better' if gain >= 0 else 'worse'} by {number(abs(gain), 3)}{share}"
 
 
 def keeps(history: History) -> list[str]:
@@ -68,17 +71,23 @@ def taking_it(study: Study, status: Status) -> list[str]:
         lines.append(f"The predictions for your test file are in {outputs / name}")
     elif outputs and any(outputs.iterdir()):
         lines.append(f"The incumbent's outputs are in {outputs}")
-    branch = branch_state(context.store, study.name)
-    if branch.note:
-        lines.append(branch.note)
+    if note := branch_state(context.store, study.name).note:
+        lines.append(note)
     if status.keeps:
-        lines.append(f"Take the result with: {_command(context, branch)}")
+        lines.append(f"Take the result with: {take_command(study)}")
     return lines
 
 
-def take_command(study: Study, status: Status) -> str | None:
-    """The shell command that brings the keeps into the user's files, if there are any."""
-    return _command(study.context, branch_state(study.context.store, study.name)) if status.keeps else None
+def take_command(study: Study) -> str:
+    """The shell command that brings the keeps into the user's files."""
+    context = study.context
+    branch = branch_state(context.store, study.name)
+    if branch.name is None:
+        return shlex.join(["patch", "-p1", "-d", str(context.layout.project), "-i", str(context.layout.patch)])
+    if branch.start == context.snapshot.head:
+        return f"git merge {branch.name}"
+    # The study began from uncommitted changes. A merge would refuse to touch those files.
+    return f"git diff --binary {(branch.start or '')[:10]} {branch.name} | git apply"
 
 
 def _failed_holdouts(context: Context, history: History) -> list[str]:
@@ -111,16 +120,6 @@ def _unsettled(history: History, status: Status) -> list[str]:
     ]
 
 
-def _command(context: Context, branch: BranchState) -> str:
-    if branch.name is None:
-        return shlex.join(["patch", "-p1", "-d", str(context.layout.project), "-i", str(context.layout.patch)])
-    if branch.start == context.snapshot.head:
-        return f"git merge {branch.name}"
-    # The study began from uncommitted changes. A merge would refuse to touch those files.
-    return f"git diff --binary {(branch.start or '')[:10]} {branch.name} | git apply"
-
-
 def _change(status: Status, before: float, after: float) -> str:
     gain = (after - before) * (1 if status.direction == "max" else -1)
-    share = f" ({abs(gain / before):.1%})" if before else ""
-    return f"{number(before)} -> {number(after)}, {'better' if gain >= 0 else 'worse'} by {number(abs(gain), 3)}{share}"
+    return f"{number(before)} -> {number(after)}, {gain_text(gain, before)}"

@@ -9,8 +9,9 @@ from surefoot.briefs.ledger import conditions
 from surefoot.core.history import History
 from surefoot.core.rule import USER, BranchPruned, Rule, RulesBriefed
 from surefoot.core.text import one_line, printable
-from surefoot.memory.ledger import Ledger, ranked
+from surefoot.memory.ledger import Ledger
 from surefoot.memory.patterns import shown
+from surefoot.report.ranking import active_first
 from surefoot.report.words import table
 
 _BAN_LINES = 12
@@ -18,8 +19,7 @@ _BAN_LINES = 12
 
 def rules_text(history: History) -> str:
     ledger = Ledger(history)
-    rules = [*ranked(ledger, ledger.active), *(rule for rule in ledger.rules.values() if not rule.active)]
-    return "\n".join(rule_table(history, ledger, rules)) if rules else "The ledger has no rules."
+    return "\n".join(rule_table(history, ledger, active_first(ledger))) or "The ledger has no rules."
 
 
 def rule_table(history: History, ledger: Ledger, rules: Sequence[Rule]) -> list[str]:

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from textwrap import fill
 from typing import Any
 
 from surefoot.core.strategy import Mode, Step
 from surefoot.core.text import printable
-from surefoot.core.trial import Trial, Verdict
+from surefoot.core.trial import Verdict
 from surefoot.memory.review import Review
 from surefoot.memory.yields import Yield
-from surefoot.report.words import counted, number, table
+from surefoot.report.ranking import mean_score, richest_first
+from surefoot.report.words import better, counted, number, paragraphs, span, table
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,14 @@ class Steering:
 def steering_text(steering: Steering) -> str:
     review = steering.review
     noise = "unknown, so every keep counts" if review.noise is None else f"{review.noise:.2g} a run"
-    way = "lower" if review.history.direction == "min" else "higher"
     head = [
-        f"{steering.source}: {counted(len(review.tried), 'idea')} on {review.history.metric} ({way} is better). "
-        f"Noise: {noise}.",
+        f"{steering.source}: {counted(len(review.tried), 'idea')} on {review.history.metric} "
+        f"({better(review.history.direction)}). Noise: {noise}.",
         f"{steering.mode.capitalize()}: {steering.reason}.",
     ]
     steps = [line for rank, step in enumerate(steering.steps, 1) for line in _step_lines(rank, step)]
     parts = [head, _evidence(review), steering.extra, ["Next steps", *steps], [f"Note: {n}" for n in steering.notes]]
-    return printable("\n\n".join("\n".join(lines) for lines in parts if lines))
+    return paragraphs(parts)
 
 
 def steering_lines(steering: Steering) -> str:
@@ -61,8 +60,8 @@ def steering_json(steering: Steering) -> dict[str, Any]:
         "reason": steering.reason,
         "metric": history.metric,
         "direction": history.direction,
-        "baseline": _score(history.baseline),
-        "best": _score(history.incumbent),
+        "baseline": mean_score(history.baseline),
+        "best": mean_score(history.incumbent),
         "noise": review.noise,
         "category_stats": {group.category: _stats(group) for group in review.yields},
         "diagnoses": [{"name": s.name, "finding": s.why, "remedy": s.do, "trials": s.cites} for s in review.diagnoses],
@@ -72,7 +71,6 @@ def steering_json(steering: Steering) -> dict[str, Any]:
 
 
 def _evidence(review: Review) -> list[str]:
-    tried = sorted((group for group in review.yields if group.tried), key=lambda group: -(group.gain_per_run or 0))
     rows = [
         [
             group.category,
@@ -81,9 +79,9 @@ def _evidence(review: Review) -> list[str]:
             len(group.wins),
             len(group.dry),
             number(group.gain_per_run, 2),
-            "" if group.high is None else f"{number(group.low, 2)} to {number(group.high, 2)}",
+            span(group.low, group.high, 2),
         ]
-        for group in tried
+        for group in richest_first(review)
     ]
     header = ["category", "trials", "crashes", "real gains", "trials since", "gain a run", "90% interval"]
     untried = [group.category for group in review.yields if not group.tried and group.category != "other"]
@@ -131,7 +129,3 @@ def _stats(group: Yield) -> dict[str, Any]:
 
 def _crashes(group: Yield) -> int:
     return sum(each.trial.verdict is Verdict.CRASH and not each.kept for each in group.tried)
-
-
-def _score(trial: Trial | None) -> float | None:
-    return fmean(trial.scores) if trial and trial.scores else None

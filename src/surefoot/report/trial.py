@@ -1,6 +1,5 @@
 """`surefoot show`: one trial in full."""
 
-import os
 from pathlib import Path
 
 from surefoot.core.errors import SurefootError
@@ -12,11 +11,12 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
 from surefoot.core.trial import Trial
 from surefoot.engine.study import Study
-from surefoot.report.status import paragraphs
-from surefoot.report.words import duration, number, table
+from surefoot.report.words import chance, duration, number, paragraphs, span, table
+from surefoot.runs.logfile import log_tail
 from surefoot.runs.secrets import redact
 
-_LOG_LINES, _LOG_BYTES = 20, 20_000
+RUN_HEADER = ("run", "purpose", "seed", "status", "score", "time", "memory", "failure")
+_LOG_BYTES = 20_000
 
 
 def find_trial(history: StudyHistory, name: str) -> Trial:
@@ -40,12 +40,13 @@ def _no_such_trial(history: StudyHistory, name: str) -> str:
 def trial_text(study: Study, trial: Trial, every_call: bool = False, for_agent: bool = False) -> str:
     """An agent is shown no holdout run, and none of the briefs."""
     runs = [*trial.runs, *(run for run in study.history.holdouts if run.trial == trial.id and not for_agent)]
+    measured = table(RUN_HEADER, [run_cells(run) for run in runs])
     diff = study.diff(trial.id).rstrip()
-    parts = [_idea(trial), _verdict(study.history, trial), _runs(study.history.metric, runs), [diff] if diff else []]
-    if trial.runs and (tail := log_tail(study.context.layout.log(trial.runs[-1].id))):
+    parts = [_idea(trial), _verdict(study.history, trial), measured, [diff] if diff else []]
+    if trial.runs and (tail := last_lines(study.context.layout.log(trial.runs[-1].id))):
         parts.append([f"End of {study.context.layout.log(trial.runs[-1].id)}", *_indented(tail)])
     jobs = [] if for_agent else trial_jobs(study.history, trial)
-    parts += [job_lines(study, job) for job in jobs if every_call or not isinstance(job.work, Predict)]
+    parts += [_job_lines(study, job) for job in jobs if every_call or not isinstance(job.work, Predict)]
     return redact(paragraphs(parts))
 
 
@@ -55,10 +56,10 @@ def job_text(study: Study, job: int) -> str:
         raise SurefootError(f"There is no job {job}. Give a number from 1 to {len(history.jobs)}.")
     closed = next((event for event in history.all(JobClosed) if event.job == job), None)
     state = f"{closed.outcome}{': ' if closed.note else ''}{closed.note}" if closed else "under way"
-    return paragraphs([[f"Job {job} ({history.jobs[job].work.kind}), {state}"], job_lines(study, history.jobs[job])])
+    return paragraphs([[f"Job {job} ({history.jobs[job].work.kind}), {state}"], _job_lines(study, history.jobs[job])])
 
 
-def job_lines(study: Study, job: Job) -> list[str]:
+def _job_lines(study: Study, job: Job) -> list[str]:
     texts = study.texts(job.id).items()
     return [
         line for name, text in texts for line in (f"The {name} of job {job.id} ({job.work.kind})", *_indented(text))
@@ -77,13 +78,20 @@ def trial_jobs(history: StudyHistory, trial: Trial) -> list[Job]:
     return [history.jobs[made.work.round], *votes, made]
 
 
-def log_tail(path: Path) -> str:
-    if not path.is_file():
-        return ""
-    with path.open("rb") as log:
-        log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
-        lines = [line for line in printable(log.read().decode(errors="replace")).splitlines() if line.strip()]
-    return "\n".join(line[-400:] for line in lines[-_LOG_LINES:])
+def run_cells(run: Run) -> list[str]:
+    return [
+        *(str(run.id), run.purpose, str(run.seed), run.status),
+        "" if run.score is None else number(run.score),
+        duration(run.seconds) if run.seconds else "",
+        f"{run.peak_memory_mb:,.0f} MB" if run.peak_memory_mb else "",
+        one_line(run.failure.message, 300) if run.failure else "",
+    ]
+
+
+def last_lines(log: Path, count: int = 20) -> str:
+    """Empty for a log that is not there."""
+    lines = printable(log_tail(log, _LOG_BYTES)).splitlines() if log.is_file() else []
+    return "\n".join(line[-400:] for line in list(filter(str.strip, lines))[-count:])
 
 
 def _idea(trial: Trial) -> list[str]:
@@ -105,27 +113,10 @@ def _verdict(history: StudyHistory, trial: Trial) -> list[str]:
     lines = [f"{judged.verdict}{' (kept)' if trial.kept else ''}: {judged.reason}"]
     if judged.probability is not None and judged.against is not None:
         lines.append(
-            f"Helps with probability {judged.probability:.0%}. Gain over trial {judged.against}: "
-            f"{number(judged.gain, 3)}, 95% interval {number(judged.low, 3)} to {number(judged.high, 3)}."
+            f"Helps with probability {chance(judged.probability)}. Gain over trial {judged.against}: "
+            f"{number(judged.gain, 3)}, 95% interval {span(judged.low, judged.high)}."
         )
     return lines
-
-
-def _runs(metric: str, runs: list[Run]) -> list[str]:
-    rows = [
-        [
-            run.id,
-            run.purpose,
-            run.seed,
-            run.status,
-            number(run.score),
-            duration(run.seconds),
-            "" if run.peak_memory_mb is None else f"{run.peak_memory_mb:,.0f} MB",
-            one_line(run.failure.message) if run.failure else "",
-        ]
-        for run in runs
-    ]
-    return table(["run", "purpose", "seed", "status", metric, "time", "memory", ""], rows) if rows else []
 
 
 def _indented(text: str) -> list[str]:

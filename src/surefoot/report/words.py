@@ -1,10 +1,41 @@
 """Numbers, durations and tables, as a person reads them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from time import time
+
+from surefoot.core.run import Direction
+from surefoot.core.text import printable
+from surefoot.evidence.shares import Share
 
 
 def number(value: float | None, digits: int = 6) -> str:
     return "none" if value is None else f"{value:.{digits}g}"
+
+
+def signed(gain: float | None) -> str:
+    return "" if gain is None else f"{gain:+.3g}"
+
+
+def span(low: float | None, high: float | None, digits: int = 3) -> str:
+    return "" if low is None else f"{number(low, digits)} to {number(high, digits)}"
+
+
+def chance(probability: float | None) -> str:
+    """Rounded as a verdict's own reason rounds it, but never to a certainty."""
+    return "" if probability is None else f"{min(probability, 0.99):.0%}"
+
+
+def share_text(found: Share | None) -> str:
+    return "none" if found is None else f"{found.value:.1%} ({100 * found.low:.0f} to {100 * found.high:.0f})"
+
+
+def better(direction: Direction) -> str:
+    return f"{'lower' if direction == 'min' else 'higher'} is better"
+
+
+def clock(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment):{'%H:%M' if abs(moment - time()) < 20 * 3600 else '%a %d %b %H:%M'}}"
 
 
 def duration(seconds: float) -> str:
@@ -29,7 +60,11 @@ def rate_cells(valid_run_rate: float | None, repeated_bug_rate: float | None) ->
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
-    """Indented lines in columns. The last column is not padded, so it may be long."""
+    """Indented lines in columns, or none without rows. The last column is not padded, so it may be long."""
     cells = [list(header), *([str(cell) for cell in row] for row in rows)]
     widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells] if rows else []
+
+
+def paragraphs(parts: Iterable[Sequence[str]]) -> str:
+    return printable("\n\n".join("\n".join(lines) for lines in parts if lines))

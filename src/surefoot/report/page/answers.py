@@ -10,12 +10,11 @@ from surefoot.engine.methods.strategy import review_of
 from surefoot.engine.study import Study
 from surefoot.engine.summary import Status
 from surefoot.report import ledger, strategy
-from surefoot.report.page.methods import spent
+from surefoot.report.cost import measuring, spent
 from surefoot.report.page.model import Answer, Tone
 from surefoot.report.page.results import metric_title
-from surefoot.report.page.trials import span
-from surefoot.report.result import noise_line, take_command
-from surefoot.report.words import counted, duration, number
+from surefoot.report.result import gain_text, noise_line, take_command
+from surefoot.report.words import counted, duration, number, span
 
 IMPROVED, REAL, COST, NEXT = "What improved?", "Is it real?", "What did it cost?", "What next?"
 
@@ -42,9 +41,8 @@ def improved(history: History, baseline: float | None, best: float | None) -> An
         return Answer(IMPROVED, number(best, 5), [f"{metric}. There is no baseline to compare with."], trials=leader)
     if not history.keeps:
         return Answer(IMPROVED, "Nothing", [f"No trial has beaten the baseline, at {number(best)} {metric}."])
-    gain = history.sign * (best - baseline)
-    size = number(abs(gain), 3) + (f" ({abs(gain / baseline):.1%})" if baseline else "")
-    line = f"{metric}. {'Better' if gain >= 0 else 'Worse'} by {size}, after {counted(len(history.keeps), 'keep')}."
+    gain = gain_text(history.sign * (best - baseline), baseline)
+    line = f"{metric}. {gain.capitalize()}, after {counted(len(history.keeps), 'keep')}."
     return Answer(IMPROVED, _change(baseline, best), [line], trials=leader)
 
 
@@ -65,13 +63,12 @@ def real(history: History, status: Status, flags: Mapping[int, str]) -> Answer:
 def cost(status: Status) -> Answer:
     work = f"{counted(status.runs, 'run')} of {counted(status.trials, 'trial')}"
     known = sum(role.known_usd for role in status.cost_by_role.values())
-    measuring = [] if status.measuring_share is None else [f"Measuring took {status.measuring_share:.0%} of the time."]
     if known:
         headline, line = spent(status.cost_usd, known), f"For agents. {work} in {duration(status.active_seconds)}."
     else:
         money = "The agents' price is not known." if status.cost_usd is None else "Nothing was spent on agents."
         headline, line = duration(status.active_seconds), f"{work}. {money}"
-    return Answer(COST, headline[0].upper() + headline[1:], [line, *measuring])
+    return Answer(COST, headline.capitalize(), [line, *measuring(status)])
 
 
 def _change(before: float, after: float) -> str:
@@ -108,7 +105,7 @@ def _evidence(status: Status) -> str:
 
 def _next(study: Study, status: Status) -> Answer:
     history = study.history
-    command = take_command(study, status) or ""
+    command = take_command(study) if status.keeps else ""
     if status.state == "failed":
         return Answer(NEXT, "Fix the fault, then run again.", [status.stop_reason or ""], "bad", command="surefoot run")
     if not any(trial.scores for trial in history.trials.values()):

@@ -13,9 +13,9 @@ from surefoot.report.page import methods, results
 from surefoot.report.page.answers import COST, NEXT, REAL, improved
 from surefoot.report.page.cleaning import cleaner
 from surefoot.report.page.model import Answer, Cell, Detail, Page, Role, Section, Table, Tone
-from surefoot.report.page.trials import detail, listings, signed
+from surefoot.report.page.trials import detail, listings
 from surefoot.report.reading import noise_text, percent, tally
-from surefoot.report.words import counted, number
+from surefoot.report.words import counted, number, signed
 
 _KINDS: dict[Kind, tuple[Role, str]] = {
     "likely_real": ("kept", "likely real"),

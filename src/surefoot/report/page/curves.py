@@ -11,8 +11,8 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
 from surefoot.evidence.curves import describe
 from surefoot.report.page.model import Cell, Chart, Role, Section, Series, Table
-from surefoot.report.page.results import best_first
 from surefoot.report.page.trials import idea, link
+from surefoot.report.ranking import best_first
 from surefoot.runs.output import OutputReader
 from surefoot.store.layout import Layout
 

@@ -10,14 +10,16 @@ from surefoot.core.text import one_line
 from surefoot.core.trial import MAIN_ISLAND
 from surefoot.engine.summary import Status
 from surefoot.evidence.shares import share
-from surefoot.memory.ledger import Ledger, ranked
+from surefoot.memory.ledger import Ledger
 from surefoot.memory.review import Review
 from surefoot.memory.strategy import Strategy, strategies
+from surefoot.report.cost import ROLE_HEADER, role_cells
 from surefoot.report.leaderboard import Leaderboard
 from surefoot.report.page.model import Cell, Chart, Role, Section, Series, Table
 from surefoot.report.page.results import metric_title
 from surefoot.report.page.trials import link
-from surefoot.report.words import counted, dollars, duration, number, rate_cells
+from surefoot.report.ranking import active_first, richest_first
+from surefoot.report.words import counted, duration, number, share_text
 from surefoot.search.track_record import track_record
 
 Estimate = tuple[str, float, float | None, float | None]  # a name, its value and its interval
@@ -35,7 +37,7 @@ def estimates(rows: list[Estimate], x_title: str, zero: bool = False) -> Chart:
 
 
 def yields(review: Review) -> Section | None:
-    groups = sorted((group for group in review.yields if group.tried), key=lambda group: -(group.gain_per_run or 0))
+    groups = richest_first(review)
     if len(groups) < 2:
         return None
     rows = [[Cell(g.category, "word"), len(g.tried), g.runs, len(g.wins), number(g.gain_per_run, 2)] for g in groups]
@@ -72,7 +74,7 @@ def judge(history: StudyHistory) -> Section | None:
 def rules(history: StudyHistory) -> Section | None:
     ledger = Ledger(history)
     failures = Counter(ledger.rule_of.values())
-    found = [*ranked(ledger, ledger.active), *(rule for rule in ledger.rules.values() if not rule.active)]
+    found = active_first(ledger)
     rows = [
         [
             rule.id,
@@ -97,13 +99,11 @@ def islands(history: StudyHistory, config: Config) -> Section | None:
     entries = Leaderboard(history, config).entries()
     rows = [
         [
-            f"{each.rank or ''}{'=' * bool(each.tied_with)}",
+            each.place,
             Cell(each.island, "word"),
             Cell(one_line(each.description), "prose"),
             link(history.trials[each.incumbent]),
-            number(each.score),
-            " to ".join(map(number, each.interval or ())),
-            *rate_cells(each.valid_run_rate, each.repeated_bug_rate),
+            *each.cells(),
             each.runs,
             each.keeps,
             Cell(one_line(each.agent, 60), "word"),
@@ -124,30 +124,17 @@ def islands(history: StudyHistory, config: Config) -> Section | None:
 
 
 def cost(history: StudyHistory, status: Status) -> Section | None:
-    roles = [
-        [
-            Cell(role, "word"),
-            f"{each.calls:,}",
-            duration(each.seconds),
-            *("unknown" if count is None else f"{count:,}" for count in (each.input_tokens, each.output_tokens)),
-            spent(each.usd, each.known_usd),
-        ]
-        for role, each in status.cost_by_role.items()
-    ]
+    roles = [[Cell(role, "word"), *role_cells(each)] for role, each in status.cost_by_role.items()]
     runs, seconds = Counter[str](), dict[str, float]()
     for run in (*history.runs, *history.holdouts):
         runs[run.purpose] += 1
         seconds[run.purpose] = seconds.get(run.purpose, 0.0) + run.seconds
     measured = [[Cell(purpose, "word"), f"{count:,}", duration(seconds[purpose])] for purpose, count in runs.items()]
     tables = [
-        Table(["Role", "Calls", "Time", "Tokens in", "Tokens out", "Cost"], roles, "Agents"),
+        Table([name.capitalize() for name in ROLE_HEADER], roles, "Agents"),
         Table(["Purpose", "Runs", "Time"], measured, "Runs"),
     ]
     return Section("cost", "Cost", tables=[each for each in tables if each.rows], half=True) if roles or runs else None
-
-
-def spent(total: float | None, known: float) -> str:
-    return f"at least {dollars(known)}" if total is None and known else dollars(total)
 
 
 def _strategy(strategy: Strategy) -> list[object]:
@@ -158,7 +145,4 @@ def _strategy(strategy: Strategy) -> list[object]:
 
 
 def _of(hits: int, cases: int) -> str:
-    found = share(hits, cases)
-    return (
-        f"{hits} of {cases}: {found.value:.0%} ({100 * found.low:.0f} to {100 * found.high:.0f})" if found else "none"
-    )
+    return f"{hits} of {cases}: {share_text(share(hits, cases))}" if cases else "none"

@@ -114,7 +114,7 @@ class Text:
 
 @dataclass(frozen=True, slots=True)
 class Detail:
-    """A trial in full. Each of `runs` is a row under `RUN_HEADER`, and `missing` says what was left out."""
+    """A trial in full. Each of `runs` is a run's cells, and `missing` says what was left out."""
 
     idea: str
     facts: Mapping[str, str]
@@ -122,9 +122,6 @@ class Detail:
     runs: Sequence[Sequence[str]]
     texts: Sequence[Text] = ()
     missing: str = ""
-
-
-RUN_HEADER = ("Run", "Purpose", "Seed", "Status", "Score", "Time", "Memory", "Failure")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

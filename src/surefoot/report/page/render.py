@@ -18,7 +18,8 @@ from markupsafe import Markup, escape
 
 from surefoot.core.errors import SurefootError
 from surefoot.report.page.cleaning import Clean, cleaner
-from surefoot.report.page.model import RUN_HEADER, Page, Section
+from surefoot.report.page.model import Page, Section
+from surefoot.report.trial import RUN_HEADER
 
 _COMMAND = re.compile(r"`(surefoot [\w -]+)`")
 
@@ -133,6 +134,5 @@ def _asset(name: str) -> str:
 @cache
 def _plotly() -> str:
     """Read where the package keeps it, since importing Plotly would take longer than the rest."""
-    return Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js"))).read_text(
-        encoding="utf-8"
-    )
+    path = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
+    return Path(str(path)).read_text(encoding="utf-8")

@@ -1,6 +1,7 @@
 """The sections that any history can fill: progress, ranked results and the Pareto front."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from statistics import fmean
 
 from surefoot.core.history import History
@@ -9,8 +10,9 @@ from surefoot.evidence.limits import mean_value
 from surefoot.evidence.pareto import pareto_front
 from surefoot.evidence.quantities import higher_is_better
 from surefoot.report.page.model import Cell, Chart, Role, Section, Series, Table
-from surefoot.report.page.trials import badge, idea, link, mean_score, signed, span, standing
-from surefoot.report.words import counted, number
+from surefoot.report.page.trials import badge, idea, link, standing
+from surefoot.report.ranking import best_first, kept_first, mean_score
+from surefoot.report.words import better, chance, counted, number, signed, span
 
 Point = tuple[float, float, Trial]
 
@@ -29,13 +31,7 @@ def marks(history: History, points: Iterable[Point]) -> list[Series]:
 
 
 def metric_title(history: History) -> str:
-    return f"{history.metric} ({'higher' if history.sign > 0 else 'lower'} is better)"
-
-
-def best_first(history: History) -> list[Trial]:
-    """The trials with a score, led by the incumbent."""
-    scored = (trial for trial in history.trials.values() if trial.scores)
-    return sorted(scored, key=lambda trial: (trial is not history.incumbent, -history.sign * fmean(trial.scores)))
+    return f"{history.metric} ({better(history.direction)})"
 
 
 def progress(history: History, noise: float | None) -> Section | None:
@@ -79,7 +75,7 @@ def ranking(history: History) -> Section | None:
 
 
 def flagged(history: History, flags: Mapping[int, str]) -> Section | None:
-    trials = sorted((history.trials[trial] for trial in flags), key=lambda t: (t.kept, t.id), reverse=True)
+    trials = kept_first(history, flags)
     rows = [[link(t), idea(t), badge(history, t), Cell(flags[t.id], "prose")] for t in trials[:_RANKED]]
     notes = [f"{len(trials) - _RANKED:,} more are flagged."] if trials[_RANKED:] else []
     lead = "These may be too good to be true. Read their diffs."
@@ -109,7 +105,7 @@ def _pareto(history: History, name: str, front: Sequence[Trial], key: str) -> Se
     best, worst = _frame(history, [point[1] for point in points.values()], [edge[0][1], edge[-1][1]], 0.0)
     inside = [point for point in points.values() if history.sign * (point[1] - worst) >= 0]
     series = [_series("Front", "front", edge), *marks(history, inside)]
-    x_title = f"{name} ({'higher' if higher_is_better(name) else 'lower'} is better)"
+    x_title = f"{name} ({better('max' if higher_is_better(name) else 'min')})"
     lead = f"No trial beats those on the line in both {history.metric} and {_MEASURED.get(name, name)}."
     rows = [[link(trial), idea(trial, 80), number(score), number(value, 4)] for value, score, trial in edge[:_FRONT]]
     notes = [f"The table has the best {_FRONT} of the {len(edge):,} on the front."] if edge[_FRONT:] else []
@@ -144,8 +140,8 @@ def _close_up(history: History, scores: Mapping[int, float], reach: float, whole
 def _frame(history: History, scores: Sequence[float], shown: Sequence[float], reach: float) -> tuple[float, float]:
     """The best and worst score to draw. One diverged trial must not flatten the rest, so far worse ones are cut off."""
     ordered = sorted(history.sign * score for score in scores)
-    top, floor = ordered[-1], min((history.sign * score for score in shown), default=ordered[len(ordered) // 2])
-    middle = ordered[len(ordered) // 2]
+    top, middle = ordered[-1], ordered[len(ordered) // 2]
+    floor = min((history.sign * score for score in shown), default=middle)
     limit = min(floor, middle) - max(0.25 * (top - floor), 3 * reach, 2 * (floor - middle))
     worst = min(next(score for score in ordered if score >= limit), floor - reach)
     margin = 0.06 * (top + reach - worst) or 0.01 * abs(top) or 1.0
@@ -161,7 +157,7 @@ def _level(history: History, scores: Mapping[int, float], reach: float) -> Itera
     kept = [trial for trial in (history.baseline.id if history.baseline else -1, *history.keeps) if trial in scores]
     if kept:
         # An older trial can be kept after a newer one, and the line never runs backwards.
-        x = [max(kept[: at + 1]) for at in range(len(kept))] + [max(history.trials)]
+        x = [*accumulate(kept, max), max(history.trials)]
         y = [scores[trial] for trial in (*kept, kept[-1])]
         if reach:
             yield Series("Noise", "band", x, y, low=[each - reach for each in y], high=[each + reach for each in y])
@@ -169,8 +165,7 @@ def _level(history: History, scores: Mapping[int, float], reach: float) -> Itera
 
 
 def _chance(probability: float | None) -> Cell:
-    """Rounded as the verdict's own reason rounds it, but never to a certainty."""
-    return Cell("" if probability is None else f"{min(probability, 0.99):.0%}", "meter", share=probability or 0.0)
+    return Cell(chance(probability), "meter", share=probability or 0.0)
 
 
 def _judged(history: History, trials: Sequence[Trial], verdicts: bool = True) -> Table:

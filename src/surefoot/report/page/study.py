@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from surefoot.core.history import History
-from surefoot.core.study_event import Warned
 from surefoot.core.trial import Trial
 from surefoot.engine.methods.strategy import review_of
 from surefoot.engine.study import Study
@@ -15,7 +14,8 @@ from surefoot.report.page.attachments import Attachments
 from surefoot.report.page.model import Detail, Page
 from surefoot.report.page.tree import tree
 from surefoot.report.page.trials import detail, listings
-from surefoot.report.status import headline
+from surefoot.report.ranking import best_first
+from surefoot.report.status import latest_warnings, state_line
 from surefoot.report.words import counted
 
 # Mail servers take 25 MB, and encoding adds a third. Plotly is 5 MB.
@@ -45,12 +45,12 @@ def overview(study: Study) -> Page:
     ]
     return Page(
         title=f"{study.context.layout.project.name} · {study.name}",
-        subtitle=headline(study, status)[0],
+        subtitle=state_line(study, status),
         answers=study_answers(study, status, flags),
         sections=[section for section in sections if section],
         metric=history.metric,
         trials=listings(history),
-        notes=[warning.message for warning in history.all(Warned)[-5:]],
+        notes=latest_warnings(history),
     )
 
 
@@ -87,7 +87,7 @@ def _most_wanted(history: History, flags: Mapping[int, str]) -> list[Trial]:
         *(trial.id for trial in kept),
         *(source for trial in kept for source in trial.sources),
         *flags,
-        *(trial.id for trial in results.best_first(history)[:_BEST]),
+        *(trial.id for trial in best_first(history)[:_BEST]),
     ]
     return [history.trials[trial] for trial in dict.fromkeys([*first, *reversed(history.trials)])]
 

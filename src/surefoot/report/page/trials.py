@@ -1,14 +1,16 @@
 """A trial as the page names it, lists it and shows it in full."""
 
 from collections.abc import Mapping
-from statistics import fmean
+from dataclasses import replace
 
 from surefoot.core.history import History
 from surefoot.core.run import Run
 from surefoot.core.text import one_line
 from surefoot.core.trial import MAIN_ISLAND, Judgement, Trial, Verdict
 from surefoot.report.page.model import Cell, Detail, Listing, Role
-from surefoot.report.words import counted, duration, number
+from surefoot.report.ranking import mean_score
+from surefoot.report.trial import run_cells
+from surefoot.report.words import counted, number, signed, span
 
 _RUNS = 60
 
@@ -28,11 +30,6 @@ def standing(history: History, trial: Trial) -> tuple[Role, str]:
     return "open", trial.verdict.lower() if trial.verdict else "no verdict"
 
 
-def mean_score(trial: Trial) -> float | None:
-    scores = trial.scores
-    return fmean(scores) if scores else None
-
-
 def link(trial: Trial) -> Cell:
     return Cell(str(trial.id), trial=trial.id)
 
@@ -44,14 +41,6 @@ def idea(trial: Trial, width: int = 200) -> Cell:
 def badge(history: History, trial: Trial) -> Cell:
     role, word = standing(history, trial)
     return Cell(word, "badge", role=role)
-
-
-def signed(gain: float | None) -> str:
-    return "" if gain is None else f"{gain:+.3g}"
-
-
-def span(low: float | None, high: float | None, digits: int = 3) -> str:
-    return "" if low is None else f"{number(low, digits)} to {number(high, digits)}"
 
 
 def listings(history: History) -> list[Listing]:
@@ -105,7 +94,4 @@ def _score(score: float | None) -> str:
 
 def _run(run: Run) -> list[str]:
     # A holdout's message comes from its log, which may quote the hidden data.
-    failure = one_line(run.failure.message, 300) if run.failure and run.purpose != "holdout" else ""
-    took = duration(run.seconds) if run.seconds else ""
-    memory = f"{run.peak_memory_mb:,.0f} MB" if run.peak_memory_mb else ""
-    return [str(run.id), run.purpose, str(run.seed), run.status, _score(run.score), took, memory, failure]
+    return run_cells(replace(run, failure=None) if run.purpose == "holdout" else run)

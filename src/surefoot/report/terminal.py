@@ -1,0 +1,60 @@
+"""The jobs under way, kept up to date below the lines that a study prints on a terminal."""
+
+import math
+import time
+from collections.abc import Mapping
+from itertools import islice
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from surefoot.core.gate import Measure
+from surefoot.core.job import Job
+from surefoot.core.text import one_line
+from surefoot.report.trial import last_lines
+from surefoot.report.words import duration
+from surefoot.store.layout import Layout
+
+_DOING = {
+    "propose": "proposing",
+    "predict": "judging",
+    "edit": "editing",
+    "reflect": "reflecting",
+    "combine": "combining",
+}
+_JOBS = 8
+# The coordinator draws on its own thread, so a study of quick runs would otherwise wait for a redraw at every job.
+_REDRAW_SECONDS = 0.2
+
+
+class Terminal:
+    """Takes the terminal's last lines until `close`."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._live = Live(console=Console(highlight=False, soft_wrap=True), transient=True, auto_refresh=False)
+        self._began: dict[int, float] = {}
+        self._drawn = -math.inf
+        self._live.start()
+
+    def close(self) -> None:
+        self._live.stop()
+
+    def say(self, line: str, style: str) -> None:
+        self._live.console.print(Text(line, style))
+
+    def show(self, jobs: Mapping[int, Job], estimate: str | None) -> None:
+        now = time.monotonic()
+        self._began = {job: self._began.get(job, now) for job in jobs}
+        if now - self._drawn < _REDRAW_SECONDS:
+            return
+        self._drawn = now
+        lines = [f"{duration(now - self._began[job.id])}  {self._doing(job)}" for job in islice(jobs.values(), _JOBS)]
+        fitted = (one_line(line, self._live.console.width - 1) for line in (*lines, estimate) if line)
+        self._live.update(Text("\n".join(fitted), "dim"), refresh=True)
+
+    def _doing(self, job: Job) -> str:
+        if not isinstance(job.work, Measure):
+            return _DOING[job.work.kind]
+        return f"running trial {job.work.trial}: {last_lines(self._layout.log(job.id), 1)}"

@@ -1,0 +1,41 @@
+"""What `run` prints as it goes, on a terminal and off one."""
+
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+
+from toy import Toy
+
+from surefoot.core.text import printable
+
+
+def test_a_terminal_shows_the_last_line_of_the_run_under_way_and_then_its_result(tmp_path):
+    seen = tmp_path / "seen"
+    train = f"""
+        import os, time
+        print("first\\nhalfway there", flush=True)
+        while not os.path.exists({str(seen)!r}): time.sleep(0.02)
+        print("loss: 3")
+    """
+    toy, (screen, device) = Toy(tmp_path, files={"train.py": train}, preset="vanilla"), pty.openpty()
+    command, shown = [sys.executable, "-m", "surefoot", "run", "--runs=1"], ""
+    with subprocess.Popen(command, cwd=toy.path, stdout=device, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(device)
+        with (
+            suppress(OSError),
+            os.fdopen(screen, "rb", buffering=0) as terminal,
+        ):  # reading fails once the study has ended
+            while chunk := terminal.read(4096):
+                shown += chunk.decode()
+                if "running trial 0: halfway there" in shown:
+                    seen.touch()
+    assert process.returncode == 0
+    assert "1/1  trial 0   loss 3" in printable(shown) and "first" not in shown
+
+
+def test_the_views_of_a_study_load_no_library_that_only_a_terminal_or_a_page_needs():
+    probe = "import sys, surefoot.report.progress, surefoot.report.status; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout.split()
+    assert {"rich", "plotly", "mcp", "mlflow", "surefoot.logs"} & set(loaded) == set()
