@@ -1,6 +1,5 @@
 """Earlier attempts as a judge remembers them: the change, and whether it worked."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from surefoot.core.event import Judged, Kept, Recalled, TrialAdded, TrialRejected
@@ -22,7 +21,7 @@ class Precedent(NamedTuple):
 
 
 @until_next(Recalled, TrialAdded, TrialRejected, Judged, Kept)
-def precedents(history: History) -> Sequence[Precedent]:
+def precedents(history: History) -> list[Precedent]:
     """Recalled attempts, then the study's own ideas whose outcome is known, oldest first."""
     attempts = (attempt for event in history.all(Recalled) for attempt in event.attempts)
     recalled = [

@@ -23,6 +23,13 @@ class Tree:
         self._limits = config.limits
         self._clear(None)
 
+    def _clear(self, history: StudyHistory | None) -> None:
+        self.children: dict[int | None, list[int]] = defaultdict(list)
+        self.values: dict[int, float] = {}
+        self.over_limit: set[int] = set()
+        self._read: list[Trial] = []
+        self._history = history
+
     def update(self, history: StudyHistory) -> Self:
         if history is not self._history:
             self._clear(history)
@@ -50,12 +57,6 @@ class Tree:
         for trial in found:
             found.extend(self.children[trial])
         return found
-
-    def _clear(self, history: StudyHistory | None) -> None:
-        self.children: dict[int | None, list[int]] = defaultdict(list)
-        self.values: dict[int, float] = {}
-        self.over_limit: set[int] = set()
-        self._history, self._read = history, list[Trial]()
 
     def _weigh(self, trial: Trial, sign: int) -> None:
         self.values.pop(trial.id, None)
