@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename
 
-from surefoot.store.mirror import LINK, Mirror, Plan
+from surefoot.store.mirror import LINK, Drift, Mirror, Plan
 from surefoot.store.objects import SYMLINK
 from surefoot.store.paths import readable
 from surefoot.store.rules import Rules
@@ -31,15 +31,15 @@ class Footprint:
         return (*self.overwritten, *self.shadowing)
 
 
-def footprint(rules: Rules, mirror: Mirror, plan: Plan, *, relocks: bool = False) -> Footprint:
+def footprint(rules: Rules, root: Path, plan: Plan, drift: Drift, *, relocks: bool = False) -> Footprint:
     """A file counts whatever it holds now. A trial that `relocks` changed what is installed, and so its lock files."""
-    drift, forbidden, overwritten = mirror.drift(), [], []
+    forbidden, overwritten = [], []
     for path in (path for path in drift.touched if path in plan.files):
         if plan.files[path].mode in (LINK, SYMLINK) or rules.is_never_output(path):
             forbidden.append(path)
         elif not (rules.is_editable(path) or rules.is_metric_file(path) or (relocks and path.endswith(".lock"))):
             overwritten.append(path)
-    new = (path for place in drift.new if not rules.is_cached(place) for path in _importable(mirror.root, place))
+    new = (path for place in drift.new if not rules.is_cached(place) for path in _importable(root, place))
     shadowing = [path for path in new if path not in plan.files and shadows_at_run_time(rules, path)]
     return Footprint(*(_names(rules, paths) for paths in (forbidden, overwritten, shadowing)))
 
@@ -57,7 +57,7 @@ class ScoringCopy:
         return _names(self._rules, sorted({*drift.touched, *drift.new}))
 
     def footprint(self) -> Footprint:
-        return footprint(self._rules, self._mirror, self._plan)
+        return footprint(self._rules, self._mirror.root, self._plan, self._mirror.drift())
 
 
 def _importable(root: Path, place: str) -> Iterator[str]:

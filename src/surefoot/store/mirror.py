@@ -14,6 +14,7 @@ from surefoot.store.paths import parents
 
 LINK = "link"  # the mode of an entry whose `oid` is the absolute path of one of the user's files
 _LONG_AGO = 10**18  # 2001, in nanoseconds
+_RECENT = 1.0  # seconds
 
 _Stamp = tuple[int, int, int]
 _stamp: Callable[[os.stat_result], _Stamp] = attrgetter("st_ctime_ns", "st_mtime_ns", "st_ino")
@@ -33,10 +34,15 @@ class Plan:
 
 @dataclass(frozen=True, slots=True)
 class Drift:
-    """`touched` files were written, replaced or removed. A `new` folder stands for all that it holds."""
+    """`touched` files were written, replaced or removed. A `new` folder stands for all that it holds.
+
+    `folders` are the planned ones that are still real folders. `at` is when the look began, by `time.monotonic`.
+    """
 
     touched: list[str]
     new: list[str]
+    folders: Set[str]
+    at: float
 
 
 class Mirror:
@@ -50,49 +56,64 @@ class Mirror:
         self._entries: dict[str, Entry] = {}
         self._stamps: dict[str, dict[str, _Stamp]] = {}  # by folder, then by name
         self._folders: Set[str] = set()
+        self._left: Drift | None = None
 
     def restore(self, plan: Plan) -> None:
-        self._folders = plan.folders
         make_folder(self.root)
-        present: set[str] = set()
-        drift, wanted = self.drift(present), plan.files.get
+        drift, wanted = self._starting_drift(plan), plan.files.get
         for path in {*drift.touched, *(path for path, entry in self._entries.items() if wanted(path) != entry)}:
-            self._forget(path, present)
+            self._forget(path, drift.folders)
         strays = [path for path in drift.new if not self._adopt(path, plan)]
         altered = [*drift.touched, *(path for path in strays if path in plan.files)]
         tainted = any(map(plan.is_protected, altered))  # what was built from such a file must not outlive it
         for path in strays:
             if tainted or path in plan.files or not plan.survives(path):
                 remove(self.root / path)
-        for folder in sorted(plan.folders - present):
+        for folder in sorted(plan.folders - drift.folders):
             make_folder(self.root / folder)
         self._fill(plan, {path: entry for path, entry in plan.files.items() if path not in self._entries})
 
-    def drift(self, present: set[str] | None = None) -> Drift:
-        """One `lstat` a file. Collects in `present` the planned folders that are real folders."""
-        present = set() if present is None else present
-        drift, pending = Drift([], []), [""] if _open_up(self.root) else []
+    def drift(self) -> Drift:
+        """One `lstat` a file."""
+        at, present = time.monotonic(), set[str]()
+        touched: list[str] = []
+        new: list[str] = []
+        pending = [""] if _open_up(self.root) else []
         while pending:
             present.add(folder := pending.pop())
             seen, folders = _scan(f"{self.root}/{folder}")
             prefix, known = f"{folder}/" if folder else "", self._stamps.get(folder, {})
             if seen != known:
-                drift.touched.extend(prefix + name for name, stamp in known.items() if seen.get(name) != stamp)
-                drift.new.extend(prefix + name for name in seen.keys() - known.keys())
+                touched += (prefix + name for name, stamp in known.items() if seen.get(name) != stamp)
+                new += (prefix + name for name in seen.keys() - known.keys())
             for path in (prefix + name for name in folders):
-                (pending if path in self._folders and _open_up(f"{self.root}/{path}") else drift.new).append(path)
+                (pending if path in self._folders and _open_up(f"{self.root}/{path}") else new).append(path)
         gone = self._stamps.keys() - present
-        drift.touched.extend(posixpath.join(folder, name) for folder in gone for name in self._stamps[folder])
-        return Drift(sorted(drift.touched), sorted(drift.new))
+        touched += (posixpath.join(folder, name) for folder in gone for name in self._stamps[folder])
+        return Drift(sorted(touched), sorted(new), present, at)
+
+    def final_drift(self) -> Drift:
+        """What a job did, once it has ended. One look answers every question until the next `restore` or `write`."""
+        self._left = self._left or self.drift()
+        return self._left
 
     def write(self, path: str, blob: Blob) -> None:
         for folder in reversed(list(parents(path))):
             make_folder(self.root / folder)
-        self._folders = {*self._folders, *parents(path)}
+        self._folders, self._left = {*self._folders, *parents(path)}, None
         remove(self.root / path)
         self._create(path, blob, blob.entry, fresh=True)
 
-    def _forget(self, path: str, present: set[str]) -> None:
+    def _starting_drift(self, plan: Plan) -> Drift:
+        """A job that directly follows another needs no look of its own.
+
+        Whatever wrote here in that moment could as well write during the job, and the look after it sees both.
+        """
+        left = self._left if plan.folders == self._folders else None
+        self._folders, self._left = plan.folders, None
+        return left if left and time.monotonic() - left.at < _RECENT else self.drift()
+
+    def _forget(self, path: str, present: Set[str]) -> None:
         folder, _, name = path.rpartition("/")
         del self._entries[path], self._stamps[folder][name]
         if folder in present and path not in present:  # never through a link that replaced a folder
@@ -136,9 +157,7 @@ def _scan(folder: str) -> tuple[dict[str, _Stamp], list[str]]:
     try:
         children = list(os.scandir(descriptor))
         files = {c.name: _stamp(c.stat(follow_symlinks=False)) for c in children if not c.is_dir(follow_symlinks=False)}
-        return files, [child.name for child in children if child.name not in files] if len(files) < len(
-            children
-        ) else []
+        return files, [child.name for child in children if child.name not in files]
     finally:
         os.close(descriptor)
 
@@ -180,6 +199,9 @@ def remove(path: Path) -> None:
     if not _open_up(path):
         path.unlink(missing_ok=True)
         return
-    for child in path.iterdir():
-        remove(child)
+    for child in list(os.scandir(path)):
+        if child.is_dir(follow_symlinks=False):
+            remove(Path(child))
+        else:
+            os.unlink(child)  # noqa: PTH108 (pathlib doubles the cost)
     path.rmdir()

@@ -25,13 +25,16 @@ _MANIFESTS = ("pyproject.toml", "Cargo.toml", "pixi.toml", "Pipfile")
 
 
 class Workspace:
-    """`root` mirrors the user's repository and `cwd` is the task's folder in it. Paths are relative to `cwd`."""
+    """`root` mirrors the user's repository and `cwd` is the task's folder in it. Paths are relative to `cwd`.
+
+    `footprint`, `left_behind` and `capture` share one look at the files, so they are for after the job has ended.
+    """
 
     def __init__(self, rules: Rules, mirror: Mirror, plan: Plan, commit: str) -> None:
         self.root: Path = mirror.root
         self.cwd: Path = mirror.root / rules.subfolder
-        self._rules, self._mirror, self._files, self._commit = rules, mirror, plan.files, commit
-        self._plan = plan
+        self._rules, self._mirror, self._commit = rules, mirror, commit
+        self._plan, self._files = plan, plan.files
         self._written: set[str] = set()
 
     def editable_paths(self) -> tuple[str, ...]:
@@ -51,11 +54,11 @@ class Workspace:
     def footprint(self) -> Footprint:
         """What a run did here."""
         relocks = any(basename(path) in _MANIFESTS for path in self._rules.objects.delta(self._commit))
-        return footprint(self._rules, self._mirror, self._plan, relocks=relocks)
+        return footprint(self._rules, self.root, self._plan, self._mirror.final_drift(), relocks=relocks)
 
     def left_behind(self) -> list[Path]:
         """The plain files that a run added, such as its checkpoints, without litter or what `cache` names."""
-        paths = (path for place in self._mirror.drift().new for path in self._expand(place))
+        paths = (path for place in self._mirror.final_drift().new for path in self._expand(place))
         wanted = (self.root / path for path in paths if not kinds.is_litter(path) and not self._rules.is_cached(path))
         return [file for file in wanted if file.is_file() and not file.is_symlink()]
 
@@ -78,7 +81,7 @@ class Workspace:
         return self._rules.is_editable(path) and not self._rules.is_link(path)
 
     def _changed(self) -> dict[str, Blob | None]:
-        drift = self._mirror.drift()
+        drift = self._mirror.final_drift()
         touched = {*drift.touched, *filter(self._may_edit, self._written)}
         old = [p for p in touched if p in self._files and (self._may_edit(p) or self._rules.is_protected(p))]
         new = self._new_files([*drift.new, *(path for path in touched if path not in self._files)])
