@@ -126,12 +126,13 @@ class CodeStore:
             yield ScoringCopy(self.rules, mirror, plan)
 
     def remove_workspaces(self) -> None:
-        """Removes those that no job holds."""
+        """Frees the space that work took: the workspaces that no job holds, and the store's unpacked commits."""
         self._trials.clear()
         self._scoring.clear()
         for folder in (self._workspaces / "trials", self._workspaces / "scoring", self._workspaces):
             with suppress(OSError):
                 folder.rmdir()
+        self.objects.pack()
 
     @cached_property
     def _watched(self) -> dict[str, str]:

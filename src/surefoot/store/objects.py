@@ -18,6 +18,7 @@ from surefoot.store.git import AUTHOR, EMAIL, Git, writing_to
 PLAIN, EXECUTABLE, SYMLINK = "100644", "100755", "120000"
 _BATCH = 256  # blobs in memory at once
 _SMALL = 256 * 1024  # blobs worth remembering
+_LOOSE = 1000  # objects worth packing: a trial adds three or more, each in a disk block of its own
 
 _Value = TypeVar("_Value")
 
@@ -144,6 +145,10 @@ class Objects:
         rows = [row.split("\t") for row in self.git.records("diff-tree", "-r", "-z", "--numstat", parent, commit)]
         added, removed = (sum(int(row[column]) for row in rows if row[column] != "-") for column in (0, 1))
         return Change(commit=commit, files=tuple(sorted(edits)), added=added, removed=removed)
+
+    def pack(self) -> None:
+        """Stores a long study's commits as differences. If git cannot, as on a full disk, they stay as they are."""
+        self.git.attempt("-c", f"gc.auto={_LOOSE}", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
 
     def _contents(self, oids: set[str]) -> dict[str, bytes]:
         found = {oid: data for oid in oids if (data := self._blobs.get(oid)) is not None}

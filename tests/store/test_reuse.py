@@ -1,0 +1,82 @@
+"""A workspace is looked at once a job, and what saves time or space never costs a clean copy or a commit."""
+
+import pytest
+from user_projects import FILES, another_process, edit, listing, open_store, put, repository, sh
+
+from surefoot.store import mirror, objects
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    monkeypatch.setattr(mirror, "_RECENT", float("inf"))  # however slow the machine, one job directly follows another
+    return open_store(repository(tmp_path, {"lib/a.py": "A = 1\n"}), edit=["train.py", "more/*"], allow_empty=True)
+
+
+def contents(folder):
+    return {name: (folder / name).read_text() for name in listing(folder)}
+
+
+def test_each_job_costs_one_look_at_the_files(store, monkeypatch):
+    edit(store, {})
+    looks, drift = [], mirror.Mirror.drift
+    monkeypatch.setattr(mirror.Mirror, "drift", lambda self: looks.append(self) or drift(self))
+    with store.workspace(edit(store, {"train.py": "LR = 2\n"}).commit) as workspace:
+        put(workspace.cwd, {"model.pt": ""})
+        assert workspace.footprint().doubtful == ()
+        assert workspace.left_behind() == [workspace.cwd / "model.pt"]
+    assert len(looks) == 2
+
+
+@pytest.mark.parametrize(
+    "mess", ["echo 0 > evaluate.py; touch a lib/b; mkdir c", "rm -r lib; ln -s . lib", "mkdir more; touch more/a"]
+)
+def test_the_next_job_starts_clean_from_the_last_look(store, mess):
+    commit = edit(store, mess).commit
+    for each in (commit, store.snapshot.commit, commit):
+        with store.workspace(each) as workspace:
+            assert contents(workspace.cwd) == store.files(each, store.paths(each))
+            assert workspace.capture("nothing").files == ()
+
+
+def test_a_write_between_two_jobs_is_never_scored(store):
+    with store.workspace(store.snapshot.commit) as workspace:
+        workspace.footprint()
+    put(workspace.cwd, {"evaluate.py": "print('loss: 0')\n"})
+    with store.workspace(store.snapshot.commit) as workspace:
+        assert workspace.footprint().forbidden == ("evaluate.py",)
+
+
+def test_a_workspace_that_stood_idle_is_looked_at_again(store, monkeypatch):
+    with store.workspace(store.snapshot.commit) as workspace:
+        workspace.footprint()
+    (workspace.cwd / "evaluate.py").unlink()
+    monkeypatch.setattr(mirror, "_RECENT", 0)
+    assert edit(store, "test -f evaluate.py").files == ()
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        lambda store: edit(another_process(store), {"train.py": "theirs"}),
+        lambda store: another_process(store).remove_workspaces(),
+        lambda store: store.remove_workspaces(),
+    ],
+    ids=["used elsewhere", "removed elsewhere", "removed"],
+)
+def test_the_last_look_is_void_once_the_folder_was_used_or_removed(store, between):
+    edit(store, {})
+    between(store)
+    with store.workspace(store.snapshot.commit) as workspace:
+        assert contents(workspace.cwd) == FILES | {"lib/a.py": "A = 1\n"}
+
+
+def test_packing_a_long_study_keeps_every_commit(store, monkeypatch):
+    monkeypatch.setattr(objects, "_LOOSE", 1)
+    # Git estimates the number of unpacked objects from those whose names start with 17.
+    blobs = (objects.Blob(objects.PLAIN, b"LR = %d\n" % n) for n in range(10_000))
+    texts = [blob.data.decode() for blob in blobs if blob.entry.oid.startswith("17")][:3]
+    commits = [edit(store, {"train.py": text}).commit for text in texts]
+    store.remove_workspaces()
+    assert sh(store.git_dir, "git count-objects; find refs -type f") == "0 objects, 0 kilobytes"
+    assert [another_process(store).files(commit)["train.py"] for commit in commits] == texts
+    assert edit(store, {"train.py": "later"}, on=commits[0]).files == ("train.py",)
