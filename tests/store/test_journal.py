@@ -1,11 +1,15 @@
 """No text can keep a result out of the journal."""
 
+import gc
 from contextlib import closing
+
+import pytest
 
 from surefoot.core.event import TrialAdded
 from surefoot.core.job import Edit, Job, Move
-from surefoot.core.study_event import JobLeased, Warned
+from surefoot.core.study_event import JobLeased, Ticked, Warned
 from surefoot.core.trial import Idea, Judgement, Trial, Verdict
+from surefoot.runs.secrets import redact
 from surefoot.store.journal import Journal
 
 
@@ -25,3 +29,22 @@ def test_a_lone_surrogate_is_replaced_and_all_else_is_kept(tmp_path):
         assert events == _events("\u00e9 ? ?")
         assert list(last.trial.settings.values()) == [1.5]
         assert journal.texts(1) == {"reply": "\u00e9 ?"}
+
+
+def test_a_secret_is_removed_from_text_whatever_it_holds_and_never_from_a_number(tmp_path, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "00000000")
+    monkeypatch.setenv("MY_TOKEN", 'open"ses\\ame')
+    with closing(Journal(tmp_path / "journal.db", redact)) as journal:
+        with journal.transaction():
+            journal.append([Ticked(0.1 + 0.2), *_events('\u00e9 open"ses\\ame\n00000000')])
+        assert journal.read() == [Ticked(0.30000000000000004), *_events("\u00e9 [redacted]\n[redacted]")]
+
+
+@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
+def test_reading_leaves_the_garbage_collector_as_it_was(tmp_path, switch):
+    with closing(Journal(tmp_path / "journal.db")) as journal:
+        switch()
+        journal.read()
+        collecting = gc.isenabled()
+        gc.enable()
+    assert collecting == (switch is gc.enable)

@@ -1,6 +1,8 @@
 """The append-only SQLite journal that is a study's one source of truth."""
 
+import gc
 import json
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -22,6 +24,7 @@ _SCHEMA = (
     "CREATE TABLE texts (job INTEGER NOT NULL, name TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (job, name))",
     f"PRAGMA user_version = {FORMAT}",
 )
+_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
 
 
 @cache
@@ -40,6 +43,26 @@ def _as_json(event: Event) -> str:
 def _encodable(text: str) -> str:
     """File names, arguments and JSON replies can all hold lone surrogates, which UTF-8 cannot."""
     return text.encode(errors="replace").decode()
+
+
+def _scrubbed(body: str, scrub: Callable[[str], str]) -> str:
+    """Only JSON's strings, without their escapes: a password may hold a quote, or be digits that a score has too."""
+    texts = "\n".join(json.loads(f"[{','.join(_STRING.findall(body))}]"))
+    if scrub(texts) == texts:
+        return body
+    return _STRING.sub(lambda string: json.dumps(scrub(json.loads(string[0])), ensure_ascii=False), body)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Events hold no cycles, and searching them for some as they pile up doubles the time to load a long study."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 class Journal:
@@ -67,7 +90,7 @@ class Journal:
             yield
 
     def append(self, events: Iterable[Event]) -> None:
-        rows = [(time.time(), type(event).__name__, self._scrub(_as_json(event))) for event in events]
+        rows = [(time.time(), type(event).__name__, _scrubbed(_as_json(event), self._scrub)) for event in events]
         self._db.executemany("INSERT INTO events (at, kind, body) VALUES (?, ?, ?)", rows)
 
     def attach(self, job: int, texts: Mapping[str, str]) -> None:
@@ -76,8 +99,9 @@ class Journal:
 
     def read(self, after: int = 0) -> list[Event]:
         """The events that follow the first `after`."""
-        rows = self._select("SELECT seq, kind, body FROM events WHERE seq > ? ORDER BY seq", after)
-        return [self._event(*row) for row in rows]
+        with _without_collection():
+            rows = self._select("SELECT seq, kind, body FROM events WHERE seq > ? ORDER BY seq", after)
+            return [self._event(seq, kind, body) for seq, kind, body in rows]
 
     def texts(self, job: int) -> dict[str, str]:
         return dict(self._select("SELECT name, body FROM texts WHERE job = ? ORDER BY rowid", job))
@@ -100,11 +124,12 @@ class Journal:
         if kind not in Event.kinds:
             raise self._too_new()
         try:
-            return _adapter(kind).validate_json(body)
+            event: Event = _adapter(kind).validator.validate_json(body)
         except ValidationError as error:
             raise SurefootError(
                 f"Entry {seq} of {self.path} is damaged or comes from a newer Surefoot. Upgrade, or restore the file."
             ) from error
+        return event
 
     def _too_new(self) -> SurefootError:
         return SurefootError(f"{self.path} was written by a newer Surefoot. Upgrade Surefoot to open this study.")
