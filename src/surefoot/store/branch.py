@@ -1,6 +1,5 @@
 """The branch `surefoot/<study>` in the user's repository: the only thing that Surefoot writes there."""
 
-import fcntl
 import itertools
 import json
 import os
@@ -9,6 +8,8 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+
+from filelock import FileLock
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import printable
@@ -66,8 +67,7 @@ def sync_branch(store: CodeStore, study: str, keeps: Sequence[tuple[str, str]]) 
     """
     if not store.snapshot.in_repository:
         return BranchState(None)
-    with writing_to(store.git_dir), (store.git_dir / "branch-lease").open("a") as lease:
-        fcntl.flock(lease, fcntl.LOCK_EX)
+    with writing_to(store.git_dir), FileLock(store.git_dir / "branch-lease"):
         try:
             record, trouble = _advance(store, study, keeps)
         except SurefootError as error:

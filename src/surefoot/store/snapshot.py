@@ -5,7 +5,7 @@ import json
 import os
 import stat
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename
 from typing import Self
@@ -21,13 +21,12 @@ from surefoot.store.objects import Blob, read_blob, write_commit
 from surefoot.store.paths import local, matcher, on_disk, outermost, rooted, with_targets, within
 from surefoot.store.survey import Survey, empty_folders, survey
 
-IGNORE_RULES = (
-    "ignore-rules"  # a folder in the store with the snapshot's .gitignore files, where no agent can edit them
-)
+# A folder in the store with the snapshot's .gitignore files, where no agent can edit them.
+IGNORE_RULES = "ignore-rules"
 _SETTINGS = "[core]\nfsync = objects\nignoreCase = false\nprecomposeUnicode = false\n[gc]\nauto = 0\n"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Origin:
     """What the snapshot's tree does not say about the user's files. Paths are from the repository's root."""
 
@@ -41,7 +40,7 @@ class Origin:
         return cls(**json.loads((git_dir / "origin.json").read_bytes()))
 
     def save(self, git_dir: Path) -> None:
-        save_json(git_dir / "origin.json", asdict(self))
+        save_json(git_dir / "origin.json", vars(self))
 
 
 def save_json(path: Path, value: object) -> None:
