@@ -211,3 +211,20 @@ def test_parallel_rounds_warn_once_that_words_stand_in_for_the_model(tmp_path):
     for job, events in results.items():
         desk.close(desk.history.jobs[job], "done", *events)
     assert len(results) == 2 and ["(lexical)" in each.message for each in desk.history.all(Warned)] == [True]
+
+
+@pytest.mark.parametrize(("answers", "leader"), [(0, "shorten warmup"), (2, "halve the batch")])
+def test_a_client_that_only_edits_takes_the_leader_of_a_round_that_nobody_is_judging(tmp_path, answers, leader):
+    desk = Rehearsal(tmp_path, rehearse={"stop_early": False, "concurrency": 1})
+    desk.propose([*IDEAS[2:4], IDEAS[0]])
+    for _ in range(answers):
+        desk.predict(desk.only("predict"), JUDGE)
+    asked = desk.only("predict")
+    assert desk.board.ask(("edit",)) is None
+    desk.close(asked, "abandoned")
+    edit = desk.board.ask(("edit",))
+    assert edit and chosen([edit]) == [leader]
+    desk.forget()
+    assert desk.jobs() == []
+    desk.finish(edit, 9.0)
+    desk.only("propose")

@@ -19,16 +19,16 @@ def make_agent(choice: AgentChoice, config: Config, project: Path, files: Mappin
         from surefoot.agents.command import CommandAgent
 
         return CommandAgent(choice.command, project)
-    use = (choice.use or "tuner").strip()
-    if use.lower() == "tuner":
+    if choice.kind == "tuner":
         from surefoot.agents.tuner import Tuner
 
         return Tuner(config, project, files)
-    if use.lower() in PROGRAMS:
+    use = choice.use or ""
+    if use in PROGRAMS:
         _refuse_unused(choice, ("base_url", "key_env", "edits"), "Set that in the program's own configuration.")
-        return _program(use.lower(), choice)
+        return _program(use, choice)
     provider, _, model = use.partition(":")
-    if provider and model and provider.lower() not in PROGRAMS:
+    if provider and model and provider not in PROGRAMS:
         _refuse_unused(choice, ("model", "web_search", "args"), "That is for claude, codex and opencode.")
         return _model(choice)
     raise SurefootError(_unknown(use))

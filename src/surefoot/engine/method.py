@@ -1,6 +1,6 @@
 """How a method, such as the tournament or the ledger, takes part in a study."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -51,8 +51,8 @@ class Method:
         """The ideas that this method has begun and that are not trials yet, each by the id of its first job."""
         return set()
 
-    def proceed(self, history: StudyHistory) -> Work | None:
-        """The next job for an idea that it has begun."""
+    def proceed(self, history: StudyHistory, kinds: Collection[str]) -> Work | None:
+        """The next job for an idea that it has begun, where the asker does those kinds."""
         return None
 
     def redirect(self, history: StudyHistory, move: Move) -> Move | Work:

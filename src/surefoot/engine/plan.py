@@ -104,7 +104,7 @@ class Planner:
         calls = sum(job.work.kind in AGENT_KINDS for job in history.open_jobs.values())
         resting = resting or not budget.pays_for_a_call(history, self.config.budget, calls)
         if not resting and self._runs_left(history) != 0:
-            yield from (method.proceed(history) for method in self.methods)
+            yield from (method.proceed(history, kinds) for method in self.methods)
         # An outside client leaves the slot to a repeat that the coordinator is about to take.
         yields_slot = wanted is not None and not HARNESS_KINDS.intersection(kinds) and not ahead
         begun = _has_footing(history) or slots + ahead > 1

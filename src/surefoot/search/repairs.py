@@ -20,7 +20,7 @@ class Repairs:
     def __init__(self, config: Config) -> None:
         self._limit, self._backtrack = config.search.repairs, config.search.backtrack
         debugger = config.agent.for_role("debugger")
-        self._reads = bool(debugger.command) or debugger.use not in (None, "tuner")
+        self._reads = debugger.kind != "tuner"
 
     def due(self, history: StudyHistory) -> list[Trial]:
         """The failed leaves that have attempts left and that nobody is repairing, oldest first."""

@@ -1,6 +1,7 @@
 """The rounds under way in a study, folded from its events, and the next step of each."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from surefoot.core.config.rehearse import RehearseSettings
@@ -67,22 +68,22 @@ class Rounds:
         self._read = len(self.history.events)
 
     def decisions(self) -> list[Ranked]:
-        tallies = {number: self._tally(each) for number, each in self.open.items() if each.proposed and not each.ranked}
-        return [
-            Ranked(number, tuple(tally.ranking()), tuple(tally.votes()), len(tally.finished()))
-            for number, tally in tallies.items()
-            if not self._wanted(self.open[number])
-        ]
+        unranked = ((number, each) for number, each in self.open.items() if each.proposed and not each.ranked)
+        return [self._ranked(number, each) for number, each in unranked if not self._wanted(each)]
 
-    def next(self) -> Predict | Edit | Reflect | None:
+    def next(self, kinds: Collection[str]) -> Predict | Edit | Reflect | None:
         """The oldest round comes first, since a slot may be waiting for it."""
-        return next(filter(None, (self._step(number, each) for number, each in self.open.items())), None)
+        steps = (self._step(number, each, kinds) for number, each in self.open.items())
+        return next((step for step in steps if step and step.kind in kinds), None)
 
-    def _step(self, number: int, each: Round) -> Predict | Edit | Reflect | None:
+    def _step(self, number: int, each: Round, kinds: Collection[str]) -> Predict | Edit | Reflect | None:
         if each.proposed is None or each.editing:
             return None
         if each.ranked:
             return self._edit(number, each)
+        # The round holds a slot, so a client that cannot judge would otherwise wait for ever.
+        if "predict" not in kinds and not (each.asking or self._reflecting):
+            return self._edit(number, replace(each, ranked=self._ranked(number, each)))
         if each.reflects:
             return None if self._reflecting else Reflect(NOTES_TOPIC, each.move.island)
         if sum(len(other.asking) for other in self.open.values()) >= self._settings.concurrency:
@@ -100,6 +101,10 @@ class Rounds:
         # An idea is only words, so it can be made on a newer incumbent, which spares the run of a transplant.
         move = replace(each.move, parent=incumbent.id) if each.follows and incumbent else each.move
         return Edit(move, (fresh or choices)[0], number)
+
+    def _ranked(self, number: int, each: Round) -> Ranked:
+        tally = self._tally(each)
+        return Ranked(number, tuple(tally.ranking()), tuple(tally.votes()), len(tally.finished()))
 
     def _tally(self, each: Round) -> Tournament:
         assert each.proposed
@@ -140,7 +145,8 @@ class Rounds:
             case Reflect(topic) if topic == NOTES_TOPIC:
                 self._reflecting = True
             case Edit(idea=Idea() as idea, round=int(number)) if number in self.open:
-                self.open[number].editing = idea
+                each = self.open[number]
+                each.editing, each.ranked = idea, each.ranked or self._ranked(number, each)
                 for other in self.open.keys() - {number}:
                     self.open[other].taken.add(gist(idea.description))
             case Edit(round=int()):

@@ -1,6 +1,6 @@
 """Islands in a study: each has methods of its own, which see history from there."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,8 +69,8 @@ class OnIsland(Method):
     def preparing(self, history: StudyHistory) -> set[int]:
         return self._method.preparing(self._seen(history))
 
-    def proceed(self, history: StudyHistory) -> Work | None:
-        return self._method.proceed(self._seen(history))
+    def proceed(self, history: StudyHistory, kinds: Collection[str]) -> Work | None:
+        return self._method.proceed(self._seen(history), kinds)
 
     def redirect(self, history: StudyHistory, move: Move) -> Move | Work:
         return self._method.redirect(self._seen(history), move) if move.island == self._island else move

@@ -1,6 +1,6 @@
 """Propose, predict, execute."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from threading import Lock
 from typing import TYPE_CHECKING, Any
@@ -42,8 +42,8 @@ class Rehearse(Method):
     def preparing(self, history: StudyHistory) -> set[int]:
         return set(self._rounds(history).open)
 
-    def proceed(self, history: StudyHistory) -> Work | None:
-        return self._rounds(history).next()
+    def proceed(self, history: StudyHistory, kinds: Collection[str]) -> Work | None:
+        return self._rounds(history).next(kinds)
 
     def redirect(self, history: StudyHistory, move: Move) -> Move | Work:
         # A runner-up takes the place of a new idea, and so waits for a slot and for room in the budget.
