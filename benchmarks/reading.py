@@ -6,6 +6,7 @@ python benchmarks/reading.py [--floods]
 import json
 import random
 import resource
+import string
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +16,24 @@ from surefoot.runs.output import OutputReader
 
 TASK = Task(run="train", metric="val_loss", direction="min", edit=("train.py",))
 CHUNK = 1 << 16
-r = random.Random(0).random
+rng = random.Random(0)
+r = rng.random
+COMMON = "the of and to a in is that it was for on with as he she at by from not but we they test step"
+WORDS = COMMON.split() * 150 + ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(3, 9))) for _ in range(5000)]
+
+
+def prose(words: int, numbers: float = 0.03) -> str:
+    """Made-up words, with some punctuation, and that share of numbers."""
+    chosen = (str(rng.randrange(2000)) if r() < numbers else word for word in rng.choices(WORDS, k=words))
+    return " ".join(word + rng.choice(",,..?:") if r() < 0.1 else word for word in chosen)
+
+
+def digest(bits: int) -> str:
+    return f"{rng.getrandbits(bits):0{bits // 4}x}"
+
+
+def path(n: int) -> str:
+    return f"data/{rng.choice(WORDS)}/{rng.choice(WORDS)}_{n}.png"
 
 
 def bar(n: int) -> str:
@@ -44,6 +62,17 @@ FORMATS: dict[str, Callable[[int], str]] = {
     "JSON lines": lambda n: json.dumps({"step": n, "loss": r(), "val_loss": r(), "lr": r() / 1e4}) + "\n",
     "tqdm bars": bar,
     "Keras bars": keras,
+    # No two of these lines are alike, even without their numbers.
+    "sampled text": lambda n: f"{prose(14)}\n",
+    "sampled arithmetic": lambda n: f"Step {n % 5}: {prose(10, 0.2)} = {n % 97}\n",
+    "sampled code": lambda n: "    {} = {}({}, {}={})\n".format(*rng.choices(WORDS, k=4), n % 9),
+    "steps with a sample": lambda n: f"step {n} | loss {r():.4f} | sample: {prose(14)}\n",
+    "JSON with a sample": lambda n: json.dumps({"step": n, "text": prose(30), "reward": r()}) + "\n",
+    "bars with a path": lambda n: f"{bar(n)[:-1]}, file={path(n)}]",
+    "hashes": lambda n: f"{digest(160)}  {path(n)}\n",
+    "steps with a hash": lambda n: f"step={n} batch={digest(64)} loss={r():.4f}\n",
+    "a score for each path": lambda n: f"{path(n)}: {r():.4f}\n",
+    "token ids": lambda n: f"{rng.choices(range(50_000), k=rng.randrange(400))}\n",
 }
 
 

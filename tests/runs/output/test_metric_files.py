@@ -69,7 +69,8 @@ def test_lightnings_sparse_table_gives_curves_and_progress(read_file):
         ('{"loss": 1}', "no value for val_loss; metrics has loss"),
         ("", "no value for val_loss; metrics has no named numbers"),
         ('{"val_loss": 0.5}\n{"val_loss": 0.', "cannot read metrics: Expecting"),
-        ("[" * 100_000, "cannot read metrics"),
+        ("[" * 100_000, "metrics is nested over 100 deep"),
+        ("[" * 101 + "]" * 101, "metrics is nested over 100 deep"),
         ("epoch,val_loss\n1,0,25\n", "more cells than the header"),
         ("val_loss\n0.5\n".encode("utf-16"), "not UTF-8"),
     ],
@@ -83,6 +84,18 @@ def test_a_bad_file_names_its_problem(read_file, content, problem):
 
 def test_a_missing_file_is_a_problem_and_no_exception(tmp_path):
     assert read_metric_file(tmp_path / "m.json", task_for()).problem == "the run did not write m.json"
+
+
+def test_a_file_over_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "m.json").open("wb") as file:
+        file.truncate(2**34)
+    assert "m.json is over 16 MB" in read_metric_file(tmp_path / "m.json", task_for()).problem
+
+
+def test_a_score_among_tens_of_thousands_of_names_is_read(read_file):
+    names = [f'"img_{n}.png": 1' for n in range(12_000)]
+    reading = read_file("{" + ",".join([*names, '"val_loss": 0.25', *names]) + "}")
+    assert (reading.score, len(reading.metrics)) == (0.25, 100)
 
 
 def test_a_pattern_applies_to_the_file(read_file):

@@ -84,6 +84,10 @@ def test_an_earlier_value_never_stands_in_for_a_last_one_that_is_not_finite(last
     assert "val_loss" not in reading.metrics
 
 
+def test_a_name_of_two_words_keeps_its_first_before_a_nan():
+    assert read("val loss: 0.5\nval loss: nan\n").problem == "val_loss was nan"
+
+
 @pytest.mark.parametrize("value", ["12:30", "1.2.3", "2026-01-02", "0,95", "0x1f", "90bdf921a"])
 def test_the_start_of_something_else_is_no_score(value):
     assert read(f"val_loss: {value}\n").score is None

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from functools import lru_cache, partial
 from pathlib import Path
 
 from surefoot.core.config.task import Task
@@ -11,9 +12,12 @@ from surefoot.evidence.quantities import plain, quantity, stated_split
 from surefoot.runs.output.numbers import VALUE
 from surefoot.runs.output.reader import OutputReader
 from surefoot.runs.output.reading import Reading, Request, Tally
+from surefoot.runs.output.series import Series
 from surefoot.runs.output.tables import Pairs, table_pairs
 
-_LARGEST = 32 * 2**20
+_LARGEST = 16 * 2**20  # JSON takes up to twenty times its size in memory
+_DEEPEST = 100
+_LONGEST_NAME = 100
 _JSON = re.compile(r"""\s*(?:\{|\[\s*[\[{\]])""")
 _SPACE = re.compile(r"\s*")
 
@@ -29,7 +33,9 @@ def read_metric_file(path: Path, task: Task | Request) -> Reading:
                 problem=f"{path.name} is over {_LARGEST >> 20} MB; write the final metrics to a smaller file"
             )
         return _read(path.read_text(encoding="utf-8-sig", errors="replace"), path.name, request)
-    except (OSError, ValueError, csv.Error, RecursionError) as error:
+    except RecursionError:
+        return Reading(problem=f"{path.name} is nested over {_DEEPEST} deep; write the metrics to a flatter file")
+    except (OSError, ValueError, csv.Error) as error:
         return Reading(problem=f"cannot read {path.name}: {one_line(str(error))}")
 
 
@@ -37,20 +43,27 @@ def _read(text: str, source: str, request: Request) -> Reading:
     if "\0" in text:
         raise ValueError("it is not UTF-8 text; write it as UTF-8")
     tally, count = Tally(request), 0
+    destinations = lru_cache(maxsize=4096)(partial(_series_for, tally, request.metric))
     pairs = iter(()) if request.pattern else _pairs(text, request.metric or "value")
     for count, (name, value, split) in enumerate(pairs, 1):
-        if request.metric and plain(request.metric) in (plain(name), plain(f"{split} {name}")):
-            name = request.metric
-            tally.scores.pending.append(value)
-        unsplit = split and not (quantity(name).split or quantity(name).bookkeeping)
-        tally.series(name, split if unsplit else "").pending.append(value)
-        if count % 10_000 == 0:
-            tally.fold()
+        for series in destinations(name, split):
+            series.pending.append(value)
+        if count % 10_000 == 0 and tally.fold():
+            destinations.cache_clear()
     if count:
         return tally.reading(source=source)
     reader = OutputReader(request)
     reader.feed(text.encode())
     return reader.finish(source)
+
+
+def _series_for(tally: Tally, metric: str, name: str, split: str) -> list[Series]:
+    name = one_line(name, _LONGEST_NAME)
+    scores = bool(metric) and plain(metric) in (plain(name), plain(f"{split} {name}"))
+    name = metric if scores else name
+    unsplit = split and not (quantity(name).split or quantity(name).bookkeeping)
+    series = tally.series(name, split if unsplit else "")
+    return [tally.scores, series] if scores else [series]
 
 
 def _pairs(text: str, metric: str) -> Pairs:
@@ -65,20 +78,24 @@ def _json_pairs(text: str) -> Pairs:
     text, at = text.rstrip(), 0
     while space := at < len(text) and _SPACE.match(text, at):
         document, at = decoder.raw_decode(text, space.end())
-        yield from _flattened(document, "", "")
+        yield from _flattened(document, "", "", 0)
 
 
-def _flattened(node: object, name: str, split: str) -> Pairs:
-    if isinstance(node, dict):
+def _flattened(node: object, name: str, split: str, depth: int) -> Pairs:
+    if isinstance(node, str):
+        if name and VALUE.fullmatch(node):
+            yield name, node, split
+    elif depth >= _DEEPEST and isinstance(node, dict | list):
+        raise RecursionError
+    elif isinstance(node, dict):
         split = stated_split(node.items()) or split
         label = node.get("name", node.get("metric"))
         if isinstance(label, str) and "value" in node:
             node = {label: node["value"]}
         for key, child in node.items():
             # pandas keys a column's values by row number.
-            yield from _flattened(child, name if key.isdigit() else f"{name}.{key}" if name else key, split)
+            path = name if key.isdigit() else f"{name}.{key}" if name else key
+            yield from _flattened(child, path[: 2 * _LONGEST_NAME], split, depth + 1)
     elif isinstance(node, list):
         for child in node:
-            yield from _flattened(child, name, split)
-    elif name and isinstance(node, str) and VALUE.fullmatch(node):
-        yield one_line(name, 100), node, split
+            yield from _flattened(child, name, split, depth + 1)

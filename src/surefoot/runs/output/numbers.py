@@ -5,14 +5,28 @@ import re
 
 # Digits inside a name (top5, Acc@1, top-1, layer/3) are not numbers. The look-behinds follow the first character
 # because the regex engine skips ahead quickly only to a pattern that starts with a character class.
-NUMBER = re.compile(
-    r"([-+.0-9](?<![\w@.].)(?<!\w-.)(?<![A-Za-z]/.)"
+_NUMBER = (
+    r"[-+.0-9](?<![\w@.].)(?<!\w-.)(?<![A-Za-z]/.)"
     r"(?:(?<=\.)[0-9]++|(?<!\.)(?:(?<=[0-9])|(?=\.?[0-9]))[0-9]*+(?:,[0-9]{3}(?![0-9]))*+(?:\.[0-9]++|\.(?=[eE]))?+)"
-    r"(?:[eE][-+]?[0-9]++)?+)"
+    r"(?:[eE][-+]?[0-9]++)?+"
 )
+NUMBER = re.compile(f"({_NUMBER})")
 NOT_FINITE = r"(?<![\w/.])[-+]?(?i:nan|inf(?:inity)?)(?![\w/])"
-VALUE = re.compile(f"{NUMBER.pattern}|{NOT_FINITE}")
+VALUE = re.compile(f"((?=[-+.0-9nNiI])(?:{_NUMBER}|{NOT_FINITE}))")
+SLOT = "\0"  # stands for a value in the shape of a line
+_MAY_NOT_BE_FINITE = re.compile(r"nan\b(?<!\w...)"), re.compile(r"inf(?<!\w...)(?:inity)?\b")
+# A hash, UUID or path that is some name's value. It is neither a number nor a part of the next name.
+_HASH = r"""[ "']*+(?=[\de-]*+[a-df])(?!\d++[a-f]\b)[\da-f-]{7,}+"""
+_PATH = r"""(?<==)["']?(?!\.?\d)[\w.~-]*+(?:(?:/[\w.-]++){2,}+|/[\w-]++\.[\w.]++)"""
+_IDENTIFIER = re.compile(rf"""([:=])(?:{_HASH}|{_PATH})(?![\w./-]|["']? *[:=]| +[-+.]?\d)""")
 _DIGITS = re.compile(r"[^.eE]*(?:\.(\d*))?(?:[eE]([-+]?\d{1,4}))?")
+
+
+def split_at_values(text: str) -> list[str]:
+    """Text and values by turns. Looking for NaN and infinity is slower, so it is done only where there may be one."""
+    text = _IDENTIFIER.sub(lambda match: f"{match[1]}?", text)
+    lower = text.lower()
+    return (VALUE if any(hint.search(lower) for hint in _MAY_NOT_BE_FINITE) else NUMBER).split(text)
 
 
 def value_of(text: str) -> float:

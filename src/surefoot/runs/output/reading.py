@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from itertools import islice
 from typing import Self
 
 from surefoot.core.config.task import Task
@@ -14,6 +15,7 @@ from surefoot.runs.output.numbers import resolution_of, value_of
 from surefoot.runs.output.series import Series
 
 _MOST_NAMES = 512
+_SUMMARY_NAMES = 20
 # XGBoost and LightGBM number their evaluation sets. The first of several is usually the training set.
 _NUMBERED_SET = re.compile(r"valid(?:ation)?_(\d{1,3})\b")
 # Mixed precision skips a few steps while its loss scale settles. A progress bar redraws each value many times.
@@ -66,6 +68,10 @@ class Tally:
         self._series: dict[str, Series] = {}
         self.scores = Series(self._capacity, request.best)
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._series)
+
     def series(self, name: str, heading: str = "") -> Series:
         """A heading keeps `Train: loss` and `Val: loss` apart as curves. The metrics have the printed name too."""
         if heading:
@@ -82,9 +88,10 @@ class Tally:
             series.fold()
         if len(self._series) <= _MOST_NAMES:
             return False
-        names, share = list(self._series), _MOST_NAMES // 4
+        names, share = self.names, _MOST_NAMES // 4
         often = sorted(names, key=lambda name: -self._series[name].printed)
-        kept = {*often[:share], *names[-share:], self._request.metric, self._request.curve}
+        stand_ins = islice(filter(self._may_score, names), share // 4)
+        kept = {*often[:share], *names[-share:], *stand_ins, self._request.metric, self._request.curve}
         self._series = {name: series for name, series in self._series.items() if name in kept}
         return True
 
@@ -142,8 +149,9 @@ class Tally:
         return f"no value for {metric}; {source} has {seen or 'no named numbers'}"
 
     def _metrics(self, found: Series | None, curves: tuple[Curve, ...]) -> dict[str, float]:
-        # A run ends with its summary, so later names outrank earlier ones.
-        ranked = sorted(self._series, key=lambda name: quantity(name).better is not None)
+        # A run ends with its summary, so later names outrank earlier ones, and the last few are sure of a place.
+        summary = self.names[-_SUMMARY_NAMES:]
+        ranked = sorted(self._series, key=lambda name: name in summary or quantity(name).better is not None)
         kept = {*ranked[-self._request.most_metrics :], *(curve.name for curve in curves)}
         last = {name: value_of(series.last) for name, series in self._series.items() if name in kept}
         last = {self._series[name].printed_as or name: value for name, value in last.items()} | last

@@ -12,8 +12,8 @@ from surefoot.runs.output.numbers import VALUE
 _LOG_LINE = re.compile(rf"[^\W\d][^,;\t|:=]*[:=]\s*(?:{VALUE.pattern})(?![:\d])")
 _WRAPPED = re.compile(r"^tensor\(([^,)]+).*\)$|^([-+\d.,]+)\s?%$")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?")
+_TIDY = re.compile(r"[-+.\deE;]*")  # the cells of a row that needs no cleaning, joined by semicolons
 _NO_VALUE = re.compile(r"|-+|n/?a|none|null", re.IGNORECASE)
-
 
 # Each name with its value, and the split that its record states, if any.
 Pairs = Iterator[tuple[str, str, str]]
@@ -22,20 +22,24 @@ Pairs = Iterator[tuple[str, str, str]]
 def table_pairs(text: str) -> Pairs:
     """Nothing, if the text is no table. The header is the last row of words above the numbers."""
     header: list[str] = []
-    started = False
+    columns: set[str] = set()
+    started, lists_names = False, True
     for row in _rows(text):
-        numbers = [at for at, cell in enumerate(row) if VALUE.fullmatch(cell)]
+        numbers = [at for at, number in enumerate(map(VALUE.fullmatch, row)) if number]
         if not numbers:
             # Among the numbers, a row of words is a new header only if it repeats a column.
-            if any(map(str.isalpha, "".join(row))) and (not started or set(filter(None, row)) & set(header)):
-                header = row
-        elif numbers == [1] and row[0] and not any(row[2:]) and _lists_names(header):
+            if any(map(str.isalpha, "".join(row))) and not (started and columns.isdisjoint(row)):
+                header, columns, lists_names = row, set(filter(None, row)), _lists_names(row)
+        elif numbers == [1] and row[0] and not any(row[2:]) and lists_names:
             yield row[0], row[1], ""
         elif header and any(row[len(header) :]):
-            raise ValueError(f"the row {row} has more cells than the header; quote any cell that holds the separator")
+            raise ValueError(f"the row {row[:8]} has more cells than the header; quote a cell that holds the separator")
         else:
             started = True
-            yield from _row_pairs(header, row)
+            if len(numbers) + row.count("") < len(row):
+                yield from _row_pairs(header, row)
+            else:
+                yield from ((name, cell, "") for name, cell in zip(header, row, strict=False) if name and cell)
 
 
 def _row_pairs(header: list[str], row: list[str]) -> Pairs:
@@ -61,7 +65,7 @@ def _rows(text: str) -> Iterator[list[str]]:
         return
     delimiter = _delimiter(lines)
     for cells in csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True):
-        yield [_cell(cell, delimiter) for cell in cells]
+        yield cells if _TIDY.fullmatch(";".join(cells)) else [_cell(cell, delimiter) for cell in cells]
 
 
 def _delimiter(lines: list[str]) -> str:
