@@ -35,6 +35,14 @@ def test_a_terminal_shows_the_last_line_of_the_run_under_way_and_then_its_result
     assert "1/1  trial 0   loss 3" in printable(shown) and "first" not in shown
 
 
+def test_an_idea_that_the_locale_cannot_spell_does_not_end_the_study(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    toy = Toy(
+        tmp_path, "lower(1); sys.stdout.flush(); sys.stdout.buffer.write('lr \\u2192 3'.encode())", preset="vanilla"
+    )
+    assert "KEEP        lr \u2192 3" in toy.cli("run", "--runs=2")
+
+
 def test_the_views_of_a_study_load_no_library_that_only_a_terminal_or_a_page_needs():
     probe = "import sys, surefoot.report.progress, surefoot.report.status; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout.split()

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
+import click
+
 from surefoot.core.event import Event, Kept, RunRecorded, TrialAdded, TrialRejected
 from surefoot.core.run import Run
 from surefoot.core.study_event import AgentsWaiting, Closing, JobClosed, SittingBegan, Steered, Warned
@@ -48,7 +50,7 @@ class Progress:
                 if self._terminal:
                     self._terminal.say(line, style)
                 else:
-                    print(line, flush=True)
+                    click.echo(line)
             if self._terminal:
                 self._terminal.show(history.open_jobs, self._estimate(history))
 

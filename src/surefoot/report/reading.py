@@ -55,4 +55,4 @@ def tally(log: Log) -> str:
     total = len(log.rows)
     if other := total - sum(counts.values()):
         counts["other"] = other
-    return f"{counted(total, 'experiment')}: {', '.join(f'{n} {word}' for word, n in counts.items())}"
+    return f"{counted(total, 'experiment')}: {', '.join(f'{n:,} {word}' for word, n in counts.items())}"
