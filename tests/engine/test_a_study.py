@@ -150,6 +150,8 @@ def test_a_detached_study_outlives_its_launcher_and_obeys_note_pause_and_stop(tm
         assert os.getsid(pid) == pid
         assert "already running" in toy.cli("run", code=1)
         toy.cli("note", "try smaller batches")
+        with pytest.raises(SurefootError, match="limit of 1,000 characters"):
+            study.note("x" * 1001)
         wait_for(lambda: any("try smaller batches" in brief for brief in toy.briefs()))
         study.steer("pause")
         wait_for(lambda: not study.history.open_jobs)

@@ -1,7 +1,9 @@
 """The units of work that the planner hands out."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Discriminator
 
 from surefoot.core.gate import Combine, Measure
 from surefoot.core.trial import MAIN_ISLAND, Idea, TrialKind
@@ -71,7 +73,7 @@ class Job:
     """Leased work. Only an outside client's lease `expires`; the coordinator's lasts as long as it does."""
 
     id: int
-    work: Work
+    work: Annotated[Work, Discriminator("kind")]  # or the journal would try each in turn
     seed: int
     slot: int = 0
     expires: float | None = None

@@ -1,7 +1,9 @@
 """A rule of the failure ledger, and the journal's entries about rules."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Discriminator
 
 from surefoot.core.agent import Role
 from surefoot.core.event import Event
@@ -148,7 +150,7 @@ Finding = Suspicion | Repair | Counterexample | Relocation
 class Found(Event):
     """What a run and its code showed."""
 
-    finding: Finding
+    finding: Annotated[Finding, Discriminator("kind")]
 
 
 @dataclass(frozen=True)

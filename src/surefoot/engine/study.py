@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from surefoot.engine.sitting import Scope
     from surefoot.engine.upkeep import Listener
 
+MAX_ANSWER, MAX_NOTE = 1_000_000, 1000  # characters
+
 
 class Study:
     """One search on one task, from `open` or `load`. Give each thread or process an object of its own."""
@@ -128,6 +130,8 @@ class Study:
         """Answer a job from `ask`. False if it was answered before or its lease ran out, and then nothing changes."""
         from surefoot.engine.outside import answered, clear_desk
 
+        if isinstance(answer, str) and len(answer) > MAX_ANSWER:
+            raise SurefootError(f"The answer is over the limit of {MAX_ANSWER:,} characters. Tell a shorter one.")
         leased = self.history.jobs.get(job)
         if leased is None or leased.expires is None:
             raise SurefootError(f"Job {job} did not come from `ask`.")
@@ -161,7 +165,9 @@ class Study:
 
     def note(self, text: str) -> None:
         """Put a note in the briefs that follow."""
-        if not (line := one_line(text, 1000)):
+        if len(text) > MAX_NOTE:
+            raise SurefootError(f"The note is over the limit of {MAX_NOTE:,} characters. Split it, or set `goal`.")
+        if not (line := one_line(text, MAX_NOTE)):
             raise SurefootError("The note is empty.")
         self._board.record(Noted(line))
 

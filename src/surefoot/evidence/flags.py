@@ -18,11 +18,12 @@ def suspicious(history: History) -> dict[int, str]:
     flags = {}
     changes: list[float] = []
     largest_gain = 0.0
-    for trial in history.trials.values():
-        parent = None if trial.parent is None else history.trials[trial.parent]
-        if parent is None or not trial.scores or not parent.scores:
+    levels = {trial.id: median(scores) for trial in history.trials.values() if (scores := trial.scores)}
+    for number, after in levels.items():
+        trial = history.trials[number]
+        if trial.parent is None or trial.parent not in levels:
             continue
-        before, after = median(parent.scores), median(trial.scores)
+        parent, before = history.trials[trial.parent], levels[trial.parent]
         gain = history.sign * (after - before)
         jump = _near_perfect(before, after, history) or _jump(gain, largest_gain, changes)
         if reasons := [reason for reason in (jump, _odd_length(trial, parent)) if reason]:

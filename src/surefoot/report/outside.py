@@ -18,7 +18,6 @@ from surefoot.report.words import number
 from surefoot.store.layout import studies
 from surefoot.store.lock import is_coordinated
 
-MAX_ANSWER = 1_000_000
 ENDED = ("finished", "failed", "stopped")
 _POLL_SECONDS = 0.25
 _SHARED_KEYS = ("study", "state", "branch", "metric", "direction", "baseline", "best", "provisional", "runs", "keeps")
@@ -40,8 +39,6 @@ def next_job(project: Path, name: str | None, wait: float, resume: bool = False,
 
 
 def hand_back(study: Study, job: int, answer: str) -> dict[str, Any]:
-    if len(answer) > MAX_ANSWER:
-        raise SurefootError(f"The answer is over the limit of {MAX_ANSWER:,} characters. Tell job {job} a shorter one.")
     if not study.tell(job, answer):
         return {"counted": False, "text": f"Job {job} was answered before, or its lease ran out. Ask for another."}
     history = study.history

@@ -24,6 +24,7 @@ from surefoot.runs.output import OutputReader
         ('{"results": {"f1": 0.7}}\n', "f1", 0.7),
         ("{'eval_loss': '0.31', 'epoch': '1'}\n", "eval_loss", 0.31),
         ("\x1b[1mval/acc\x1b[0m: \x1b[32m0.91\x1b[0m\r\n", "val/acc", 0.91),
+        ("a sample that opens a title \x1b]and never ends it\nval_loss: 0.7\n", "val_loss", 0.7),
         ("\rval_loss: 0.9\rval_loss: 0.8", "val_loss", 0.8),
         ("val_loss: 0.9\b\b\b\b\b\b\b\b\b\b\b\b\bval_loss: 0.8", "val_loss", 0.8),
         ("Validation  Accuracy: 91.5%\n", "validation accuracy", 91.5),
