@@ -70,7 +70,9 @@ def write_commit(git: Git, parent: str | None, edits: Iterable[tuple[str, Blob |
                 stream.write(b"M %b inline %b\ndata %d\n%b\n" % (blob.mode.encode(), name, len(blob.data), blob.data))
         stream.write(b"\nget-mark :1\ndone\n")
         stream.seek(0)
-        return git.run("fast-import", "--quiet", "--done", stdin=stream).decode().strip()
+        # Without the padding, glibc hands zlib's memory back after each file, which doubles git's time on a snapshot.
+        padded = git.using(MALLOC_TOP_PAD_="1048576")
+        return padded.run("fast-import", "--quiet", "--done", stdin=stream).decode().strip()
 
 
 class _Recent(Generic[_Value]):
