@@ -1,9 +1,6 @@
 """No text can keep a result out of the journal."""
 
-import gc
 from contextlib import closing
-
-import pytest
 
 from surefoot.core.event import TrialAdded
 from surefoot.core.job import Edit, Job, Move
@@ -38,13 +35,3 @@ def test_a_secret_is_removed_from_text_whatever_it_holds_and_never_from_a_number
         with journal.transaction():
             journal.append([Ticked(0.1 + 0.2), *_events('\u00e9 open"ses\\ame\n00000000')])
         assert journal.read() == [Ticked(0.30000000000000004), *_events("\u00e9 [redacted]\n[redacted]")]
-
-
-@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
-def test_reading_leaves_the_garbage_collector_as_it_was(tmp_path, switch):
-    with closing(Journal(tmp_path / "journal.db")) as journal:
-        switch()
-        journal.read()
-        collecting = gc.isenabled()
-        gc.enable()
-    assert collecting == (switch is gc.enable)

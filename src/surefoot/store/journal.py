@@ -1,6 +1,5 @@
 """The append-only SQLite journal that is a study's one source of truth."""
 
-import gc
 import json
 import re
 import sqlite3
@@ -53,18 +52,6 @@ def _scrubbed(body: str, scrub: Callable[[str], str]) -> str:
     return _STRING.sub(lambda string: json.dumps(scrub(json.loads(string[0])), ensure_ascii=False), body)
 
 
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Events hold no cycles, and searching them for some as they pile up doubles the time to load a long study."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
-
-
 class Journal:
     """Several processes may share one. Everything written passes through `scrub` first."""
 
@@ -99,9 +86,8 @@ class Journal:
 
     def read(self, after: int = 0) -> list[Event]:
         """The events that follow the first `after`."""
-        with _without_collection():
-            rows = self._select("SELECT seq, kind, body FROM events WHERE seq > ? ORDER BY seq", after)
-            return [self._event(seq, kind, body) for seq, kind, body in rows]
+        rows = self._select("SELECT seq, kind, body FROM events WHERE seq > ? ORDER BY seq", after)
+        return [self._event(seq, kind, body) for seq, kind, body in rows]
 
     def texts(self, job: int) -> dict[str, str]:
         return dict(self._select("SELECT name, body FROM texts WHERE job = ? ORDER BY rowid", job))
@@ -124,6 +110,7 @@ class Journal:
         if kind not in Event.kinds:
             raise self._too_new()
         try:
+            # Past the adapter's own method, which adds a seventh to the time that a long study takes to parse.
             event: Event = _adapter(kind).validator.validate_json(body)
         except ValidationError as error:
             raise SurefootError(
