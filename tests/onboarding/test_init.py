@@ -134,6 +134,14 @@ def test_a_folder_of_models_is_an_input_only_if_nothing_is_saved_there(line, inp
     assert task().inputs == inputs
 
 
+@pytest.mark.parametrize("name", [".venv", "venv", "env"])
+def test_the_projects_own_environment_runs_it_without_being_active(name, project):
+    write({f"{name}/pyvenv.cfg": "", f"{name}/bin/python": "", ".gitignore": f"{name}/\n"})
+    program(project / name / "bin/python", "echo val_loss: 0.25")
+    assert "val_loss = 0.25" in surefoot("init", "--metric", "val_loss")
+    assert (task().run, task().inputs) == (f"{name}/bin/python train.py", (name,))
+
+
 def test_a_working_task_changes_only_by_force_and_the_old_file_is_kept(project):
     surefoot("init", "--metric", "val_loss")
     before, first = Path("surefoot.toml").read_text(), Study.load().name

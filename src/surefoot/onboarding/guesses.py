@@ -40,12 +40,18 @@ def guess_run(project: Path) -> str | None:
     """Only a script called train.py is run unasked."""
     if not (project / "train.py").is_file():
         return None
-    locked, has_environment = (project / "uv.lock").is_file(), (project / ".venv/bin/python").exists()
-    if (locked or _is_autoresearch(project)) if shutil.which("uv") else (locked and not has_environment):
+    locked, python = (project / "uv.lock").is_file(), own_python(project)
+    if (locked or _is_autoresearch(project)) if shutil.which("uv") else (locked and not python):
         return "uv run train.py"
-    if has_environment:
-        return ".venv/bin/python train.py"
+    if python:
+        return f"{python} train.py"
     return "python train.py" if shutil.which("python") else "python3 train.py"
+
+
+def own_python(project: Path) -> str | None:
+    """That of the environment in the project's folder, as a path from there."""
+    pythons = (f"{name}/bin/python" for name in (".venv", "venv", "env"))
+    return next((python for python in pythons if (project / python).exists()), None)
 
 
 def guess_edit(project: Path, run: str) -> list[str]:

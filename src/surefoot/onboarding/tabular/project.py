@@ -17,6 +17,7 @@ from surefoot.engine.study import Study
 from surefoot.onboarding.config_text import fresh_text
 from surefoot.onboarding.draft import overlaid
 from surefoot.onboarding.examples import EXAMPLES
+from surefoot.onboarding.guesses import own_python
 from surefoot.onboarding.project import DEFAULTS, Proposal, proposal_of
 from surefoot.onboarding.tabular.problem import Problem
 from surefoot.onboarding.tabular.trivial import trivial_score
@@ -47,6 +48,7 @@ def check_room(project: Path, flags: Table, force: bool) -> None:
 
 def propose_tabular(project: Path, problem: Problem, goal: str, flags: Table) -> Proposal:
     python, libraries = _python(project)
+    environment = Path(python).parts[:1] if python == own_python(project) else ()
     given = flags.get("task", {})
     originals = [path.parent.resolve() / path.name for path in problem.files.with_copies()]
     task = {
@@ -64,7 +66,7 @@ def propose_tabular(project: Path, problem: Problem, goal: str, flags: Table) ->
         "metric": f"val_{problem.target.metric.value}",
         "direction": problem.target.direction,
         "trivial": trivial_score(problem),
-        "inputs": [_SPLITS, *([".venv"] if python.startswith(".venv") else []), *given.get("inputs", ())],
+        "inputs": [_SPLITS, *environment, *given.get("inputs", ())],
         "hide": [_ANSWERS, *(_from(project, path) for path in originals), *given.get("hide", ())],
         "goal": instructions(problem, goal, config["task"]["edit"][0], libraries),
     }
@@ -122,7 +124,7 @@ def _from(project: Path, path: Path) -> str:
 
 def _python(project: Path) -> tuple[str, list[str]]:
     """The first Python that has a library for data, and those that it has. Surefoot's own has NumPy."""
-    for python in (".venv/bin/python", "python", "python3"):
+    for python in filter(None, (own_python(project), "python", "python3")):
         if shutil.which(project / python if "/" in python else python) and (libraries := _libraries(project, python)):
             return python, libraries
     return sys.executable, _libraries(project, sys.executable)
