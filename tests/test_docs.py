@@ -48,6 +48,14 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_every_flag_in_a_table_is_one_that_some_command_has():
+    commands = [main.get_command(None, name) for name in main.list_commands(None)]
+    flags = {flag for command in commands for param in command.params for flag in param.opts}
+    cells = [cell for text in PAGES.values() for cell in re.findall(r"^\| (`--[^|]*)", text, re.M)]
+    assert len(cells) > 20
+    assert {flag for cell in cells for flag in re.findall(r"--[a-z][a-z-]*", cell)} - flags == set()
+
+
 @each_page
 def test_commands_have_the_flags_that_are_shown(page):
     for name, rest in re.findall(r"(?:^|`)surefoot ([a-z]+)([^`\n#|]*)", PAGES[page], re.M):

@@ -18,7 +18,10 @@ new_option = click.option(
 )
 no_run_option = click.option("--no-run", is_flag=True, help="Set it up, and run nothing.")
 pattern_option = click.option(
-    "--metric-pattern", metavar="REGEX", help="Finds the metric in the output, with a group around its value."
+    "--metric-pattern",
+    "--pattern",
+    metavar="REGEX",
+    help="Finds the metric in the output, with a group around its value.",
 )
 
 ARM_HELP = """An arm joins any of these with `+`: default, a preset, an agent, `stateful` or `reset` (the agent's
