@@ -13,8 +13,8 @@ from mcp import Client, StdioServerParameters
 from toy import TRAIN, Toy, wait_for
 
 from surefoot import Study, SurefootError
-from surefoot.report.mcp_server import MAX_MESSAGE
 from surefoot.engine.study import MAX_ANSWER
+from surefoot.report.mcp_server import MAX_MESSAGE
 from surefoot.report.outside import next_job
 from surefoot.store.lock import is_coordinated
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from surefoot.briefs.views import trial_line
-from surefoot.core.errors import SurefootError
 from surefoot.core.job import AGENT_KINDS, Edit
 from surefoot.engine.configuration import find_project
 from surefoot.engine.detach import detach
