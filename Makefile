@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint bench demo test-agents test-ray
+.PHONY: test lint bench demo test-agents test-ray test-readme
 
 # The environment is built on first use, and again whenever the dependencies change.
 .venv/.installed: pyproject.toml
@@ -33,6 +33,10 @@ test-agents: .venv/.installed
 # Ray listens on every interface, so these run in a network namespace with only loopback.
 test-ray: .venv/.installed
 	tests/cluster/run
+
+# The README's commands, as written, in a fresh environment.
+test-readme:
+	$(PYTHON) tests/readme/run
 
 # Run it on a quiet machine. It takes about an hour on 2 cores; docs/benchmarks.md has each command.
 bench: .venv/.installed

@@ -19,7 +19,6 @@ new_option = click.option(
 no_run_option = click.option("--no-run", is_flag=True, help="Set it up, and run nothing.")
 pattern_option = click.option(
     "--metric-pattern",
-    "--pattern",
     metavar="REGEX",
     help="Finds the metric in the output, with a group around its value.",
 )

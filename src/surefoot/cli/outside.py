@@ -7,7 +7,7 @@ import click
 
 from surefoot.cli.options import FOLDER, echo_json, json_option, new_option, study_option
 from surefoot.core.errors import SurefootError
-from surefoot.engine.study import Study
+from surefoot.engine.study import MAX_ANSWER, Study
 from surefoot.report.outside import hand_back, job_text, next_job
 
 SKILL = Path(__file__).parent.parent / "skill" / "SKILL.md"
@@ -39,7 +39,7 @@ def ask(name: str | None, as_json: bool, wait: float, resume: bool, new: bool) -
 @json_option
 def tell(job: int, answer: str, name: str | None, as_json: bool) -> None:
     """Hand JOB back. ANSWER says what changed, or is the JSON that the job asked for; `-` reads standard input."""
-    said = hand_back(Study.load(".", name), job, sys.stdin.read() if answer == "-" else answer)
+    said = hand_back(Study.load(".", name), job, sys.stdin.read(MAX_ANSWER + 1) if answer == "-" else answer)
     if as_json:
         echo_json(said)
     else:

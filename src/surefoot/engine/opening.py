@@ -41,11 +41,7 @@ _FIXED = {
 }
 
 
-def open_study(project: Path, name: str | None, new: bool, flags: Table) -> Layout:
-    return open_and_read(project, name, new, flags)[0]
-
-
-def open_and_read(project: Path, name: str | None, new: bool, flags: Table) -> tuple[Layout, StudyHistory | None]:
+def open_study(project: Path, name: str | None, new: bool, flags: Table) -> tuple[Layout, StudyHistory | None]:
     """With its history, if that had to be read: reading it is most of the time that a long study takes to resume."""
     written = read_table(project / CONFIG_FILE)
     sandbox = validate(configure(written, flags).config).sandbox

@@ -57,12 +57,12 @@ class Study:
         ahead: int | None = None,
     ) -> Self:
         """Start a study from the project's surefoot.toml, or take up the latest or the named one. Nothing runs yet."""
-        from surefoot.engine.opening import open_and_read
+        from surefoot.engine.opening import open_study
 
         parallel = {key: value for key, value in {"slots": slots, "ahead": ahead}.items() if value is not None}
         flags = {"preset": preset, "budget": None if runs is None else {"runs": runs}, "parallel": parallel}
         given = {key: value for key, value in flags.items() if value}
-        return cls(*open_and_read(find_project(Path(project)), name, new, given))
+        return cls(*open_study(find_project(Path(project)), name, new, given))
 
     @classmethod
     def load(cls, project: str | PathLike[str] = ".", name: str | None = None) -> Self:

@@ -90,7 +90,7 @@ def _roles(config: Config) -> list[tuple[AgentChoice, list[Role]]]:
     found: dict[AgentChoice, list[Role]] = {}
     for island, role in product(config.islands or [None], get_args(Role)):
         choice = config.on(island).agent.for_role(role)
-        works = role in ("editor", "debugger") or (choice.use or "tuner") != "tuner"
+        works = role in ("editor", "debugger") or choice.kind in ("model", "program")
         if works and role not in found.setdefault(choice, []):
             found[choice].append(role)
     return list(found.items())

@@ -38,8 +38,7 @@ def findings(project: Path, config: Config, files: Mapping[str, str]) -> Iterato
 
 
 def uses_tuner(config: Config) -> bool:
-    editor = config.agent.for_role("editor")
-    return not editor.command and (editor.use or "tuner").strip().lower() == "tuner"
+    return config.agent.for_role("editor").kind == "tuner"
 
 
 def _seed_files(project: Path) -> dict[str, str]:

@@ -90,9 +90,8 @@ def job_text(answer: dict[str, Any]) -> str:
         return "The user has paused the study. Stop here until they run `surefoot pause --off`."
     if answer["next"] == "end":
         scores = f"{answer['metric']}: baseline {number(answer['baseline'])}, best {number(answer['best'])}."
-        return "\n".join(
-            [f"Study {answer['study']} {answer['state']}: {answer['stop_reason']}", scores, *answer["result"]]
-        )
+        ending = ("failed. " if answer["state"] == "failed" else "has ended: it ") + answer["stop_reason"]
+        return "\n".join([f"Study {answer['study']} {ending}", scores, *answer["result"]])
     if answer["folder"]:
         how = f'Edit the files in {answer["folder"]}, then: surefoot tell {answer["id"]} "what you changed"'
     else:

@@ -48,7 +48,7 @@ class Chain:
         except SurefootError as error:
             raise SurefootError(f"The arm {self.arm.name} cannot run {task.project}. {error}") from error
         editor = config.agent.for_role("editor")
-        if self.arm.conversation and (config.islands or not (editor.command or editor.use not in (None, "tuner"))):
+        if self.arm.conversation and (config.islands or editor.kind == "tuner"):
             raise SurefootError(
                 f"`{self.arm.conversation}` needs one agent with a conversation, which the tuner and islands lack. "
                 f"Name one, as in `claude+{self.arm.conversation}`, or use `matched` for cards."

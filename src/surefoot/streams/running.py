@@ -38,7 +38,7 @@ def run_stream(
             study = None if layout.started_at() is None else Study(layout)
             if not (study and is_finished(study) and has_flags(study, flags)):
                 starting(task)
-                study = Study(open_study(task.project, layout.name, False, flags))
+                study = Study(*open_study(task.project, layout.name, False, flags))
                 run_or_give_up(study, partial(run, study))
                 require_finished(study)
             chain.passed(task, study)

@@ -50,8 +50,7 @@ class Response:
 class Service:
     def __init__(self, choice: AgentChoice) -> None:
         self._choice = choice
-        provider, _, self._model_name = (choice.use or "").strip().partition(":")
-        self._provider = provider.lower()
+        self._provider, _, self._model_name = (choice.use or "").partition(":")
         self._maker = "openai" if self._provider in ("openai-chat", "openai-responses") else self._provider
         self._prefix = self._maker.upper().replace("-", "_")
         self._enforces_schemas = True
