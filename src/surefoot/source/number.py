@@ -114,6 +114,14 @@ def rewrite(text: str, replacements: Mapping[Number, str]) -> str:
     return text
 
 
+def rewrite_files(files: Mapping[str, str], replacements: Mapping[Number, str]) -> dict[str, str]:
+    """The new text of each file that holds one of the numbers."""
+    return {
+        path: rewrite(files[path], {number: text for number, text in replacements.items() if number.place.path == path})
+        for path in dict.fromkeys(number.place.path for number in replacements)
+    }
+
+
 def suffix_of(path: str) -> str:
     return PurePosixPath(path).suffix.lower()
 

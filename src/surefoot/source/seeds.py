@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from wcmatch import glob
 
 from surefoot.core.config.task import Task
-from surefoot.source.number import Number, line_of, rewrite
+from surefoot.source.number import Number, line_of, rewrite_files
 from surefoot.source.reading import read, readable
 from surefoot.source.seed_roles import holds_seed, judge_seed
 
@@ -62,15 +62,8 @@ def vary_seeds(files: Mapping[str, str], task: Task, seed: int) -> dict[str, str
     varied = [found.number for found in find_seeds(files, task) if found.varied]
     values = dict.fromkeys(number.value for number in varied)
     fresh = {value: (seed + rank * _STRIDE) % _MODULUS for rank, value in enumerate(values)}
-    rewritten = _replaced(files, {number: str(fresh[number.value]) for number in varied})
+    rewritten = rewrite_files(files, {number: str(fresh[number.value]) for number in varied})
     return {path: text for path, text in rewritten.items() if text != files[path]}
-
-
-def _replaced(files: Mapping[str, str], texts: Mapping[Number, str]) -> dict[str, str]:
-    return {
-        path: rewrite(files[path], {number: text for number, text in texts.items() if number.place.path == path})
-        for path in dict.fromkeys(number.place.path for number in texts)
-    }
 
 
 def only_seeds_differ(before_files: Mapping[str, str], after_files: Mapping[str, str], task: Task) -> bool:
@@ -81,7 +74,7 @@ def only_seeds_differ(before_files: Mapping[str, str], after_files: Mapping[str,
 
 
 def _without(seeds: list[Seed], files: Mapping[str, str]) -> dict[str, str]:
-    masked = _replaced(files, {seed.number: "\0" for seed in seeds})
+    masked = rewrite_files(files, {seed.number: "\0" for seed in seeds})
     bare = {path: re.sub(r"(\0[^#\r\n]*?)[ \t]*#[^\r\n]*", r"\1", text) for path, text in masked.items()}
     return {**files, **{path: "\n".join(filter(str.strip, text.splitlines())) for path, text in bare.items()}}
 

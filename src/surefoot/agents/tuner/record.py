@@ -1,13 +1,12 @@
 """What a study's history says about each combination of settings."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from surefoot.core.config.gate import Limit
 from surefoot.core.history import History
-from surefoot.core.run import Run
 from surefoot.core.trial import Trial
+from surefoot.evidence.limits import breaches
 
 Point = tuple[float, ...]
 _REMEMBERED = 400  # trials
@@ -66,21 +65,12 @@ def tried_points(
 
 
 def _add(tried: Tried, trial: Trial, sign: int, limits: Mapping[str, Limit]) -> None:
-    broke = trial.rejection is not None
+    broke = trial.rejection is not None or bool(breaches(trial, limits))
     for run in trial.runs:
         if run.score is not None:
             tried.losses.append(-sign * run.score)
             tried.seconds = run.seconds
-            tried.failed |= bool(limits) and not trial.kept and _over(run, limits)
         elif run.status != "lost":
             broke = True
             tried.timed_out |= run.status == "timeout"
     tried.failed |= broke and not trial.kept
-
-
-def _over(run: Run, limits: Mapping[str, Limit]) -> bool:
-    return any(
-        not (-math.inf if limit.min is None else limit.min) <= value <= (math.inf if limit.max is None else limit.max)
-        for name, limit in limits.items()
-        if (value := run.value(name)) is not None
-    )
