@@ -1,6 +1,6 @@
 """The tuner against random search and Optuna's TPE, on the example tasks that need no download.
 
-    python benchmarks/search.py [--tasks NAME...] [--seeds 10] [--first-seed 1000] [--runs 36] [--jobs 2]
+    python benchmarks/search.py [--tasks NAME...] [--seeds 10] [--first-seed 1000] [--runs 30] [--jobs 2]
 
 The tuner's arm is a real study, whose repeats and final runs count. Each peer starts from the baseline, spends every
 other run on a new trial, and picks the best score that it saw. All three get the same settings, bounds and timeout.
@@ -120,7 +120,7 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", default=TASKS)
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--runs", type=int, default=36)
+    parser.add_argument("--runs", type=int, default=30)
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)

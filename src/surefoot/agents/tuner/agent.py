@@ -9,7 +9,7 @@ import numpy as np
 from surefoot.agents.tuner.advice import advised
 from surefoot.agents.tuner.axis import Axis
 from surefoot.agents.tuner.choice import check_choice, tunable
-from surefoot.agents.tuner.proposal import Search
+from surefoot.agents.tuner.proposal import Proposal
 from surefoot.agents.tuner.record import Point, tried_points
 from surefoot.agents.tuner.spelling import spell
 from surefoot.core.agent import FREE, AgentKind, Fault, Readiness, Reply, Request
@@ -17,7 +17,7 @@ from surefoot.core.config import Config
 from surefoot.core.history import History
 from surefoot.core.trial import Idea
 from surefoot.memory.cards import citation
-from surefoot.source.number import Number, rewrite
+from surefoot.source.number import rewrite_files
 from surefoot.source.settings import named_numbers
 
 T = TypeVar("T")
@@ -49,10 +49,8 @@ class Tuner:
             return _fault(Fault("failed", f"The tuner could not edit the files: {error}"))
 
     def _edit(self, request: Request) -> Reply[Idea]:
-        paths = {path: request.folder / path for path in self._files}
-        texts = {
-            path: file.read_bytes().decode(errors="surrogateescape") for path, file in paths.items() if file.is_file()
-        }
+        present = (path for path in self._files if (request.folder / path).is_file())
+        texts = {path: (request.folder / path).read_bytes().decode(errors="surrogateescape") for path in present}
         numbers = named_numbers(texts)
         axes = [axis for axis in self._axes if axis.name in numbers]
         now = tuple(float(numbers[axis.name].value) for axis in axes)
@@ -63,11 +61,8 @@ class Tuner:
         moved = {
             axis: spell(new, numbers[axis.name]) for axis, old, new in zip(axes, now, point, strict=True) if new != old
         }
-        edits: dict[str, dict[Number, str]] = {}
-        for axis, text in moved.items():
-            edits.setdefault(numbers[axis.name].place.path, {})[numbers[axis.name]] = text
-        for path, replacements in edits.items():
-            paths[path].write_bytes(rewrite(texts[path], replacements).encode(errors="surrogateescape"))
+        for path, text in rewrite_files(texts, {numbers[axis.name]: text for axis, text in moved.items()}).items():
+            (request.folder / path).write_bytes(text.encode(errors="surrogateescape"))
         lead = max(moved, key=lambda axis: _prominence(axis, now[axes.index(axis)], point[axes.index(axis)], request))
         description = ", ".join(f"{axis.name} {numbers[axis.name].text} -> {text}" for axis, text in moved.items())
         description += f" {citation(card)}" if card else ""
@@ -78,8 +73,8 @@ class Tuner:
         history = request.history or History(task.metric, task.direction)
         start = {axis.name: float(axis.setting.value) for axis in axes}
         tried = tried_points(history, start, request.parent, self._config.limits)
-        search = Search(axes, tried, now, task.timeout, self._allowance(history), request.focus)
-        return search.propose(np.random.default_rng([abs(request.seed), len(history.trials)]))
+        proposal = Proposal(axes, tried, now, task.timeout, self._allowance(history), request.focus)
+        return proposal.draw(np.random.default_rng([abs(request.seed), len(history.trials)]))
 
     def _allowance(self, history: History) -> float:
         """The seconds that a trial should stay under."""

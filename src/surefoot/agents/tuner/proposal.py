@@ -13,7 +13,9 @@ from surefoot.agents.tuner.surrogate import Surrogate, warped
 _MODELLED = 80  # points; the nearest ones say the most, and a proposal's cost stays flat
 _FAILURES = 24
 _DRAWS = 300
-_FIRST_REACH, _REACH, _LEAST_REACH = 1.0, 1.5, 0.6  # steps from the best point; it shrinks while nothing beats that
+# Steps from the best point, shrinking while nothing beats that. The gate sees one large gain through the noise, where
+# it misses the same gain made in several small moves.
+_FIRST_REACH, _REACH, _LEAST_REACH = 1.5, 2.2, 0.6
 _FAR = 0.25  # the share of moves that go anywhere in the range seen, to undo one that only rode along with a win
 _MOST_CHANGES = 3  # with more at once, a trial cannot tell which change helped
 _ASTRAY = 4.0  # a move that ignores the strategy must promise 55 times the gain
@@ -23,8 +25,8 @@ _DRIFT = 0.02  # what a step from the baseline must earn
 _THRIFT = 0.02  # what multiplying run time by e must earn
 
 
-class Search:
-    """One proposal. Positions are measured from `parent`, the values in the code that is to be edited."""
+class Proposal:
+    """Positions are measured from `parent`, the values in the code that is to be edited."""
 
     def __init__(
         self,
@@ -88,7 +90,7 @@ class Search:
         trend: Floats = _DRIFT * np.abs(walked).sum(1) - _LEAN * 2.5 * np.tanh(walked / 2.5) @ leans
         return trend
 
-    def propose(self, random: np.random.Generator) -> Point | None:
+    def draw(self, random: np.random.Generator) -> Point | None:
         """None when nothing new is left."""
         reach = _FIRST_REACH if len(self._worked) < 3 else max(_REACH * 0.9**self._stalled, _LEAST_REACH)
         reach = _REACH if self._bolder else reach
