@@ -6,6 +6,7 @@ from statistics import fmean, median
 from surefoot.core.history import History
 from surefoot.core.trial import Trial
 from surefoot.evidence.noise import measure_noise
+from surefoot.evidence.student import student_reach
 from surefoot.evidence.window import Window
 
 _TIMES_SHORTER_OR_LONGER = 4
@@ -14,7 +15,7 @@ _TIMES_LARGEST_CHANGE = 5
 _SETTLED = 10  # before this many results, a large gain is what a weak start looks like
 _TIMES_EARLY, _LEAST_RESULTS = 50, 3
 _COLLAPSE = 0.05  # the share of the way to a perfect score that is left
-_SETBACK = 4  # standard errors
+_SURE_OF_SETBACK = 0.999
 
 
 def suspicious(history: History) -> dict[int, str]:
@@ -54,7 +55,8 @@ def _setback(history: History) -> str | None:
     if not own or not earlier or (noise := measure_noise(Window(history), None)) is None:
         return None
     loss = history.sign * (fmean(earlier) - fmean(own))
-    if loss <= _SETBACK * noise.typical * math.sqrt(1 / len(own) + 1 / len(earlier)):
+    error = noise.typical * math.sqrt(1 / len(own) + 1 / len(earlier))
+    if loss <= student_reach(_SURE_OF_SETBACK, min(noise.freedom, 30)) * error:
         return None
     return f"its final runs gave {fmean(own):.6g}, worse than the {fmean(earlier):.6g} of trial {replaced.id} before it"
 
