@@ -1,11 +1,14 @@
 """The `surefoot` command. A subcommand's module loads only when it is used, which keeps `--help` quick."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
 import click
 
 from surefoot.core.errors import SurefootError
+from surefoot.core.lasting import lasting_objects
 
 # Heading -> command -> (its module in this package, its line in `--help`).
 COMMANDS = {
@@ -58,7 +61,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command: click.Command = getattr(import_module(f"surefoot.cli.{_MODULES[cmd_name]}"), cmd_name)
+        with lasting_objects():
+            command: click.Command = getattr(import_module(f"surefoot.cli.{_MODULES[cmd_name]}"), cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -77,3 +81,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="surefoot")
 def main() -> None:
     """Improve a training script overnight, and keep only what holds up."""
+    atexit.register(gc.freeze)  # a long history need not be taken apart on the way out

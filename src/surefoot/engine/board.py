@@ -10,6 +10,7 @@ from typing import Literal
 from surefoot.core.event import Event, TrialAdded
 from surefoot.core.gate import Measure
 from surefoot.core.job import Job
+from surefoot.core.lasting import lasting_objects
 from surefoot.core.study_event import AgentCalled, JobClosed, JobLeased, StudyStarted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
@@ -28,6 +29,7 @@ class Result:
     texts: Mapping[str, str] = field(default_factory=dict)
 
 
+@lasting_objects()
 def read_history(journal: Journal) -> StudyHistory:
     started, *events = journal.read()
     assert isinstance(started, StudyStarted)

@@ -5,9 +5,8 @@ from statistics import fmean, median
 
 from surefoot.core.history import History
 from surefoot.core.trial import Trial
-from surefoot.evidence.noise import measure_noise
+from surefoot.evidence.appraisal import appraise
 from surefoot.evidence.student import student_reach
-from surefoot.evidence.window import Window
 
 _TIMES_SHORTER_OR_LONGER = 4
 _LEAST_SECONDS = 5  # a smaller difference can be start-up time or a busy machine
@@ -52,7 +51,7 @@ def _setback(history: History) -> str | None:
         [run.score for run in runs if run.score is not None and finals and run.hardware == finals[-1].hardware]
         for runs in (finals, replaced.runs)
     )
-    if not own or not earlier or (noise := measure_noise(Window(history), None)) is None:
+    if not own or not earlier or (noise := appraise(history, None, linear=True).noise) is None:
         return None
     loss = history.sign * (fmean(earlier) - fmean(own))
     error = noise.typical * math.sqrt(1 / len(own) + 1 / len(earlier))
