@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from surefoot.agents.tuner import Tuner, tunable
+from surefoot.agents.tuner.record import tried_points
 from surefoot.agents.tuner.spelling import spell
 from surefoot.core.agent import Request
 from surefoot.core.config import Config
@@ -119,6 +120,17 @@ def test_it_learns_where_runs_fail_or_break_a_limit(tmp_path, failure):
     loop = Loop(tmp_path, "WIDTH = 16\nLR = 0.05\nDROPOUT = 0.1\n", outcome, limits={"peak_memory_mb": {"max": 500}})
     assert loop.run(20)["WIDTH"] == 128
     assert sum(loop.values(trial)["WIDTH"] > 128 for trial in loop.history.trials) <= 4
+
+
+def test_a_limit_holds_for_the_mean_of_a_trials_runs_as_it_does_for_the_gate(tmp_path):
+    loop = Loop(tmp_path, "WIDTH = 16\n", limits={"peak_memory_mb": {"max": 500}})
+    trial = loop.propose()
+
+    def failed_after(megabytes):
+        loop.history.apply(RunRecorded(Run(id=megabytes, trial=trial, status="ok", score=1, peak_memory_mb=megabytes)))
+        return tried_points(loop.history, {"WIDTH": 16}, 0, loop.config.limits)[loop.values(trial)["WIDTH"],].failed
+
+    assert [failed_after(510), failed_after(400)] == [True, False]
 
 
 def test_trials_in_flight_are_not_proposed_again_and_the_end_is_reported(tmp_path):
