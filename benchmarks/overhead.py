@@ -71,7 +71,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, nargs="+", default=[0, 5000], help="extra files in the repository")
     parser.add_argument("--repetitions", type=int, default=3)
-    parser.add_argument("--runs", type=int, default=60, help="of each study")
+    parser.add_argument("--runs", type=int, default=100, help="of each study, as in the arena")
     args = parser.parse_args()
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     os.environ.pop("ARENA_FLAGS", None)

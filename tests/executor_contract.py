@@ -207,6 +207,11 @@ class ExecutorContract:
     def test_with_nothing_hidden_a_scorers_failure_is_given_in_full(self, bench):
         assert "wrong shape" in bench.execute("true", score="echo wrong shape; exit 1").failure.traceback
 
+    def test_a_failure_holds_only_the_end_of_a_long_output(self, bench):
+        seen = bench.execute("seq 20000")
+        assert seen.status == "no_metric"
+        assert len(seen.failure.traceback) <= 6000 and seen.failure.traceback.rstrip().endswith("20000")
+
     def test_the_holdout_scores_kept_outputs(self, bench):
         order = bench.order()
         (order.out / "guess").write_text(MARKER)

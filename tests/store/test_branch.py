@@ -20,7 +20,7 @@ def subjects(project, branch="surefoot/s"):
 
 def test_a_clean_checkout_gets_one_commit_a_keep_with_its_tree(tmp_path):
     store = open_store(repository(tmp_path, then={"surefoot.toml": ""}), edit=["*.py"])
-    assert branch_state(store, "s").name is None
+    assert branch_state(store).name is None
     assert sync_branch(store, "s", []).name == "surefoot/s"
     assert subjects(tmp_path) == ["start"]
     keeps = [(edit(store, "touch a.py; rm evaluate.py").commit, "first\x1b[2J"), *keeps_of(store, 1)]
@@ -28,7 +28,7 @@ def test_a_clean_checkout_gets_one_commit_a_keep_with_its_tree(tmp_path):
         state = sync_branch(another_process(store), "s", keeps[:count])
     assert subjects(tmp_path) == ["start", "first", "keep 0"]
     assert sh(tmp_path, "git merge -q surefoot/s && git diff --name-only HEAD~2") == "train.py"
-    assert (branch_state(store, "s"), state.start) == (state, store.snapshot.head)
+    assert (branch_state(store), state.start) == (state, store.snapshot.head)
 
 
 def test_uncommitted_changes_are_one_labelled_commit(tmp_path):
@@ -79,7 +79,7 @@ def test_a_checked_out_branch_waits_and_catches_up(tmp_path, take, leave):
     sh(store.project, take)
     assert sync_branch(store, "s", keeps[:1]).note is None
     assert "checked out" in sync_branch(store, "s", keeps).note
-    assert "checked out" in branch_state(store, "s").note
+    assert "checked out" in branch_state(store).note
     assert subjects(store.project) == ["start", "keep 0"]
     sh(store.project, leave)
     assert sync_branch(store, "s", keeps).note is None

@@ -104,6 +104,12 @@ def test_default_inputs_are_data_and_environments_but_not_outputs(tmp_path):
         assert workspace.capture("nothing").files == ()
 
 
+def test_of_a_folder_of_models_that_the_code_saves_to_only_those_that_it_loads_are_inputs(tmp_path):
+    tracked = {".gitignore": "models/\n", "train.py": "net = load('models/base.pt')\ndump(net, 'models/new.joblib')\n"}
+    repository(tmp_path, tracked, {"models/base.pt": "x", "models/new.joblib": "mine"})
+    assert default_inputs(tmp_path) == ("models/base.pt",)
+
+
 def test_ignored_data_and_environments_are_never_walked(tmp_path):
     repository(tmp_path, {".gitignore": ".venv/\ndata/\n"}, {".venv/lib/a.py": "", "data/deep/a.py": ""})
     folders = [tmp_path / name for name in (".venv", ".venv/lib", "data", "data/deep", ".")]

@@ -143,7 +143,7 @@ class Study:
 
     def status(self) -> Status:
         running, history = is_coordinated(self._layout), self.history
-        branch = branch_state(self.context.store, self.name).name
+        branch = branch_state(self.context.store).name
         status = summarise(self.name, history, self.planner.gate.outcome(history), branch, running)
         details = {key: value for method in self.planner.methods for key, value in method.details(history).items()}
         return replace(status, details=details)

@@ -9,8 +9,6 @@ from pathlib import Path
 from surefoot.core.config.task import Task
 from surefoot.logs.words import usual_direction
 from surefoot.source.reading import read
-from surefoot.store import kinds
-from surefoot.store.editable import editable_files
 from surefoot.store.inputs import default_inputs
 from surefoot.store.paths import matcher
 
@@ -97,21 +95,7 @@ def guess_metric(project: Path, names: Iterable[str]) -> str | None:
 def guess_inputs(project: Path, task: Task) -> list[str]:
     """The usual inputs, less what the task hides, edits or writes."""
     taken = matcher("", [*task.hide, *task.cache, *filter(None, [task.metric_file])])
-    code = "\n".join([task.run, *editable_files(project, task.edit).values()])
-    usual = [part for path in default_inputs(project) for part in _only_read(project, path, code)]
-    return [path for path in usual if not taken(path) and path not in task.edit]
-
-
-def _only_read(project: Path, path: str, code: str) -> list[str]:
-    """A run cannot write in an input. So of a folder of models that the code saves to, only those that it loads."""
-    folder = project / path
-    if not folder.is_dir() or not re.search(r"(?<![a-z])models?$", path.lower()):
-        return [path]
-    named = sorted(entry.name for entry in folder.iterdir() if entry.name in code)
-    loaded = [name for name in named if not kinds.saves(code, name)]
-    # The bare name is also that of a variable or a module, so it counts only at the start of a string.
-    saved_to = loaded != named or any(kinds.saves(code, start + path) for start in ('"', "'", "./"))
-    return [f"{path}/{name}" for name in loaded] if saved_to else [path]
+    return [path for path in default_inputs(project) if not taken(path) and path not in task.edit]
 
 
 def _text(path: Path) -> str:

@@ -71,7 +71,7 @@ def taking_it(study: Study, status: Status) -> list[str]:
         lines.append(f"The predictions for your test file are in {outputs / name}")
     elif outputs and any(outputs.iterdir()):
         lines.append(f"The incumbent's outputs are in {outputs}")
-    if note := branch_state(context.store, study.name).note:
+    if note := branch_state(context.store).note:
         lines.append(note)
     if status.keeps:
         lines.append(f"Take the result with: {take_command(study)}")
@@ -81,7 +81,7 @@ def taking_it(study: Study, status: Status) -> list[str]:
 def take_command(study: Study) -> str:
     """The shell command that brings the keeps into the user's files."""
     context = study.context
-    branch = branch_state(context.store, study.name)
+    branch = branch_state(context.store)
     if branch.name is None:
         return shlex.join(["patch", "-p1", "-d", str(context.layout.project), "-i", str(context.layout.patch)])
     if branch.start == context.snapshot.head:

@@ -12,6 +12,7 @@ from surefoot.runs.output import Reading, diagnose
 from surefoot.runs.secrets import redact
 
 _ERROR_TYPE = re.compile(r"^(\w+Error)\b", re.MULTILINE)
+_TRACEBACK = 6000  # characters: every failure of a study is held in memory
 
 
 def lost(signature: str, message: str) -> Measurement:
@@ -79,4 +80,4 @@ def _clean(failure: Failure) -> Failure:
     signature, message, traceback = (
         redact(printable(text)) for text in (failure.signature, failure.message, failure.traceback)
     )
-    return Failure(signature, failure.blame, message, traceback)
+    return Failure(signature, failure.blame, message, traceback[-_TRACEBACK:])

@@ -54,7 +54,7 @@ class _Record:
         return BranchState(self.name, self.note, self.chain[0] if self.chain else None)
 
 
-def branch_state(store: CodeStore, study: str) -> BranchState:
+def branch_state(store: CodeStore) -> BranchState:
     """As the last `sync_branch` left it. Reads one small file."""
     return _load(store).state
 

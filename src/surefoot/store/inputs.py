@@ -3,6 +3,7 @@
 import re
 import stat
 from collections import Counter
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from posixpath import basename, dirname
@@ -26,8 +27,7 @@ def likely_inputs(found: Survey) -> list[str]:
     large = {path for path, about in found.files.items() if about.st_size > LARGE_FILE and not kinds.is_source(path)}
     unheld = _whole_folders(found, found.ignored | found.bulky)
     likely = [path for path in unheld | large if _looks_needed(found, path, large | found.bulky)]
-    written = _written_by_the_code(found, [path for path in likely if (found.root / path).is_file()])
-    return outermost({*likely, *_outward_links(found)} - written)
+    return outermost({*_only_read(found, likely), *set(_outward_links(found)).difference(likely)})
 
 
 def _whole_folders(found: Survey, paths: set[str]) -> set[str]:
@@ -74,12 +74,33 @@ def _outward_links(found: Survey) -> list[str]:
     return [path for path, to in targets.items() if escapes(to) and to[0] != "/" and (found.root / path).exists()]
 
 
-def _written_by_the_code(found: Survey, files: list[str]) -> set[str]:
-    """A run that saves `model.pt` must not find a link there: it would write through to the user's file."""
-    files = [path for path in files if not kinds.named_as_data(dirname(local(found.subfolder, path)))]
-    if not files:
-        return set()
+def _only_read(found: Survey, paths: list[str]) -> list[str]:
+    """A run that saves `model.pt` must not find a link there: it would fail, or write through to the user's file."""
+    code, read = cache(lambda: _sources(found)), []
+    for path in paths:
+        place, name = found.root / path, local(found.subfolder, path)
+        if place.is_dir() and re.search(r"(?<![a-z])models?$", name.lower()):
+            read += [path + inside for inside in _loaded_models(place, name, code())]
+        elif not place.is_file() or kinds.named_as_data(dirname(name)) or not _saved(code(), place.name):
+            read.append(path)
+    return read
+
+
+def _loaded_models(folder: Path, name: str, code: list[str]) -> list[str]:
+    """What to link of a folder: the whole, or just the models that the code loads if it also saves there."""
+    named = sorted(entry.name for entry in folder.iterdir() if any(entry.name in text for text in code))
+    loaded = [model for model in named if not _saved(code, model)]
+    # The bare name is also that of a variable or a module, so it counts only at the start of a string.
+    saved_to = loaded != named or any(_saved(code, start + name) for start in ('"', "'", "./"))
+    return [f"/{model}" for model in loaded] if saved_to else [""]
+
+
+def _saved(code: list[str], name: str) -> bool:
+    return any(kinds.saves(text, name) for text in code)
+
+
+def _sources(found: Survey) -> list[str]:
+    """Without the scripts that make the inputs."""
     ours = [path for path in found.files if not found.subfolder or within(path, {found.subfolder})]
-    sources = [found.root / path for path in ours if kinds.is_source(path) and not re.search("prep|download", path)]
-    texts = [source.read_text(errors="replace") for source in sources if source.is_file()]
-    return {path for path in files if any(kinds.saves(text, basename(path)) for text in texts)}
+    files = [found.root / path for path in ours if kinds.is_source(path) and not re.search("prep|download", path)]
+    return [file.read_text(errors="replace") for file in files if file.is_file()]

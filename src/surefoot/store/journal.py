@@ -31,6 +31,12 @@ def _adapter(kind: str) -> TypeAdapter[Event]:
     return TypeAdapter(Event.kinds[kind])
 
 
+@cache
+def _parser(kind: str) -> Callable[[str], Event]:
+    """Past the adapter's own method, which adds a seventh to the time that a long study takes to parse."""
+    return _adapter(kind).validator.validate_json
+
+
 def _as_json(event: Event) -> str:
     adapter = _adapter(type(event).__name__)
     try:
@@ -86,8 +92,18 @@ class Journal:
 
     def read(self, after: int = 0) -> list[Event]:
         """The events that follow the first `after`."""
-        rows = self._select("SELECT seq, kind, body FROM events WHERE seq > ? ORDER BY seq", after)
-        return [self._event(seq, kind, body) for seq, kind, body in rows]
+        events: list[Event] = []
+        try:
+            for kind, body in self._select("SELECT kind, body FROM events WHERE seq > ? ORDER BY seq", after):
+                events.append(_parser(kind)(body))
+        except KeyError:
+            raise self._too_new() from None
+        except ValidationError as error:
+            raise SurefootError(
+                f"Entry {after + len(events) + 1} of {self.path} is damaged or comes from a newer Surefoot. "
+                "Upgrade, or restore the file."
+            ) from error
+        return events
 
     def texts(self, job: int) -> dict[str, str]:
         return dict(self._select("SELECT name, body FROM texts WHERE job = ? ORDER BY rowid", job))
@@ -105,18 +121,6 @@ class Journal:
 
     def _version(self) -> int:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
-
-    def _event(self, seq: int, kind: str, body: str) -> Event:
-        if kind not in Event.kinds:
-            raise self._too_new()
-        try:
-            # Past the adapter's own method, which adds a seventh to the time that a long study takes to parse.
-            event: Event = _adapter(kind).validator.validate_json(body)
-        except ValidationError as error:
-            raise SurefootError(
-                f"Entry {seq} of {self.path} is damaged or comes from a newer Surefoot. Upgrade, or restore the file."
-            ) from error
-        return event
 
     def _too_new(self) -> SurefootError:
         return SurefootError(f"{self.path} was written by a newer Surefoot. Upgrade Surefoot to open this study.")
