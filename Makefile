@@ -38,12 +38,12 @@ test-ray: .venv/.installed
 test-readme:
 	$(PYTHON) tests/readme/run
 
-# Run it on a quiet machine. It takes about an hour on 2 cores; docs/benchmarks.md has each command.
+# Run it on a quiet machine. It takes about an hour on 2 cores, and needs Debian's dataset-fashion-mnist.
 bench: .venv/.installed
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --group bench
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python benchmarks/arena/arena.py vanilla autojudge labloop surefoot --studies 5
-	for script in keeps calibration parallel containment flood reading retrieval report endurance \
-		tuner_synthetic rehearse outer_loop ledger; do $(BIN)/python benchmarks/$$script.py || exit; done
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --group bench
+	$(BIN)/python -m compileall -q src
+	for script in overhead growth peers search endurance; do \
+		echo "== $$script"; $(BIN)/python benchmarks/$$script.py || exit; done
 
 demo: .venv-demo/.installed
 	.venv-demo/bin/surefoot demo --dir "$$(mktemp -d)/demo"

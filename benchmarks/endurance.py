@@ -67,7 +67,7 @@ def kill_once(project: Path, seconds: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
-    parser.add_argument("--longest", type=float, default=1.5, help="seconds that a coordinator may live")
+    parser.add_argument("--longest", type=float, default=2.0, help="seconds that a coordinator may live")
     parser.add_argument("--sandbox", default="default", choices=("default", "off"))
     args, rng = parser.parse_args(), random.Random(0)
     with tempfile.TemporaryDirectory() as folder:
