@@ -1,4 +1,4 @@
-"""Surefoot's keeps beside those of the plain loop, autojudge and labloop, on the same simulated studies of the arena."""
+"""Surefoot's keeps beside those of the plain loop, autojudge and labloop, on the same studies of the arena."""
 
 import argparse
 import os
