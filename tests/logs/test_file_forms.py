@@ -23,6 +23,8 @@ FORMS = {
     "no header": table(ROWS),
     "commented header": "# " + CLEAN,
     "header twice": table([HEADER, *ROWS[:3], HEADER, *ROWS[3:]]),
+    "two windows logs joined": "".join("\ufeff" + table([HEADER, *rows]) for rows in (ROWS[:3], ROWS[3:])),
+    "header twice in two cases": table([HEADER, *ROWS[:3], [name.title() for name in HEADER], *ROWS[3:]]),
     "header only after some rows": table([*ROWS[:2], HEADER, *ROWS[2:]]),
     "title": "Night of March 8\nExported by\tsomeone\n\n" + CLEAN,
     "title and no header": "Night of March 8\n\n" + table(ROWS),
@@ -115,3 +117,17 @@ def test_a_damaged_log_is_read_or_refused(tmp_path_factory, edits):
     with suppress(SurefootError):
         log = read_log(write(tmp_path_factory.mktemp("log"), text))
         assert list(log.history().trials) == [row.number for row in log.latest.rows]
+
+
+@pytest.mark.parametrize(
+    ("data", "line"),
+    [
+        *((FORMS[form].encode("utf-16"), 1) for form in ("clean", "no header", "json lines")),
+        (table([HEADER, ROWS[0], (*ROWS[1][:-1], "caf\xe9")]).encode("cp1252"), 3),
+    ],
+    ids=["table", "no header", "json lines", "one letter"],
+)
+def test_a_log_that_is_not_utf_8_is_refused_with_its_line(tmp_path, data, line):
+    (tmp_path / "log").write_bytes(data)
+    with pytest.raises(SurefootError, match=f"line {line} is not UTF-8"):
+        read_log(tmp_path / "log")

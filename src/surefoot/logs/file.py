@@ -54,4 +54,8 @@ def _text(path: Path) -> str:
         raise SurefootError(f"cannot be read ({error.strerror})") from error
     check_size(len(data), MAX_BYTES, "bytes")
     check_size(max(data.count(b"\n"), data.count(b"\r")), MAX_LINES, "lines")
-    return printable(unicodedata.normalize("NFC", data.decode("utf-8-sig", errors="replace")))
+    try:
+        return printable(unicodedata.normalize("NFC", data.decode("utf-8-sig")))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise SurefootError(f"line {line} is not UTF-8 text. Save the log as text in UTF-8") from error

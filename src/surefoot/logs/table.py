@@ -2,17 +2,15 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
 from surefoot.logs import words
 from surefoot.logs.numbers import is_number
+from surefoot.logs.separated import SEPARATORS, Line, quoted_rows, stray_quote, usual_width
 from surefoot.logs.sheet import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, Record, Sheet, check_size
 
-Line = tuple[int, list[str]]
-_SEPARATORS = "\t|;,"  # the likeliest to be meant first
 _SAMPLE = 200
 _SUMMARIES = frozenset({"total", "totals", "grand_total", "sum", "mean", "average"})
 
@@ -23,7 +21,7 @@ def read_table(lines: list[str]) -> Sheet:
     rows = [(line, cells) for line, cells in _split(lines, separator) if any(c.strip(" -:=+") for c in cells)]
     check_size(max((len(cells) for _, cells in rows[:_SAMPLE]), default=0), MAX_COLUMNS, "columns")
     header = _header(rows)
-    width = len(header[1]) if header else _usual_width(cells for _, cells in rows)[0]
+    width = len(header[1]) if header else usual_width(cells for _, cells in rows)[0]
     columns = _names(header[1] if header else [""] * width)
     first = next((line for line, cells in rows if _is_experiment(cells)), len(lines))
     start = min(first, header[0]) if header else first
@@ -46,16 +44,11 @@ def _separator(lines: list[str]) -> str:
     def support(separator: str) -> int:
         if separator == "\t":  # never part of prose, so ragged rows count too
             return sum("\t" in line for line in sample)
-        return _usual_width(next(csv.reader([line], delimiter=separator)) for line in sample)[1]
+        return usual_width(next(csv.reader([line], delimiter=separator)) for line in sample)[1]
 
-    best = max(_SEPARATORS, key=support)
+    best = max(SEPARATORS, key=support)
     spaced = sum(_is_experiment([word for word in line.split()[:MAX_COLUMNS] if best not in word]) for line in sample)
     return best if support(best) > spaced or (best in "\t|" and 2 * support(best) > spaced) else " "
-
-
-def _usual_width(rows: Iterable[list[str]]) -> tuple[int, int]:
-    """The commonest number of cells, and how many rows have it."""
-    return (Counter(len(cells) for cells in rows if len(cells) > 1).most_common(1) or [(1, 0)])[0]
 
 
 def _is_comment(line: str) -> bool:
@@ -104,16 +97,10 @@ def _split_quoted(lines: list[str], separator: str) -> list[Line]:
 
 
 def _quoted_rows(lines: list[str], separator: str) -> Iterator[Line]:
-    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, strict=True, skipinitialspace=True)
-    start = 1
-    try:
-        for cells in reader:
-            if any(line.count(separator) > 1 and _is_experiment(line.split(separator)) for line in _inner(cells)):
-                raise csv.Error("it swallows the next row")
-            yield start, cells
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise SurefootError(f"line {start} has a stray quotation mark ({error}). Close it or remove it") from error
+    for start, cells in quoted_rows((line + "\n" for line in lines), separator):
+        if any(line.count(separator) > 1 and _is_experiment(line.split(separator)) for line in _inner(cells)):
+            raise stray_quote(start, "it swallows the next row")
+        yield start, cells
 
 
 def _inner(cells: list[str]) -> list[str]:
@@ -142,8 +129,10 @@ def _header(rows: list[Line]) -> Line | None:
 
 
 def _repeats(cells: list[str], header: Line | None) -> bool:
-    """Whether a row is the header, as it is again where two logs were joined."""
-    return header is not None and cells == header[1]
+    """Whether a row is the header, as it is again where two logs were joined, however each spelled it."""
+    if header is None or len(cells) != len(header[1]):
+        return False
+    return all(words.key(cell) == words.key(name) for cell, name in zip(cells, header[1], strict=True))
 
 
 def _names(header: list[str]) -> tuple[str, ...]:

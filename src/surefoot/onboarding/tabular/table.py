@@ -5,7 +5,6 @@ import gzip
 import re
 import unicodedata
 import zlib
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,11 +15,9 @@ from typing import TextIO
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
 from surefoot.logs.numbers import is_number
-
-Row = tuple[int, list[str]]
+from surefoot.logs.separated import SEPARATORS, Line, quoted_rows, usual_width
 
 MAX_CELLS = 50_000_000
-_SEPARATORS = "\t;|,"  # on a tie, the one that is least likely to be part of a value
 _SAMPLE = 200
 _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
 _MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "-", *_SPREADSHEET_ERRORS})
@@ -67,7 +64,7 @@ def read_table(path: Path) -> Table:
         raise SurefootError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from error
     except (OSError, EOFError, zlib.error) as error:
         raise SurefootError(f"Cannot read {path}: {error}.") from error
-    except (SurefootError, csv.Error) as error:
+    except SurefootError as error:
         raise SurefootError(f"{path}: {error}.") from error
 
 
@@ -82,30 +79,22 @@ def _separator(lines: list[str]) -> str:
 
     def support(separator: str) -> int:
         with suppress(csv.Error):
-            widths = Counter(len(cells) for cells in csv.reader(lines, delimiter=separator) if len(cells) > 1)
-            return max(widths.values(), default=0)
+            return usual_width(csv.reader(lines, delimiter=separator))[1]
         return 0
 
-    return max(_SEPARATORS, key=support)
+    return max(SEPARATORS, key=support)
 
 
-def _rows(file: TextIO, separator: str) -> Iterator[Row]:
-    reader = csv.reader(
-        (unicodedata.normalize("NFC", text) for text in file), delimiter=separator, strict=True, skipinitialspace=True
-    )
-    line, count = 1, 0
-    try:
-        for cells in reader:
-            if (count := count + len(cells)) > MAX_CELLS:
-                raise SurefootError(f"it has more than the limit of {MAX_CELLS:,} cells. Use a sample of its rows")
-            if any(cells := list(map(str.strip, cells))):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise SurefootError(f"line {line} has a stray quotation mark ({error}). Close it or remove it") from error
+def _rows(file: TextIO, separator: str) -> Iterator[Line]:
+    count = 0
+    for line, cells in quoted_rows((unicodedata.normalize("NFC", text) for text in file), separator):
+        if (count := count + len(cells)) > MAX_CELLS:
+            raise SurefootError(f"it has more than the limit of {MAX_CELLS:,} cells. Use a sample of its rows")
+        if any(cells := list(map(str.strip, cells))):
+            yield line, cells
 
 
-def _table(name: str, rows: list[Row]) -> Table:
+def _table(name: str, rows: list[Line]) -> Table:
     start = _header(rows)
     header = rows[start][1]
     body = [row for row in rows[start + 1 :] if row[1] != header]
@@ -121,7 +110,7 @@ def _table(name: str, rows: list[Row]) -> Table:
     return Table(name, _columns(header, cells), tuple(line for line, _ in body), tuple(notes))
 
 
-def _header(rows: list[Row]) -> int:
+def _header(rows: list[Line]) -> int:
     """The first row that is about as full as the usual one. Titles and export details may stand above it."""
     if not rows:
         raise SurefootError("it is empty")
@@ -143,7 +132,7 @@ def _is_remark(cells: list[str], header: list[str], last: bool) -> bool:
     return alone or comment or (last and _TOTAL.fullmatch(first) is not None)
 
 
-def _starts_with_units(body: list[Row]) -> bool:
+def _starts_with_units(body: list[Line]) -> bool:
     """Whether the first row has no digit, and has words above a column of numbers."""
     if len(body) < 3 or re.search(r"\d", "".join(body[0][1])):
         return False
@@ -151,7 +140,7 @@ def _starts_with_units(body: list[Row]) -> bool:
     return any(not is_missing(top) and any(rest) and all(map(is_number, filter(None, rest))) for top, *rest in columns)
 
 
-def _fitted(row: Row, width: int) -> list[str]:
+def _fitted(row: Line, width: int) -> list[str]:
     line, cells = row
     if len(cells) < width or any(cells[width:]):
         raise SurefootError(
