@@ -243,6 +243,8 @@ def test_only_the_commands_one_script_and_its_config_are_taken_as_editable(comma
         ('print(json.dumps({"val/acc": a}))', "val/acc"),
         ('print(f"{val_mse=}")', "val_mse"),
         ('print(f"Train accuracy: {a:.4f}, Validation accuracy: {b:.4f}")', "Validation accuracy"),
+        ('print(f"Val loss: {a}")\nprint(f"val_loss: {a}")', "val_loss"),
+        ('print(f"Val loss: {a}, Val accuracy: {b}")', None),
         ('print("Test accuracy:", a)', None),
         ('print("loss: %f" % a, "test_acc:", c)', None),
     ],

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from surefoot.core.config.task import Task
+from surefoot.evidence.quantities import plain
 from surefoot.logs.words import usual_direction
 from surefoot.source.reading import read
 from surefoot.store.inputs import default_inputs
@@ -89,7 +90,7 @@ def guess_metric(project: Path, names: Iterable[str]) -> str | None:
     if _is_autoresearch(project) and "val_bpb" in names:
         return "val_bpb"
     validation = [name for name in names if _VALIDATION.match(name) and usual_direction(name)]
-    return validation[0] if len(validation) == 1 else None
+    return validation[-1] if len(set(map(plain, validation))) == 1 else None
 
 
 def guess_inputs(project: Path, task: Task) -> list[str]:
