@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 from toy import Toy
 
-from surefoot import SurefootError
+from surefoot import Study, SurefootError
 from surefoot.core.event import Judged
 from surefoot.core.trial import Judgement, Verdict
+from surefoot.report.page.study import overview
 from surefoot.report.status import closing_text, status_text
 from surefoot.report.trial import find_trial
 
@@ -39,3 +40,19 @@ def test_show_best_does_not_suggest_itself_when_nothing_is_kept(tmp_path):
     toy = Toy(tmp_path, "open('train.py', 'w').write('exit(1)')", task={"baseline": False}, preset="vanilla")
     with pytest.raises(SurefootError, match=r"^No trial has been kept yet\. Give a number up to 0\.$"):
         find_trial(toy.run(runs=1).history, "best")
+
+
+def test_with_the_tuner_the_next_step_names_what_it_favours_and_gives_no_advice_on_code(tmp_path):
+    files = {"train.py": "LEARNING_RATE = 0.1\nDROPOUT = 0.1\nprint('loss:', 1 + 0 * LEARNING_RATE * DROPOUT)\n"}
+    study = Toy(tmp_path, None, files, gate={"rule": "greedy"}, strategy={"patience": 2}).run(runs=5)
+    text = status_text(study)
+    assert re.search(r"Next step: Let the tuner go on.* It now favours (any \w+.* settings|larger changes)\.$", text)
+    assert "Latest strategies" in text and "Explore" not in text and "change the method" not in text
+    assert text.endswith(overview(study).answers[-1].headline)
+
+
+def test_an_outside_agent_gets_the_advice_although_the_config_names_the_tuner(tmp_path):
+    toy = Toy(tmp_path, None, preset="vanilla")
+    toy.run(runs=1)
+    study = Study.open(toy.path, runs=3)
+    assert study.ask() and "tuner" not in status_text(study).splitlines()[-1]

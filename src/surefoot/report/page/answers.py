@@ -114,5 +114,8 @@ def _next(study: Study, status: Status) -> Answer:
             return Answer(NEXT, "Get one trial to run.", [failed[0].failure.message], trials=[failed[0].trial])
         first = "Measure the baseline." if history.baseline else "Make a first draft."
         return Answer(NEXT, first, command="" if status.state == "running" else "surefoot run")
+    take = ["Take the result:"] if command else []
+    if tuning := strategy.tuners_step(study):
+        return Answer(NEXT, tuning, take, command=command)
     step = strategy.next_steps(review_of(history, study.config))[0]
-    return Answer(NEXT, step.do, [step.why, *(["Take the result:"] if command else [])], command=command)
+    return Answer(NEXT, step.do, [step.why, *take], command=command)
