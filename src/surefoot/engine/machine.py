@@ -56,13 +56,29 @@ def _on_cluster(context: Context, settings: RaySettings, sandbox: Sandbox) -> tu
     warnings = survey(settings, site, config.parallel.slots)
     scorer = _local(context, sandbox, [Slot()] * config.parallel.slots)
     cached = context.store.rules.is_cached
-    executor = RayExecutor(settings, config.task, site, scorer, cached=cached, end_diverged=config.strategy.curves)
+    executor = RayExecutor(
+        settings,
+        config.task,
+        site,
+        scorer,
+        cached=cached,
+        end_diverged=config.strategy.curves,
+        limited=tuple(config.limits),
+    )
     return executor, [*warnings, _NO_CACHE if config.task.cache else None]
 
 
 def _local(context: Context, sandbox: Sandbox, slots: Sequence[Slot]) -> LocalExecutor:
     config, project, repository = context.config, context.layout.project, context.store.repository
-    return LocalExecutor(config.task, project, repository, sandbox, slots, end_diverged=config.strategy.curves)
+    return LocalExecutor(
+        config.task,
+        project,
+        repository,
+        sandbox,
+        slots,
+        end_diverged=config.strategy.curves,
+        limited=tuple(config.limits),
+    )
 
 
 def _site(context: Context, settings: RaySettings) -> "Site":

@@ -15,7 +15,7 @@ from surefoot.core.text import one_line, printable
 from surefoot.runs.leftovers import MetricFile, defuse
 from surefoot.runs.logfile import log_tail
 from surefoot.runs.outcome import lost, outcome, sealed
-from surefoot.runs.output import OutputReader, Reading, read_metric_file
+from surefoot.runs.output import OutputReader, Reading, Request, read_metric_file
 from surefoot.runs.process import MachineFault
 from surefoot.runs.python import PythonSetup, libraries
 from surefoot.runs.sandbox import Job, Sandbox
@@ -47,7 +47,8 @@ class LocalExecutor:
     """Makes runs here, one for each of `slots`.
 
     `project` is the user's folder with surefoot.toml, and `repository` the root that workspaces mirror. `end_diverged`
-    ends a run once its loss has become NaN for good. Orders that go at once share no folder, the scorer's included.
+    ends a run once its loss has become NaN for good. `limited` names values that are read however much is printed.
+    Orders that go at once share no folder, the scorer's included.
     """
 
     def __init__(
@@ -59,10 +60,11 @@ class LocalExecutor:
         slots: Sequence[Slot],
         *,
         end_diverged: bool = True,
+        limited: tuple[str, ...] = (),
     ) -> None:
         self._task, self._repository, self._sandbox, self._slots = task, repository, sandbox, slots
         self._depth = len(project.resolve().relative_to(repository.resolve()).parts)
-        self._end_diverged = end_diverged
+        self._end_diverged, self._request = end_diverged, Request.of(task, limited)
 
     def execute(self, order: Order, cancel: Signal) -> Measurement | Refusal:
         out = order.out.resolve()
@@ -162,13 +164,13 @@ class LocalExecutor:
     def _read(self, what: str, command: str, place: _Place, log: Path) -> tuple[Measurement, str]:
         """Start a command that reports metrics. Returns what it amounts to, and the end of its output."""
         task, is_run = self._task, what == "run"
-        reader = OutputReader(task)
+        reader = OutputReader(self._request)
         file = task.metric_file and MetricFile(task.metric_file, place.root, place.cwd, place.order.out)
         watch = _feeding(reader, halt=is_run and self._end_diverged)
         ended = place.start(replace(place.launch(command, log, task.timeout), watch=watch))
         reading = reader.finish()
         if file and (path := file.written()):
-            reading = _merged(reading, read_metric_file(path, task))
+            reading = _merged(reading, read_metric_file(path, self._request))
         elif file and is_run:
             problem = f"The run did not write {task.metric_file}, in its own folder or in SUREFOOT_OUT."
             reading = replace(reading, score=None, problem=problem)

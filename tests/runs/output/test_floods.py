@@ -6,10 +6,12 @@ import string
 from dataclasses import asdict
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from outputs import fed, read
 
 from surefoot.evidence.quantities import _SPLITS
-from surefoot.runs.output import routes
+from surefoot.runs.output import OutputReader, Request, routes
 
 rng = random.Random(0)
 
@@ -48,6 +50,36 @@ def skimming(monkeypatch):
 )
 def test_skimming_finds_the_score(skimming, line, metric):
     assert read(line.format(text=words()) + "\n", metric).score == 0.25
+
+
+NAMES = ["Val IoU", "Val Jaccard", "Val loss", "Acc", "OOD acc", "Test acc", "val_acc", "round", "foo", "solved"]
+PAIRS = st.tuples(st.sampled_from(NAMES), st.sampled_from([": ", "=", " "]), st.sampled_from([" ", ", ", " so far "]))
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(PAIRS, min_size=1, max_size=4), st.sampled_from(["val_acc", "acc", "solved"]))
+@example([("Val Jaccard", ": ", " "), ("Acc", ": ", " ")], "val_acc")
+@example([("foo", ": ", " "), ("Val loss", ": ", " "), ("Acc", ": ", " ")], "val_acc")
+@example([("round", " ", " "), ("solved", " ", " so far ")], "solved")
+@example([("Test acc", ": ", ", "), ("OOD acc", ": ", " ")], "acc")
+def test_skimming_gives_the_score_that_reading_in_full_gives(pairs, metric):
+    line = "".join(f"{name}{sign}{n}{rest}" for n, (name, sign, rest) in enumerate(pairs)) + "\n"
+    in_full = read(line, metric).score
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("_ALLOWANCE", "_SUMMARY_LINES"):
+            patch.setattr(routes, name, 0)
+        assert read(line, metric).score == in_full
+
+
+@pytest.mark.parametrize("size", [1000, 1 << 20])
+@pytest.mark.parametrize("before", ["", FLOOD], ids=["at the start", "in the middle"])
+def test_a_limited_value_outlasts_a_flood_however_it_is_cut(before, size):
+    output = f"{before}params: 7\nVal: misses=2\n{FLOOD}val_loss: 0.5\n".encode()
+    reader = OutputReader(Request(metric="val_loss", limited=("params", "misses")))
+    for at in range(0, len(output), size):
+        reader.feed(output[at : at + size])
+    reading = reader.finish()
+    assert (reading.score, reading.metrics["params"], reading.metrics["misses"]) == (0.5, 7, 2)
 
 
 def test_skimming_finds_a_loss_that_diverges(skimming):
@@ -89,6 +121,11 @@ def test_the_work_of_reading_in_full_is_bounded(monkeypatch):
 )
 def test_a_hash_or_a_path_is_no_part_of_the_next_name(value):
     assert read(f"loss=0.9\nbatch={value} loss=0.5\n", "loss").metrics == {"loss": 0.5}
+
+
+@pytest.mark.parametrize("value", ["-0.5/1.0", "-0.5/0.3/0.9", "-.5/1/2"])
+def test_a_negative_value_before_a_slash_is_no_path(value):
+    assert read(f"reward=1\nreward={value}\n", "reward").score == -0.5
 
 
 def test_a_longer_name_still_stands_in_after_a_flood_of_names():

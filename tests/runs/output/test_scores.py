@@ -194,3 +194,13 @@ def test_a_flood_of_names_leaves_the_score_the_curve_and_the_summary():
 
 def test_the_tail_is_what_a_terminal_would_show():
     assert read("\x1b[31mred\x1b[0m\r\n10%\r20%\r100%\nbye\n").tail == "red\n100%\nbye"
+
+
+@pytest.mark.parametrize("metric", ["L-inf error", "inf time", "NaN share"])
+def test_a_name_may_hold_the_word_for_a_value(metric):
+    assert read(f"{metric}: 0.25\n", metric).score == 0.25
+
+
+@pytest.mark.parametrize("rest", ["nan=0", "inf time: 5"])
+def test_such_a_name_after_a_comma_spoils_no_value(rest):
+    assert read(f"val_loss=0.25,{rest}\n").score == 0.25

@@ -37,10 +37,11 @@ class RayExecutor:
         *,
         cached: Callable[[str], bool] = lambda _: False,
         end_diverged: bool = True,
+        limited: tuple[str, ...] = (),
     ) -> None:
         connect(settings.address)
         self._settings, self._task, self._site, self._scorer = settings, task, site, scorer
-        self._cached, self._end_diverged = cached, end_diverged
+        self._cached, self._end_diverged, self._limited = cached, end_diverged, limited
         self._visits: set[Visit] = set()
 
     def execute(self, order: Order, cancel: Signal) -> Measurement | Refusal:
@@ -123,6 +124,7 @@ class RayExecutor:
             check=order.check,
             cpus=settings.cpus,
             end_diverged=self._end_diverged,
+            limited=self._limited,
             env=env,
         )
 

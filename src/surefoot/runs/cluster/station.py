@@ -40,6 +40,7 @@ class Ticket:
     check: bool
     cpus: int
     end_diverged: bool
+    limited: tuple[str, ...]
     env: Mapping[str, str] = field(repr=False)
 
 
@@ -138,7 +139,9 @@ class Station:
     def _executor(self) -> LocalExecutor:
         ticket, site = self._ticket, self._ticket.site
         data, slots = site.here(site.repository), [allotted_slot(ticket.cpus)]
-        return LocalExecutor(ticket.task, data, data, self._sandbox, slots, end_diverged=ticket.end_diverged)
+        return LocalExecutor(
+            ticket.task, data, data, self._sandbox, slots, end_diverged=ticket.end_diverged, limited=ticket.limited
+        )
 
     def _await_go(self) -> None:
         self._ready.set()

@@ -20,6 +20,7 @@ class Familiar:
         self._spellings = [f" {plain(name)}" for name in wanted]
         self._wanted_words = tuple(spelling.rpartition(" ")[2] for spelling in self._spellings)
         self._may_matter = lru_cache(maxsize=8192)(self._may_end_a_name)
+        self.may_be_wanted = lru_cache(maxsize=8192)(self._ends_like_a_wanted_name)
         self.names: set[str] = set()
         self._tokens: set[str] = set()
 
@@ -44,12 +45,13 @@ class Familiar:
     def has(self, name: str) -> bool:
         if name in self.names:
             return True
-        spelling = plain(name).removeprefix("final ")
-        first, _, last = spelling.rpartition(" ")
-        if _USUAL.fullmatch(last) and (not first or split_named(first)):
-            return True
-        # A heading or an outer key may supply the start of a wanted name.
-        return any(wanted.endswith(f" {spelling}") for wanted in self._spellings)
+        first, _, last = plain(name).removeprefix("final ").rpartition(" ")
+        return bool(_USUAL.fullmatch(last) and (not first or split_named(first))) or self.may_be_wanted(name)
+
+    def _ends_like_a_wanted_name(self, name: str) -> bool:
+        """A heading or an outer key may supply the start of a wanted name, and a longer name may stand in for it."""
+        spelling = f" {plain(name).removeprefix('final ')}"
+        return any(wanted.endswith(spelling) or spelling.endswith(wanted) for wanted in self._spellings)
 
     def _may_end_a_name(self, reversed_word: str) -> bool:
         word = reversed_word[::-1].lower()

@@ -50,18 +50,26 @@ class Layouts:
 
     def of(self, shape: str) -> Layout | None:
         """None for a line with no name."""
-        if row := _TABLE_ROW.fullmatch(shape):
-            shape = f"{row[1].strip()}: {row[2].strip()}"
-        texts, numbered = f"\n{shape}\n".split(SLOT), _ROUND.match(shape) is not None
+        texts, numbered = _texts(shape), _ROUND.match(shape) is not None
         if not numbered and not any(map(self._label, texts[:-1])):
             return None
         repeated = "%|" in shape or _TQDM_RATE.search(shape) is not None
         redrawn = repeated or "━" in shape or _KERAS_BAR.search(shape) is not None
         return Layout(tuple(map(self._gap, texts)), numbered, redrawn, repeated)
 
+    def with_start(self, layout: Layout, shape: str, gaps: int) -> Layout:
+        """A layout from elsewhere, with the names that `label` finds in its first `gaps`."""
+        return layout._replace(gaps=(*map(self._gap, _texts(shape)[:gaps]), *layout.gaps[gaps:]))
+
     def forget(self) -> None:
         self._label.cache_clear()
         self._gap.cache_clear()
+
+
+def _texts(shape: str) -> list[str]:
+    if row := _TABLE_ROW.fullmatch(shape):
+        shape = f"{row[1].strip()}: {row[2].strip()}"
+    return f"\n{shape}\n".split(SLOT)
 
 
 def fields_of(layout: Layout, wanted: tuple[str, ...] = ()) -> list[Field]:

@@ -12,12 +12,12 @@ _NUMBER = (
 )
 NUMBER = re.compile(f"({_NUMBER})")
 NOT_FINITE = r"(?<![\w/.])[-+]?(?i:nan|inf(?:inity)?)(?![\w/])"
-VALUE = re.compile(f"((?=[-+.0-9nNiI])(?:{_NUMBER}|{NOT_FINITE}))")
+VALUE = re.compile(rf"((?=[-+.0-9nNiI])(?:{_NUMBER}|(?<!\d,){NOT_FINITE}))")  # `loss=0.3,nan=0` has two names
 SLOT = "\0"  # stands for a value in the shape of a line
 _MAY_NOT_BE_FINITE = re.compile(r"nan\b(?<!\w...)"), re.compile(r"inf(?<!\w...)(?:inity)?\b")
 # A hash, UUID or path that is some name's value. It is neither a number nor a part of the next name.
 _HASH = r"""[ "']*+(?=[\de-]*+[a-df])(?!\d++[a-f]\b)[\da-f-]{7,}+"""
-_PATH = r"""(?<==)["']?(?!\.?\d)[\w.~-]*+(?:(?:/[\w.-]++){2,}+|/[\w-]++\.[\w.]++)"""
+_PATH = r"""(?<==)["']?(?!-?\.?\d)[\w.~-]*+(?:(?:/[\w.-]++){2,}+|/[\w-]++\.[\w.]++)"""
 _IDENTIFIER = re.compile(rf"""([:=])(?:{_HASH}|{_PATH})(?![\w./-]|["']? *[:=]| +[-+.]?\d)""")
 _DIGITS = re.compile(r"[^.eE]*(?:\.(\d*))?(?:[eE]([-+]?\d{1,4}))?")
 

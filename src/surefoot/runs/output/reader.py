@@ -6,7 +6,7 @@ from surefoot.core.config.task import Task
 from surefoot.evidence.quantities import plain
 from surefoot.runs.output.labels import label_of
 from surefoot.runs.output.lines import Lines
-from surefoot.runs.output.numbers import NOT_FINITE, NUMBER
+from surefoot.runs.output.numbers import NOT_FINITE, NUMBER, split_at_values
 from surefoot.runs.output.reading import Reading, Request, Tally
 from surefoot.runs.output.routes import Router
 
@@ -15,7 +15,7 @@ _CAPTURED = re.compile(rf"{NUMBER.pattern}(?![,._]?\d)|{NOT_FINITE}")
 
 
 class OutputReader:
-    """Reads names and numbers from any amount of output, in bounded memory and however it is cut into chunks."""
+    """Reads names and numbers from any amount of output, in bounded memory, wherever a chunk cuts a line."""
 
     def __init__(self, task: Task | Request | None) -> None:
         self._request = request = task if isinstance(task, Request) else Request.of(task)
@@ -64,7 +64,7 @@ def _pattern_for(request: Request) -> re.Pattern[str] | None:
     """The user's pattern, or one for a name that the general reader would cut short, such as `top 5 error`."""
     if request.pattern:
         return re.compile(request.pattern, re.MULTILINE)
-    label = label_of(NUMBER.split(f"\n{request.metric}: ")[-1], ())
+    label = label_of(split_at_values(f"\n{request.metric}: ")[-1], ())
     if not request.metric or (label and plain(label.phrase) == plain(request.metric)):
         return None
     return re.compile(rf"""(?<![\w/]){re.escape(request.metric)}["']?[ \t]*[:=][ \t]*(\S+)""")

@@ -41,22 +41,30 @@ class Reading:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
-    """What to look for and how much to keep. `best` is the direction in which to pick, or None for the last value."""
+    """What to look for and how much to keep. `best` is the direction in which to pick, or None for the last value.
+
+    `limited` names the values that the user has put a bound on. A trial without one of them breaks that bound.
+    """
 
     metric: str = ""
     pattern: str | None = None
     best: Direction | None = None
     curve: str = ""
+    limited: tuple[str, ...] = ()
     most_metrics: int = 100
     most_curves: int = 8
     most_values: int = 48
 
     @classmethod
-    def of(cls, task: Task | None) -> Self:
+    def of(cls, task: Task | None, limited: tuple[str, ...] = ()) -> Self:
         if task is None:
             return cls()
         best = task.direction if task.pick == "best" else None
-        return cls(metric=task.metric, pattern=task.metric_pattern, best=best, curve=task.curve or "")
+        return cls(metric=task.metric, pattern=task.metric_pattern, best=best, curve=task.curve or "", limited=limited)
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.metric, self.curve, *self.limited)))
 
 
 class Tally:
@@ -91,7 +99,7 @@ class Tally:
         names, share = self.names, _MOST_NAMES // 4
         often = sorted(names, key=lambda name: -self._series[name].printed)
         stand_ins = islice(filter(self._may_score, names), share // 4)
-        kept = {*often[:share], *names[-share:], *stand_ins, self._request.metric, self._request.curve}
+        kept = {*often[:share], *names[-share:], *stand_ins, *self._request.wanted, *self._limited()}
         self._series = {name: series for name, series in self._series.items() if name in kept}
         return True
 
@@ -124,6 +132,10 @@ class Tally:
             problem=None if scored or not request.metric else self._problem(text, source),
         )
 
+    def _limited(self) -> list[str]:
+        limited = self._request.limited
+        return [name for name, series in self._series.items() if name in limited or series.printed_as in limited]
+
     def _may_score(self, name: str) -> bool:
         """Whether `name` is the metric after other words (`Test accuracy`) or inside an object (`results.f1`)."""
         metric = self._request.metric
@@ -152,7 +164,7 @@ class Tally:
         # A run ends with its summary, so later names outrank earlier ones, and the last few are sure of a place.
         summary = self.names[-_SUMMARY_NAMES:]
         ranked = sorted(self._series, key=lambda name: name in summary or quantity(name).better is not None)
-        kept = {*ranked[-self._request.most_metrics :], *(curve.name for curve in curves)}
+        kept = {*ranked[-self._request.most_metrics :], *(curve.name for curve in curves), *self._limited()}
         last = {name: value_of(series.last) for name, series in self._series.items() if name in kept}
         last = {self._series[name].printed_as or name: value for name, value in last.items()} | last
         if found:

@@ -31,12 +31,12 @@ class Router:
 
     def __init__(self, request: Request, tally: Tally, *, scoring: bool) -> None:
         self._metric, self._tally, self._scoring = request.metric, tally, scoring
-        self._wanted = tuple(filter(None, (request.metric, request.curve)))
+        self._wanted = request.wanted
         self._familiar = Familiar(self._wanted)
         self._in_full = Layouts(partial(label_of, wanted=self._wanted))
         self._skimming = Layouts(self._familiar.label_of)
         self._by_shape: dict[str, tuple[int, _Route]] = {}
-        self._by_layout = cache(lambda layout: self._route(layout, fields_of(layout, self._wanted)))
+        self._by_layout = cache(self._familiar_route)
         self._destinations = cache(self._series_for)
         self._skimmed: deque[tuple[str, list[str]]] = deque(maxlen=_SUMMARY_LINES)
         self._met: set[int] = set()  # the hashes of skimmed shapes
@@ -82,9 +82,20 @@ class Router:
             self._met.add(mark)
             if slots <= _SUMMARY_VALUES:
                 self._skimmed.append((shape, values[at : at + slots]))
-            layout = self._skimming.of(shape)
-            return slots, self._by_layout(layout) if layout else []
+            return slots, self._skim(shape)
         return self._by_shape[shape]
+
+    def _skim(self, shape: str) -> _Route:
+        """The names before it on its line can settle what a wanted name means, as in `Val IoU: 0.3 Acc: 0.9`."""
+        if not (layout := self._skimming.of(shape)):
+            return []
+        wanted = [
+            at for at, gap in enumerate(layout.gaps) if gap.label and self._familiar.may_be_wanted(gap.label.name)
+        ]
+        return self._by_layout(self._in_full.with_start(layout, shape, wanted[-1]) if any(wanted) else layout)
+
+    def _familiar_route(self, layout: Layout) -> _Route:
+        return self._route(layout, (f for f in fields_of(layout, self._wanted) if self._familiar.has(f.label.name)))
 
     def _learn(self, shape: str, slots: int) -> int:
         """Work out a shape in full. Returns what that takes from an allowance."""
@@ -94,6 +105,7 @@ class Router:
         if names := {field.label.name for field in fields} - self._familiar.names:
             self._familiar.add(names)
             self._skimming.forget()
+            self._by_layout.cache_clear()
         return 1 + len(names)
 
     def _route(self, layout: Layout, fields: Iterable[Field]) -> _Route:
