@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def lasting_objects() -> Iterator[None]:
-    """Collection would be a third of the time that a long study takes to open."""
+    """Collection would be a third of the time that a long study takes to open.
+
+    Not for work that is repeated: each use puts off the collection of all that is alive, so garbage would pile up.
+    """
     collecting = gc.isenabled()
     gc.disable()
     try:

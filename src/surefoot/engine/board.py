@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Literal
@@ -17,6 +17,8 @@ from surefoot.core.trial import Trial
 from surefoot.engine.plan import Planner
 from surefoot.store.journal import Journal
 
+_READS = count()
+
 
 @dataclass(frozen=True)
 class Result:
@@ -29,12 +31,13 @@ class Result:
     texts: Mapping[str, str] = field(default_factory=dict)
 
 
-@lasting_objects()
 def read_history(journal: Journal) -> StudyHistory:
-    started, *events = journal.read()
-    assert isinstance(started, StudyStarted)
-    history = StudyHistory(started)
-    history.apply(*events)
+    # A server reads a history for each request, and all but the first must be left for the collector to free.
+    with nullcontext() if next(_READS) else lasting_objects():
+        started, *events = journal.read()
+        assert isinstance(started, StudyStarted)
+        history = StudyHistory(started)
+        history.apply(*events)
     return history
 
 
