@@ -70,13 +70,26 @@ def test_the_last_look_is_void_once_the_folder_was_used_or_removed(store, betwee
         assert contents(workspace.cwd) == FILES | {"lib/a.py": "A = 1\n"}
 
 
+def texts_that_git_counts():
+    """Git estimates the number of unpacked objects from those whose names start with 17."""
+    blobs = (objects.Blob(objects.PLAIN, b"LR = %d\n" % n) for n in range(10_000))
+    return [blob.data.decode() for blob in blobs if blob.entry.oid.startswith("17")][:3]
+
+
 def test_packing_a_long_study_keeps_every_commit(store, monkeypatch):
     monkeypatch.setattr(objects, "_LOOSE", 1)
-    # Git estimates the number of unpacked objects from those whose names start with 17.
-    blobs = (objects.Blob(objects.PLAIN, b"LR = %d\n" % n) for n in range(10_000))
-    texts = [blob.data.decode() for blob in blobs if blob.entry.oid.startswith("17")][:3]
+    texts = texts_that_git_counts()
     commits = [edit(store, {"train.py": text}).commit for text in texts]
     store.remove_workspaces()
     assert sh(store.git_dir, "git count-objects; find refs -type f") == "0 objects, 0 kilobytes"
     assert [another_process(store).files(commit)["train.py"] for commit in commits] == texts
     assert edit(store, {"train.py": "later"}, on=commits[0]).files == ("train.py",)
+
+
+def test_packing_keeps_an_old_commit_whose_ref_was_lost(store, monkeypatch):
+    monkeypatch.setattr(objects, "_LOOSE", 1)
+    commits = [edit(store, {"train.py": text}).commit for text in texts_that_git_counts()]
+    sh(store.git_dir, f"grep -rl {commits[0]} refs | xargs rm; find objects -type f | xargs touch -t 200101010000")
+    store.remove_workspaces()
+    assert list(store.git_dir.glob("objects/pack/*.pack"))
+    assert another_process(store).files(commits[0])["train.py"] == texts_that_git_counts()[0]

@@ -149,8 +149,12 @@ class Objects:
         return Change(commit=commit, files=tuple(sorted(edits)), added=added, removed=removed)
 
     def pack(self) -> None:
-        """Stores a long study's commits as differences. If git cannot, as on a full disk, they stay as they are."""
-        self.git.attempt("-c", f"gc.auto={_LOOSE}", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
+        """Stores a long study's commits as differences. If git cannot, as on a full disk, they stay as they are.
+
+        Nothing is pruned: a power cut can lose a ref, which git does not sync, while the journal names its commit.
+        """
+        settings = "-c", f"gc.auto={_LOOSE}", "-c", "gc.autoDetach=false"
+        self.git.attempt(*settings, "gc", "--auto", "--quiet", "--prune=never")
 
     def _contents(self, oids: set[str]) -> dict[str, bytes]:
         found = {oid: data for oid in oids if (data := self._blobs.get(oid)) is not None}
