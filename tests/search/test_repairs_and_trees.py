@@ -7,8 +7,10 @@ import pytest
 from line_studies import Script, brief_of, execute, study, through
 
 from surefoot import SurefootError
+from surefoot.core.event import Rebased
 from surefoot.core.job import Edit
 from surefoot.search.choose import make_search
+from surefoot.search.tree import Tree
 
 BUG = "+bug_a()"
 TREES = ["greedy-tree", "mcts"]
@@ -185,3 +187,12 @@ def test_tuning_guidance_explores_early_and_tunes_late():
     rig = study(runs=10, search={"tuning_guidance": True}, gate={"rule": "greedy"}).run()
     assert ["tune the settings" in brief for brief in rig.briefs.values()] == [False] * 5 + [True] * 4
     assert "Try a different model" in brief_of(rig, 1)
+
+
+def test_a_tree_follows_a_trial_to_its_new_parent():
+    rig = through(study("+gain(-7)", "+gain(-8)"), 2)
+    history = rig.history.frozen()
+    tree = Tree(rig.context.config).update(history)
+    assert tree.children[0] == [1, 2]
+    history.apply(Rebased(2, 1, "", (), 0, 0, {}))
+    assert (tree.update(history).children[0], tree.branch(1)) == ([1], [1, 2])

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Self
 
 from surefoot.core.config import Config
+from surefoot.core.event import Rebased
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial, Verdict
 from surefoot.evidence.limits import breaches
@@ -21,18 +22,20 @@ class Tree:
 
     def __init__(self, config: Config) -> None:
         self._limits = config.limits
-        self._clear(None)
+        self._clear(None, 0)
 
-    def _clear(self, history: StudyHistory | None) -> None:
+    def _clear(self, history: StudyHistory | None, rebased: int) -> None:
         self.children: dict[int | None, list[int]] = defaultdict(list)
         self.values: dict[int, float] = {}
         self.over_limit: set[int] = set()
         self._read: list[Trial] = []
-        self._history = history
+        self._history, self._rebased = history, rebased
+        self.under_way: Counter[int | None] = Counter()
 
     def update(self, history: StudyHistory) -> Self:
-        if history is not self._history:
-            self._clear(history)
+        rebased = len(history.all(Rebased))  # each gave a trial another parent
+        if history is not self._history or rebased != self._rebased:
+            self._clear(history, rebased)
         trials = list(history.trials.values())
         for trial in trials[len(self._read) :]:
             self.children[trial.parent].append(trial.id)
