@@ -133,10 +133,7 @@ class Service:
         try:
             async with model, asyncio.timeout(_KEY_TEST_SECONDS):
                 await model.client.with_options(max_retries=0).models.list()
-        except (
-            Exception,
-            TooLarge,
-        ) as error:  # each provider's client has classes of its own, and some have no such list
+        except (Exception, TooLarge) as error:  # each client has classes of its own, and some have no such list
             status, body = getattr(error, "status_code", None), getattr(error, "body", None)
             said = _said(body) or str(error)
             # A 403 that is not in the API's own format comes from something in between.
