@@ -5,7 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from surefoot.core.config.task import Task
-from surefoot.source.seeds import find_seeds, fixed_seeds_changed, may_hold_seeds, only_seeds_differ, vary_seeds
+from surefoot.source.seeds import (
+    find_seeds,
+    fixed_seeds_changed,
+    may_hold_seeds,
+    mentions_seeds,
+    only_seeds_differ,
+    vary_seeds,
+)
 
 
 def task(**more):
@@ -141,3 +148,9 @@ def test_only_source_and_config_files_may_hold_seeds():
 
 def test_a_global_seed_is_fixed_by_a_split_in_another_file():
     assert varied({"train.py": "np.random.seed(0)", "load.py": "a, b = train_test_split(X)"}) == [False]
+
+
+@pytest.mark.parametrize("text", ["shuffler = random.Random(0)", "bits = np.random.PCG64(1)", "SEED = 3"])
+def test_a_file_with_a_seed_is_known_to_mention_one(text):
+    assert find_seeds({"a.py": text}, task()) and mentions_seeds(text)
+    assert not mentions_seeds("LR = 0.1")

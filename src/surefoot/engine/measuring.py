@@ -23,10 +23,8 @@ from surefoot.engine.context import Context
 from surefoot.engine.faults import killed_again
 from surefoot.engine.outputs import gather_outputs, run_with_outputs
 from surefoot.engine.tampering import BaselineWrites, answers_for_scorer, changed_scorer, changed_workspace, unjudged
-from surefoot.source.seeds import may_hold_seeds, vary_seeds
+from surefoot.source.seeds import may_hold_seeds, mentions_seeds, vary_seeds
 from surefoot.store.footprint import Footprint, ScoringCopy
-
-_SEED_WORDS = re.compile(r"seed|random_?state|rng|prngkey|srand|mt19937")
 
 _Seen = Measurement | Refusal
 _Paths = tuple[str, ...]
@@ -135,7 +133,7 @@ class Measurer:
         store, commit = self._context.store, self._context.snapshot.commit
         editable = self._files(commit)
         paths = [path for path in store.paths(commit) if may_hold_seeds(path) and path not in editable]
-        return {path: text for path, text in store.files(commit, paths).items() if _SEED_WORDS.search(text.lower())}
+        return {path: text for path, text in store.files(commit, paths).items() if mentions_seeds(text)}
 
 
 def interrupted(context: Context, history: StudyHistory, job: Job, work: Measure) -> Result:

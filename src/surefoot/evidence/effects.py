@@ -90,7 +90,7 @@ class Effects:
         width = np.sqrt(pull * errors)
         # Within one law the posterior is a normal cut off at zero, `depth` deviations from its centre.
         depth = np.clip(_SIDES * gains[:, None] * np.sqrt(pull / errors), -3, 30)
-        hazard = _normal(depth, 1.0) / _below(depth)
+        hazard = _normal(depth, 1.0) / normal_below(depth)
         means = _SIDES * np.maximum(_SIDES * gains[:, None] * pull + width * hazard, 0)
         variances = width**2 * np.clip(1 - hazard * (depth + hazard), 0.05, 1)
         return _mixed(parts, np.maximum(_SIDES, 0), 1 - np.abs(_SIDES), means, variances)
@@ -110,7 +110,7 @@ class Effects:
             _ADDITIVE * (1 - zero) * _normal(gain - mean, variance + errors),
             (1 - _ADDITIVE) * alone.density,
         )
-        helps = (nothing, _below(centre / np.sqrt(pull * errors)), alone.helps)
+        helps = (nothing, normal_below(centre / np.sqrt(pull * errors)), alone.helps)
         zeros = (nothing + 1, nothing, alone.zero)
         moments = (nothing, centre, alone.mean), (nothing, pull * errors, alone.variance)
         return _mixed(*(np.array(columns).T for columns in (parts, helps, zeros, *moments)))
@@ -130,7 +130,7 @@ def _densities(gains: Array, errors: Array, widths: Array) -> Array:
     widths = widths[:, None, :]
     variances = widths**2 + errors
     skew = _SIDES * gains[:, None] * (widths / np.sqrt(variances) / np.sqrt(errors))
-    return 2 * _normal(gains[:, None], variances) * _below(skew) + _TINY
+    return 2 * _normal(gains[:, None], variances) * normal_below(skew) + _TINY
 
 
 def _mixed(parts: Array, helps: Array, zero: Array, means: Array, variances: Array) -> Belief:
@@ -146,7 +146,7 @@ def _normal(x: Array, variance: Array | float) -> Array:
     return density
 
 
-def _below(x: Array) -> Array:
+def normal_below(x: Array) -> Array:
     """The normal distribution function, which NumPy lacks, to within 0.0002 (Page 1977)."""
     x = np.clip(x, -15, 15)
     share: Array = 1 / (1 + np.exp(-1.5957691 * x * (1 + 0.044715 * x * x)))

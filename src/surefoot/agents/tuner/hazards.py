@@ -6,12 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from surefoot.agents.tuner.axis import Axis, Floats
-
-
-def normal_below(z: Floats) -> Floats:
-    """The normal distribution function, to within 0.0003."""
-    chance: Floats = (1 + np.tanh(0.7978846 * z + 0.0356774 * z**3)) / 2
-    return chance
+from surefoot.evidence.effects import normal_below
 
 
 class Pace:
