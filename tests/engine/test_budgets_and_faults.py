@@ -23,6 +23,7 @@ def test_runs_is_a_total_that_holds_across_resumes_and_counts_repeats(tmp_path):
     [
         ({"target": 7.5}, "lower(1)", "reached its target of 7.5"),
         ({"patience": 3}, "lower(1 if call < 2 else -1 - call)", "went 3 trials without a keep"),
+        ({"patience": 1}, "lower(1 if call < 2 else -1 - call)", "went 1 trial without a keep"),
     ],
 )
 def test_other_budgets_leave_room_for_the_final_runs_and_stay_spent(tmp_path, budget, agent, reason):
@@ -31,6 +32,18 @@ def test_other_budgets_leave_room_for_the_final_runs_and_stay_spent(tmp_path, bu
     assert (status.stop_reason, status.provisional) == (reason, False)
     assert status.runs < 25
     assert toy.run().status().runs == status.runs
+
+
+@pytest.mark.parametrize("patience", [1, 2])
+def test_patience_waits_for_the_retest_of_its_last_trial(tmp_path, patience):
+    agent = f"lower(1 if call == {patience - 1} else -1 - call)"
+    study = Toy(tmp_path, agent, {"train.py": NOISY}, budget={"patience": patience}).run()
+    assert [study.history.incumbent.id, len(study.history.trials)] == [patience, 2 * patience + 1]
+
+
+def test_a_budget_of_one_run_measures_the_baseline(tmp_path):
+    status = Toy(tmp_path, "lower(1)").run(runs=1).status()
+    assert (status.stop_reason, status.best) == ("used its budget of 1 run", 10)
 
 
 def test_hours_count_active_time_only(tmp_path):

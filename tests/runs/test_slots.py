@@ -55,7 +55,7 @@ def test_the_users_numbers_keep_their_meaning(monkeypatch):
 
 
 def test_sharing_a_gpu_needs_the_setting():
-    with pytest.raises(SurefootError, match=r"4 slots need 4 GPUs and there are 3.*share_gpus"):
+    with pytest.raises(SurefootError, match=r"4 slots need 4 GPUs and Surefoot sees 3.*share_gpus"):
         plan_slots(4)
     assert devices(plan_slots(4, share_gpus=True)) == ["0", "1", "2", "0"]
 

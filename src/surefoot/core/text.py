@@ -1,4 +1,4 @@
-"""Text from agents, logs and users, made safe to show."""
+"""Text for people to read: counts, and words from agents, logs and users made safe to show."""
 
 import re
 
@@ -14,3 +14,7 @@ def printable(text: str) -> str:
 def one_line(text: str, width: int = 200) -> str:
     line = " ".join(printable(text).split())
     return line if len(line) <= width else line[: width - 3] + "..."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,6 +7,8 @@ from surefoot.core.config.budget import Budget
 from surefoot.core.gate import Gate
 from surefoot.core.study_event import AgentCalled, Closing
 from surefoot.core.study_history import StudyHistory
+from surefoot.core.text import counted
+from surefoot.core.trial import Verdict
 
 # Closing runs are planned at this multiple of a typical run's time, so that they fit inside `hours`.
 _TIME_MARGIN = 1.25
@@ -35,7 +37,7 @@ def closing(history: StudyHistory, budget: Budget, gate: Gate, pending: int, pre
         fit = _runs_in_time(history, budget.hours * 3600 - history.seconds, reserve)
         if fit <= reserve:
             runs = promised + reserve if history.sitting.slots > 1 else max(promised, len(history.runs) + fit)
-            return Closing(f"used its {budget.hours:g} hours", runs)
+            return Closing("used its hour" if budget.hours == 1 else f"used its {budget.hours:g} hours", runs)
     reason = _reached(history, budget, gate, preparing)
     return Closing(reason, promised + reserve) if reason else None
 
@@ -89,7 +91,7 @@ def _reached(history: StudyHistory, budget: Budget, gate: Gate, preparing: int) 
         if best is not None and history.sign * (best - budget.target) >= 0:
             return f"reached its target of {budget.target:g}"
     if budget.patience and _trials_since_keep(history, budget.patience) >= budget.patience:
-        return f"went {budget.patience} trials without a keep"
+        return f"went {counted(budget.patience, 'trial')} without a keep"
     return None
 
 
@@ -103,7 +105,8 @@ def _trials_since_keep(history: StudyHistory, enough: int) -> int:
     for trial in reversed(history.trials.values()):
         if trial.id <= last_keep or count >= enough:
             break
-        count += trial.measured and trial.kind != "baseline" and not trial.sources
+        settled = trial.measured and trial.verdict not in (None, Verdict.RETEST)
+        count += settled and trial.kind != "baseline" and not trial.sources
     return count
 
 

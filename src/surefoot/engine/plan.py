@@ -11,6 +11,7 @@ from surefoot.core.island import island_of
 from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Edit, Move, Work
 from surefoot.core.study_event import SittingEnded
 from surefoot.core.study_history import StudyHistory
+from surefoot.core.text import counted
 from surefoot.core.trial import MAIN_ISLAND
 from surefoot.engine import budget, faults, rebasing
 from surefoot.engine.load import Load, current_load
@@ -61,7 +62,7 @@ class Planner:
             return None
         limit = self.config.budget.run_limit
         if limit is not None and not (history.closing and history.closing.runs <= limit):
-            return SittingEnded("finished", f"used its budget of {limit} runs")
+            return SittingEnded("finished", f"used its budget of {counted(limit, 'run')}")
         return SittingEnded("finished", history.closing.reason if history.closing else "used its budget")
 
     def seed(self, history: StudyHistory, work: Work | None) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 from surefoot.core.config.gate import GateSettings, Limit
+from surefoot.core.text import counted
 from surefoot.core.trial import Judgement, Trial, Verdict
 from surefoot.evidence.appraisal import Appraisal, Estimate
 from surefoot.evidence.limits import breaches, over_limit
@@ -133,7 +134,7 @@ def _interval(estimate: Estimate) -> tuple[float, float]:
 
 def _seen(estimate: Estimate) -> str:
     """What was measured, as in "Better by 0.002 in 1 run (2.1 standard errors), 71% likely to help"."""
-    runs = f"{estimate.runs} run{'s' * (estimate.runs != 1)}"
+    runs = counted(estimate.runs, "run")
     size = abs(estimate.measured) / estimate.error
     chance = f"{estimate.probability:.0%}" if 0.01 <= estimate.probability <= 0.99 else None
     chance = chance or ("over 99%" if estimate.probability > 0.5 else "under 1%")

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from surefoot.core.history import History
 from surefoot.core.strategy import Category, Mode, Step
-from surefoot.core.text import one_line
+from surefoot.core.text import counted, one_line
 from surefoot.core.trial import Trial, Verdict
 from surefoot.evidence.quantities import quantity
 from surefoot.memory.diagnoses import diagnose, listed
@@ -72,7 +72,7 @@ class Review:
         if self.streak:
             return f"{len(self.streak)} of the last {len(self.tried[-_STREAK_WITHIN:])} trials were real gains"
         if self.stuck:
-            return f"the last {len(self.misses)} trials gained nothing"
+            return f"the last {counted(len(self.misses), 'trial')} gained nothing"
         wins = [each.id for each in self.tried if each.won]
         return f"trial {wins[-1]} was a real gain" if wins else "nothing has gained yet"
 
@@ -144,7 +144,7 @@ class Review:
         if not group.tried:
             return f"{until}, none had tried it."
         gained = f"{len(group.wins)} of its {len(group.tried)} in all were real gains"
-        return f"{until}, it had {lately} of the last {count} trials, and {gained}."
+        return f"{until}, it had {lately} of the last {counted(count, 'trial')}, and {gained}."
 
     def _follow_up(self) -> Iterator[Step]:
         """Each category's latest win, the most recent first, unless it is old or the category has run dry."""
@@ -205,8 +205,8 @@ class Review:
             yield Step(
                 name="go back",
                 do=f"Go back to trial {before.id}, and take another way from there.",
-                why=f"Trial {best.id} has not held up: over {len(best.scores)} runs it is worse than trial {before.id} "
-                f"by {loss:.3g}.",
+                why=f"Trial {best.id} has not held up: over {counted(len(best.scores), 'run')} it is worse than "
+                f"trial {before.id} by {loss:.3g}.",
                 stop=f"Building on trial {best.id}.",
                 cites=(before.id, best.id),
                 back_to=before.id,

@@ -9,7 +9,7 @@ from surefoot.core.history import History
 from surefoot.core.job import Edit, Propose
 from surefoot.core.strategy import Step, StrategyEnded, StrategySet, WentBack
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.text import one_line
+from surefoot.core.text import counted, one_line
 from surefoot.core.trial import Idea, Trial
 from surefoot.memory.readings import until_next
 from surefoot.memory.review import Review
@@ -57,7 +57,7 @@ def ending(strategy: Strategy, review: Review) -> StrategyEnded | None:
         note = f"trial {kept[0].id} was kept" + ("" if own else ", from earlier ideas")
         return StrategyEnded(written.island, "worked" if own else "overtaken", note)
     if (count := trials_under(strategy, review)) >= written.trials:
-        return StrategyEnded(written.island, "failed", f"{count} trials brought no keep")
+        return StrategyEnded(written.island, "failed", f"{counted(count, 'trial')} brought no keep")
     return None
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from surefoot.core.agent import Usage
 from surefoot.core.round import LATE_KEEPS
-from surefoot.core.text import printable
+from surefoot.core.text import counted, printable
 from surefoot.engine.cliff import Ballot
 from surefoot.evidence.shares import Share, grouped_share
 from surefoot.logs.pairs import Series
-from surefoot.report.words import counted, dollars, share_text, table
+from surefoot.report.words import dollars, share_text, table
 
 _KEEPS = {"0": range(1), "1": range(1, 2), "2": range(2, 3), "3-5": range(3, 6), "6-10": range(6, 11)}
 _KEEPS["11+"] = range(11, 10**9)

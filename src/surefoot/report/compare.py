@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from surefoot.core.text import one_line
+from surefoot.core.text import counted, one_line
 from surefoot.engine.giving_up import gave_up
 from surefoot.engine.study import Study
 from surefoot.evidence.paired import FEWEST_SEEDS, Gain
-from surefoot.report.words import counted, dollars, duration, number, rate_cells, table
+from surefoot.report.words import dollars, duration, number, rate_cells, table
 from surefoot.streams.comparison import MEASURES, ArmResult, Comparison
 
 REWARDS = "Rewards are on the hidden test: 0 is the trivial predictor's score, and 1 the reference's."
@@ -31,7 +31,7 @@ def by_budget(comparison: Comparison) -> dict[int | None, list[ArmResult]]:
 
 
 def at_budget(budget: int | None) -> str:
-    return f" at {budget} runs" if budget else ""
+    return f" at {counted(budget, 'run')}" if budget else ""
 
 
 def figures(comparison: Comparison, arms: Sequence[ArmResult]) -> list[list[str]]:

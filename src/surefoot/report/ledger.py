@@ -1,10 +1,10 @@
 """The ledger section of `status`, and the rates beside the score."""
 
+from surefoot.core.text import counted
 from surefoot.engine.study import Study
 from surefoot.engine.summary import Status
 from surefoot.memory.ledger import Ledger, ranked
 from surefoot.report.rules import rule_table
-from surefoot.report.words import counted
 
 _SHOWN = 3
 

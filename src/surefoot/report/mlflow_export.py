@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.history import History
-from surefoot.core.text import one_line
+from surefoot.core.text import counted, one_line
 from surefoot.core.trial import Trial
 from surefoot.engine.study import Study
-from surefoot.report.words import counted
 from surefoot.runs.secrets import redact
 
 if TYPE_CHECKING:

@@ -3,9 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
+from surefoot.core.text import counted
 from surefoot.logs import Log
 from surefoot.logs.noise import Noise
-from surefoot.report.words import better, counted
+from surefoot.report.words import better
 
 
 def reading_lines(log: Log, noise: Noise | None) -> list[str]:

@@ -3,10 +3,11 @@
 from typing import Any
 
 from surefoot.core.round import LATE_KEEPS
+from surefoot.core.text import counted
 from surefoot.engine.study import Study
 from surefoot.engine.summary import Status
 from surefoot.evidence.shares import share
-from surefoot.report.words import counted, dollars, share_text, table
+from surefoot.report.words import dollars, share_text, table
 from surefoot.search.track_record import Phase
 
 _PHASES = {"early": f"before keep {LATE_KEEPS}", "late": "after it"}

@@ -6,7 +6,7 @@ from surefoot.core.config.budget import Budget
 from surefoot.core.history import History
 from surefoot.core.study_event import Warned
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.text import one_line
+from surefoot.core.text import counted, one_line
 from surefoot.core.trial import Trial
 from surefoot.engine.budget import seconds_left
 from surefoot.engine.study import Study
@@ -16,7 +16,7 @@ from surefoot.evidence.limits import mean_value
 from surefoot.evidence.pareto import pareto_front
 from surefoot.report import cost, ledger, rehearse, result, strategy
 from surefoot.report.ranking import best_first, kept_first, mean_score
-from surefoot.report.words import chance, clock, counted, duration, number, paragraphs, span, table
+from surefoot.report.words import chance, clock, duration, number, paragraphs, span, table
 
 _RANKED = 8
 _FLAGGED = 3

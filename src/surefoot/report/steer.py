@@ -6,12 +6,12 @@ from textwrap import fill
 from typing import Any
 
 from surefoot.core.strategy import Mode, Step
-from surefoot.core.text import printable
+from surefoot.core.text import counted, printable
 from surefoot.core.trial import Verdict
 from surefoot.memory.review import Review
 from surefoot.memory.yields import Yield
 from surefoot.report.ranking import mean_score, richest_first
-from surefoot.report.words import better, counted, number, paragraphs, span, table
+from surefoot.report.words import better, number, paragraphs, span, table
 
 
 @dataclass(frozen=True)

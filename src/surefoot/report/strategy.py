@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from surefoot.core.job import Edit
 from surefoot.core.strategy import CATEGORIES, Step
-from surefoot.core.text import one_line
+from surefoot.core.text import counted, one_line
 from surefoot.core.trial import MAIN_ISLAND
 from surefoot.engine.methods.strategy import review_of
 from surefoot.engine.study import Study
@@ -72,4 +72,4 @@ def _favoured(focus: Sequence[str]) -> str:
 def _outcome(strategy: Strategy, review: Review) -> str:
     if strategy.end:
         return f"{strategy.end.outcome}: {strategy.end.note}"
-    return f"open: {trials_under(strategy, review)} of {strategy.written.trials} trials"
+    return f"open: {trials_under(strategy, review)} of {counted(strategy.written.trials, 'trial')}"

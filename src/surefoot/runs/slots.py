@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from surefoot.core.errors import SurefootError
+from surefoot.core.text import counted
 
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -69,14 +70,14 @@ def plan_slots(count: int, share_gpus: bool = False) -> tuple[list[Slot], str | 
         return [_slot({}, devices)], None
     if devices and count > len(devices) and not share_gpus:
         raise SurefootError(
-            f"{count} slots need {count} GPUs and there are {len(devices)}. Sharing a GPU distorts time-limited "
+            f"{count} slots need {count} GPUs and Surefoot sees {len(devices)}. Sharing a GPU distorts time-limited "
             f"training. Use --slots {len(devices)}, or set share_gpus = true, or set CUDA_VISIBLE_DEVICES to nothing "
             "if the task uses no GPU."
         )
     threads = _threads(max(1, cores // count))
     dealt = [devices[index % len(devices)] for index in range(count)] if devices else []
     slots = [_slot(threads | _only(gpu), [gpu]) for gpu in dealt] or [_slot(threads, [])] * count
-    crowded = f"{count} slots share {cores} CPU cores, so runs slow each other and their timings are less exact."
+    crowded = f"{count} slots share {counted(cores, 'CPU core')}, so runs slow each other and timings are less exact."
     return slots, crowded if count > cores else None
 
 

@@ -9,6 +9,7 @@ from surefoot.briefs.render import Briefs
 from surefoot.core.config import Config
 from surefoot.core.config.rehearse import MemoryKind
 from surefoot.core.errors import SurefootError
+from surefoot.core.text import counted
 from surefoot.engine.cliff import Exam, precedent_vote, sampled
 from surefoot.engine.configuration import Table, find_project, load_config, validate
 from surefoot.engine.examiner import Examiner
@@ -17,7 +18,6 @@ from surefoot.logs import Log
 from surefoot.logs.pairs import Series, log_series, matches, study_series
 from surefoot.memory.retrieval import Retriever
 from surefoot.report.cliff import Findings
-from surefoot.report.words import counted
 
 NO_MODEL, _CONFIGURED = "precedent", "config"
 _NO_PAIRS = "it yields no pairs, which need described experiments of which at least one worked"

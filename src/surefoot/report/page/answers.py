@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from surefoot.core.history import History
+from surefoot.core.text import counted
 from surefoot.core.trial import Verdict
 from surefoot.engine.methods.strategy import review_of
 from surefoot.engine.study import Study
@@ -14,7 +15,7 @@ from surefoot.report.cost import measuring, spent
 from surefoot.report.page.model import Answer, Tone
 from surefoot.report.page.results import metric_title
 from surefoot.report.result import gain_text, noise_line, take_command
-from surefoot.report.words import counted, duration, number, span
+from surefoot.report.words import duration, number, span
 
 IMPROVED, REAL, COST, NEXT = "What improved?", "Is it real?", "What did it cost?", "What next?"
 

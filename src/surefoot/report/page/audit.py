@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from surefoot.core.config.strategy import StrategySettings
 from surefoot.core.history import History
-from surefoot.core.text import one_line
+from surefoot.core.text import counted, one_line
 from surefoot.logs.audit import Audit, Finding, Kind
 from surefoot.logs.log import Log
 from surefoot.memory.review import Review
@@ -15,7 +15,7 @@ from surefoot.report.page.cleaning import cleaner
 from surefoot.report.page.model import Answer, Cell, Detail, Page, Role, Section, Table, Tone
 from surefoot.report.page.trials import detail, listings
 from surefoot.report.reading import noise_text, percent, tally
-from surefoot.report.words import counted, number, signed
+from surefoot.report.words import number, signed
 
 _KINDS: dict[Kind, tuple[Role, str]] = {
     "likely_real": ("kept", "likely real"),

@@ -6,7 +6,7 @@ from surefoot.core.config import Config
 from surefoot.core.round import LATE_KEEPS
 from surefoot.core.strategy import StrategySet
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.text import one_line
+from surefoot.core.text import counted, one_line
 from surefoot.core.trial import MAIN_ISLAND
 from surefoot.engine.summary import Status
 from surefoot.evidence.shares import share
@@ -19,7 +19,7 @@ from surefoot.report.page.model import Cell, Chart, Role, Section, Series, Table
 from surefoot.report.page.results import metric_title
 from surefoot.report.page.trials import link
 from surefoot.report.ranking import active_first, richest_first
-from surefoot.report.words import counted, duration, number, share_text
+from surefoot.report.words import duration, number, share_text
 from surefoot.search.track_record import track_record
 
 Estimate = tuple[str, float, float | None, float | None]  # a name, its value and its interval

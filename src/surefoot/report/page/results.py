@@ -5,6 +5,7 @@ from itertools import accumulate
 from statistics import fmean
 
 from surefoot.core.history import History
+from surefoot.core.text import counted
 from surefoot.core.trial import Trial
 from surefoot.evidence.limits import mean_value
 from surefoot.evidence.pareto import pareto_front
@@ -12,7 +13,7 @@ from surefoot.evidence.quantities import higher_is_better
 from surefoot.report.page.model import Cell, Chart, Role, Section, Series, Table
 from surefoot.report.page.trials import badge, idea, link, standing
 from surefoot.report.ranking import best_first, kept_first, mean_score
-from surefoot.report.words import better, chance, counted, number, signed, span
+from surefoot.report.words import better, chance, number, signed, span
 
 Point = tuple[float, float, Trial]
 

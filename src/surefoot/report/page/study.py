@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from surefoot.core.history import History
+from surefoot.core.text import counted
 from surefoot.core.trial import Trial
 from surefoot.engine.methods.strategy import review_of
 from surefoot.engine.study import Study
@@ -16,7 +17,6 @@ from surefoot.report.page.tree import tree
 from surefoot.report.page.trials import detail, listings
 from surefoot.report.ranking import best_first
 from surefoot.report.status import latest_warnings, state_line
-from surefoot.report.words import counted
 
 # Mail servers take 25 MB, and encoding adds a third. Plotly is 5 MB.
 _DETAILS_BYTES = 12_000_000

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from surefoot.core.history import History
 from surefoot.core.run import Run
-from surefoot.core.text import one_line
+from surefoot.core.text import counted, one_line
 from surefoot.core.trial import MAIN_ISLAND, Judgement, Trial, Verdict
 from surefoot.report.page.model import Cell, Detail, Listing, Role
 from surefoot.report.ranking import mean_score
 from surefoot.report.trial import run_cells
-from surefoot.report.words import counted, number, signed, span
+from surefoot.report.words import number, signed, span
 
 _RUNS = 60
 
