@@ -34,11 +34,17 @@ def test_other_budgets_leave_room_for_the_final_runs_and_stay_spent(tmp_path, bu
     assert toy.run().status().runs == status.runs
 
 
-@pytest.mark.parametrize("patience", [1, 2])
-def test_patience_waits_for_the_retest_of_its_last_trial(tmp_path, patience):
-    agent = f"lower(1 if call == {patience - 1} else -1 - call)"
-    study = Toy(tmp_path, agent, {"train.py": NOISY}, budget={"patience": patience}).run()
-    assert [study.history.incumbent.id, len(study.history.trials)] == [patience, 2 * patience + 1]
+def test_patience_waits_for_the_retest_of_its_last_trial(tmp_path):
+    study = Toy(tmp_path, "lower(1 if call == 0 else -1 - call)", {"train.py": NOISY}, budget={"patience": 1}).run()
+    assert (study.history.incumbent.id, len(study.history.trials)) == (1, 3)
+
+
+def test_patience_ends_a_study_whose_retests_never_come(tmp_path):
+    (tmp_path / "seen").mkdir()
+    once_only = NOISY + f"os.mkdir(os.path.join({str(tmp_path / 'seen')!r}, str(LOSS)))\n"
+    sections = {"budget": {"patience": 3, "runs": 30}, "sandbox": {"mode": "off"}}
+    study = Toy(tmp_path, "lower(-1 - call)", {"train.py": once_only}, **sections).run()
+    assert (study.status().stop_reason, len(study.history.trials)) == ("went 3 trials without a keep", 5)
 
 
 def test_a_budget_of_one_run_measures_the_baseline(tmp_path):

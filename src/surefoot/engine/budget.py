@@ -101,12 +101,17 @@ def _usd_an_idea(history: StudyHistory) -> float | None:
 
 
 def _trials_since_keep(history: StudyHistory, enough: int) -> int:
-    count, last_keep = 0, max(history.keeps, default=-1)
+    """Less those that await a retest, but only one a slot: some retests never come."""
+    count, excuses, last_keep = 0, history.sitting.slots, max(history.keeps, default=-1)
     for trial in reversed(history.trials.values()):
         if trial.id <= last_keep or count >= enough:
             break
-        settled = trial.measured and trial.verdict not in (None, Verdict.RETEST)
-        count += settled and trial.kind != "baseline" and not trial.sources
+        if not trial.measured or trial.kind == "baseline" or trial.sources:
+            continue
+        if excuses and trial.verdict in (None, Verdict.RETEST):
+            excuses -= 1
+        else:
+            count += 1
     return count
 
 
