@@ -70,7 +70,7 @@ class Slots:
         if isinstance(work, Combine):
             return self._combine(work)
         island = work.move.island
-        self.code[len(trials)] = self.code[work.move.parent] | {len(self.effects)}
+        self.code[len(trials)] = self.code[work.move.parent or 0] | {len(self.effects)}
         self.effects.append(self.effect(island, self.ideas[island]))
         self.ideas[island] += 1
         trial = Trial(id=0, parent=work.move.parent, kind="improve", island=island, idea=Idea(f"idea {job.id}"))

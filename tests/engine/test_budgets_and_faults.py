@@ -34,6 +34,30 @@ def test_other_budgets_leave_room_for_the_final_runs_and_stay_spent(tmp_path, bu
     assert toy.run().status().runs == status.runs
 
 
+@pytest.mark.parametrize("budget", [{"patience": 2}, {"target": 9.5}])
+def test_the_final_runs_are_made_even_if_runs_promised_at_closing_are_not(tmp_path, budget):
+    agent = "lower(1 if call == 0 else -1 - call)"
+    toy = Toy(tmp_path, agent, {"train.py": NOISY}, parallel={"slots": 3}, budget=budget)
+    study = toy.run()
+    assert study.history.closing
+    assert study.history.runs[-1].purpose == "final"
+    assert not study.status().provisional
+    assert toy.run().status().runs == study.status().runs
+
+
+def test_patience_does_not_count_across_a_trial_that_is_still_running(tmp_path):
+    (tmp_path / "seen").mkdir()
+    slow_winner = NOISY + (
+        f"import time\nseen, deadline = {str(tmp_path / 'seen')!r}, time.time() + 20\n"
+        "if LOSS > 10:\n    os.makedirs(os.path.join(seen, str(LOSS)), exist_ok=True)\n"
+        "while LOSS < 10 and len(os.listdir(seen)) < 6 and time.time() < deadline:\n    time.sleep(0.05)\n"
+    )
+    sections = {"budget": {"patience": 4}, "parallel": {"slots": 2}, "sandbox": {"mode": "off"}}
+    history = Toy(tmp_path, "lower(1 if call == 2 else -1 - call)", {"train.py": slow_winner}, **sections).run().history
+    assert history.incumbent.scores[0] < 10 - 0.5
+    assert sum(trial.id > history.incumbent.id and trial.measured for trial in history.trials.values()) >= 4
+
+
 def test_patience_waits_for_the_retest_of_its_last_trial(tmp_path):
     study = Toy(tmp_path, "lower(1 if call == 0 else -1 - call)", {"train.py": NOISY}, budget={"patience": 1}).run()
     assert (study.history.incumbent.id, len(study.history.trials)) == (1, 3)

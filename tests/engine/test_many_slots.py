@@ -1,5 +1,7 @@
 """The planner with many slots, in simulated time."""
 
+from random import Random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -70,6 +72,24 @@ def test_hours_leave_time_for_the_final_runs(slots):
     study = Slots(one_in_five, 0.5, 20).run(slots, budget={"hours": hours})
     assert len(finals(study)) >= 4
     assert 0.7 * seconds < study.now <= seconds
+
+
+@pytest.mark.parametrize(
+    ("slots", "sections"),
+    [
+        (1, {"budget": {"target": 110}}),
+        (1, {"budget": {"usd": 12}}),
+        (3, {"budget": {"patience": 4}}),
+        (3, {"budget": {"hours": 0.4}, "search": {"method": "greedy-tree"}}),
+        (3, {"budget": {"hours": 0.4}, "islands": {"a": {}, "b": {}}}),
+    ],
+)
+@pytest.mark.parametrize("seed", range(15))
+def test_a_study_that_closes_with_runs_to_spare_still_makes_its_final_runs(slots, sections, seed):
+    draws = Random(seed)
+    study = Slots(lambda *_: draws.choice([-6, -3, 0, 1, 2, 6]), 1.0, 10, usd=1, seed=seed).run(slots, **sections)
+    assert not study.planner.gate.outcome(study.history).provisional
+    assert len(study.history.runs) <= study.history.closing.runs
 
 
 def test_many_slots_do_not_spend_a_dollar_budget_many_times_over():

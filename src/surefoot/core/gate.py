@@ -43,13 +43,18 @@ class Outlook:
 
     `runs_left` is what the tightest budget still allows, after the work that is `pending`: runs under way, trials that
     wait for their first run, and combinations being made. It is None with no limit in sight. `idle` says that no new
-    idea can be had for now, so a repeat displaces nothing.
+    idea can be had for now, so a repeat displaces nothing. `closing` says that none will start again, however many
+    runs are left.
     """
 
     runs_left: int | None = None
     pending: tuple[Measure | Combine, ...] = ()
     sitting: int = 0
     idle: bool = False
+    closing: bool = False
+
+    def closes(self, reserve: int) -> bool:
+        return self.closing or (self.runs_left is not None and self.runs_left <= reserve)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +78,7 @@ class Gate(Protocol):
     def request(self, history: History, outlook: Outlook) -> Measure | Combine | None:
         """The best use of the next run, or None to spend it on a new idea.
 
-        Once `runs_left` is down to `reserve`, no new idea starts; None with nothing pending then ends the study.
+        Once the outlook `closes` on `reserve`, no new idea starts; None with nothing pending then ends the study.
         """
 
     def reserve(self, history: History, under_way: int = 0) -> int:

@@ -90,7 +90,7 @@ def _reached(history: StudyHistory, budget: Budget, gate: Gate, preparing: int) 
         best = gate.outcome(history).best
         if best is not None and history.sign * (best - budget.target) >= 0:
             return f"reached its target of {budget.target:g}"
-    if budget.patience and _trials_since_keep(history, budget.patience) >= budget.patience:
+    if budget.patience and _missed_in_a_row(history, budget.patience):
         return f"went {counted(budget.patience, 'trial')} without a keep"
     return None
 
@@ -100,19 +100,21 @@ def _usd_an_idea(history: StudyHistory) -> float | None:
     return spent_usd(history) / ideas if ideas else None
 
 
-def _trials_since_keep(history: StudyHistory, enough: int) -> int:
-    """Less those that await a retest, but only one a slot: some retests never come."""
-    count, excuses, last_keep = 0, history.sitting.slots, max(history.keeps, default=-1)
+def _missed_in_a_row(history: StudyHistory, enough: int) -> bool:
+    """A trial that may yet be kept breaks the row. Some retests never come, so only one a slot is waited for."""
+    misses, excuses, last_keep = 0, history.sitting.slots, max(history.keeps, default=-1)
     for trial in reversed(history.trials.values()):
-        if trial.id <= last_keep or count >= enough:
+        if trial.id <= last_keep or misses >= enough:
             break
-        if not trial.measured or trial.kind == "baseline" or trial.sources:
+        if trial.kind == "baseline" or trial.sources:
             continue
-        if excuses and trial.verdict in (None, Verdict.RETEST):
-            excuses -= 1
+        if trial.id in history.unmeasured:
+            misses = 0
+        elif trial.measured and excuses and trial.verdict in (None, Verdict.RETEST):
+            misses, excuses = 0, excuses - 1
         else:
-            count += 1
-    return count
+            misses += trial.measured
+    return misses >= enough
 
 
 def _run_seconds(history: StudyHistory) -> float:

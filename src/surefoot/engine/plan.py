@@ -152,6 +152,7 @@ class Planner:
             pending=load.pending,
             sitting=history.sitting.number,
             idle=history.waiting is not None and now < history.waiting.until,
+            closing=history.closing is not None,
         )
 
     def _runs_left(self, history: StudyHistory) -> int | None:

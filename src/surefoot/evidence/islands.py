@@ -44,9 +44,9 @@ class IslandGate:
         return []
 
     def request(self, history: History, outlook: Outlook) -> Measure | Combine | None:
-        whole, left = self._whole(history), outlook.runs_left
+        whole = self._whole(history)
         finals = [job.trial for job in outlook.pending if isinstance(job, Measure) and job.purpose == "final"]
-        closing = left is not None and left <= self.reserve(history)
+        closing = outlook.closes(self.reserve(history))
         begun = finals or (closing and len(history.runs) > whole.window.now)
         if not begun and (wanted := next(self._wanted(history, outlook, closing), None)):
             return wanted

@@ -45,7 +45,7 @@ class Schedule:
         self._running = {job.trial for job in outlook.pending if isinstance(job, Measure)}
         self._finals = [job.trial for job in outlook.pending if isinstance(job, Measure) and job.purpose == "final"]
         self._spare = self._left > final_runs(appraisal)
-        self._closing = self._left <= reserve(appraisal, standing)
+        self._closing = outlook.closes(reserve(appraisal, standing))
 
     def request(self) -> Request | None:
         incumbent = self._history.incumbent
