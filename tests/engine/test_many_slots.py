@@ -92,6 +92,14 @@ def test_a_study_that_closes_with_runs_to_spare_still_makes_its_final_runs(slots
     assert len(study.history.runs) <= study.history.closing.runs
 
 
+@pytest.mark.parametrize("sections", [{}, {"islands": {"a": {}, "b": {}}}])
+def test_the_shelf_does_not_take_the_only_final_run_of_a_short_study(sections):
+    draws = Random(6)
+    study = Slots(lambda *_: draws.choice([-6, -3, 0, 1, 2, 6]), 1.0, 10, seed=6)
+    runs = study.run(2, budget={"patience": 1}, **sections).history.runs
+    assert [run.purpose for run in runs] == ["search", "search", "repeat", "search", "final"]
+
+
 def test_many_slots_do_not_spend_a_dollar_budget_many_times_over():
     study = Slots(one_in_five, 0.5, 20, usd=1).run(32, budget={"usd": 5})
     assert study.history.usd == 5

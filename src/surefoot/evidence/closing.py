@@ -5,7 +5,7 @@ from collections import defaultdict
 from itertools import groupby
 from statistics import fmean
 
-from surefoot.core.gate import Measure, Outcome
+from surefoot.core.gate import Measure, Outcome, Outlook
 from surefoot.core.history import History
 from surefoot.core.run import Run
 from surefoot.core.trial import Trial
@@ -23,6 +23,11 @@ def final_runs(appraisal: Appraisal, more: int = 0) -> int:
     """A deterministic task needs one of each, to show that the scores still stand."""
     count = next((finals for runs, finals in _FINALS if appraisal.window.now + more >= runs), 0)
     return min(count, 2) if appraisal.noise and appraisal.noise.deterministic else count
+
+
+def finals_owed(appraisal: Appraisal, outlook: Outlook) -> int:
+    """What no repeat may use. A closing study counted the runs under way when it set its final runs aside."""
+    return final_runs(appraisal, len(outlook.pending) if outlook.closing else 0)
 
 
 def next_final(appraisal: Appraisal, pending: list[int], most: int) -> Measure | None:

@@ -10,7 +10,7 @@ from surefoot.core.gate import Combine, Measure, Outcome, Outlook
 from surefoot.core.history import History
 from surefoot.core.island import Line
 from surefoot.evidence.appraisal import Appraisal, appraise_with
-from surefoot.evidence.closing import final_runs, next_final, outcome
+from surefoot.evidence.closing import final_runs, finals_owed, next_final, outcome
 from surefoot.evidence.confident import ConfidentGate
 from surefoot.evidence.contest import Contest
 from surefoot.evidence.greedy import GreedyGate
@@ -67,7 +67,7 @@ class IslandGate:
     def _wanted(self, history: History, outlook: Outlook, closing: bool) -> Iterator[Measure | Combine]:
         """The leading island is served first."""
         leader = history.incumbent.island if history.incumbent else None
-        spare = outlook.runs_left is None or outlook.runs_left > self._finals(history)
+        spare = outlook.runs_left is None or outlook.runs_left > self._owed(history, outlook)
         repeats = (each for each in self._contests(history) if isinstance(each, Measure))
         yield from (repeat for repeat in repeats if spare and repeat not in outlook.pending)
         for line in sorted(self._caught_up(history), key=lambda line: line.island != leader):
@@ -99,7 +99,7 @@ class IslandGate:
         """An island's gate holds back final runs by its own length, and the study's are the ones that are made."""
         left = outlook.runs_left
         if left is not None:
-            left = min(left, max(0, left - self._finals(line.whole)) + self._finals(line))
+            left = min(left, max(0, left - self._owed(line.whole, outlook)) + self._finals(line))
         ours = (
             job
             for job in outlook.pending
@@ -107,11 +107,14 @@ class IslandGate:
         )
         return replace(outlook, runs_left=left, pending=tuple(ours))
 
-    def _finals(self, history: History) -> int:
+    def _owed(self, history: History, outlook: Outlook) -> int:
+        return 0 if self._greedy else finals_owed(self._whole(history), outlook)
+
+    def _finals(self, line: Line) -> int:
         if self._greedy:
             return 0
-        whole = self._whole(history.whole if isinstance(history, Line) else history)
-        return final_runs(whole, len(history.runs) - whole.window.now if isinstance(history, Line) else 0)
+        whole = self._whole(line.whole)
+        return final_runs(whole, len(line.runs) - whole.window.now)
 
     def _caught_up(self, history: History) -> list[Line]:
         if not self._lines or self._lines[0].whole is not history:

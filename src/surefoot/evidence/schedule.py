@@ -7,7 +7,7 @@ from surefoot.core.gate import Combine, Measure, Outlook
 from surefoot.core.trial import Trial
 from surefoot.evidence import drift
 from surefoot.evidence.appraisal import Appraisal
-from surefoot.evidence.closing import final_runs, next_final
+from surefoot.evidence.closing import final_runs, finals_owed, next_final
 from surefoot.evidence.shelf import changes, compatible
 from surefoot.evidence.standing import Standing
 from surefoot.evidence.verdicts import MOST_RUNS, Judge
@@ -44,7 +44,7 @@ class Schedule:
         self._left = math.inf if outlook.runs_left is None else outlook.runs_left
         self._running = {job.trial for job in outlook.pending if isinstance(job, Measure)}
         self._finals = [job.trial for job in outlook.pending if isinstance(job, Measure) and job.purpose == "final"]
-        self._spare = self._left > final_runs(appraisal)
+        self._spare = self._left > finals_owed(appraisal, outlook)
         self._closing = outlook.closes(reserve(appraisal, standing))
 
     def request(self) -> Request | None:
