@@ -13,6 +13,11 @@ from surefoot.core.study_event import JobLeased
 from surefoot.core.study_history import StudyHistory
 
 
+def mixed_ideas(seed, usd=0.0):
+    draws = Random(seed)
+    return Slots(lambda *_: draws.choice([-6, -3, 0, 1, 2, 6]), 1.0, 10, usd, seed)
+
+
 def one_in_five(island, number):
     return 10 if number % 5 == 1 else -5
 
@@ -86,17 +91,14 @@ def test_hours_leave_time_for_the_final_runs(slots):
 )
 @pytest.mark.parametrize("seed", range(15))
 def test_a_study_that_closes_with_runs_to_spare_still_makes_its_final_runs(slots, sections, seed):
-    draws = Random(seed)
-    study = Slots(lambda *_: draws.choice([-6, -3, 0, 1, 2, 6]), 1.0, 10, usd=1, seed=seed).run(slots, **sections)
+    study = mixed_ideas(seed, usd=1).run(slots, **sections)
     assert not study.planner.gate.outcome(study.history).provisional
     assert len(study.history.runs) <= study.history.closing.runs
 
 
 @pytest.mark.parametrize("sections", [{}, {"islands": {"a": {}, "b": {}}}])
 def test_the_shelf_does_not_take_the_only_final_run_of_a_short_study(sections):
-    draws = Random(6)
-    study = Slots(lambda *_: draws.choice([-6, -3, 0, 1, 2, 6]), 1.0, 10, seed=6)
-    runs = study.run(2, budget={"patience": 1}, **sections).history.runs
+    runs = mixed_ideas(6).run(2, budget={"patience": 1}, **sections).history.runs
     assert [run.purpose for run in runs] == ["search", "search", "repeat", "search", "final"]
 
 

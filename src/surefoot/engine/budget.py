@@ -8,7 +8,7 @@ from surefoot.core.gate import Gate
 from surefoot.core.study_event import AgentCalled, Closing
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import counted
-from surefoot.core.trial import Verdict
+from surefoot.core.trial import Trial, Verdict
 
 # Closing runs are planned at this multiple of a typical run's time, so that they fit inside `hours`.
 _TIME_MARGIN = 1.25
@@ -95,8 +95,12 @@ def _reached(history: StudyHistory, budget: Budget, gate: Gate, preparing: int) 
     return None
 
 
+def _is_idea(trial: Trial) -> bool:
+    return trial.kind != "baseline" and not trial.sources
+
+
 def _usd_an_idea(history: StudyHistory) -> float | None:
-    ideas = sum(trial.kind != "baseline" and not trial.sources for trial in history.trials.values())
+    ideas = sum(map(_is_idea, history.trials.values()))
     return spent_usd(history) / ideas if ideas else None
 
 
@@ -106,7 +110,7 @@ def _missed_in_a_row(history: StudyHistory, enough: int) -> bool:
     for trial in reversed(history.trials.values()):
         if trial.id <= last_keep or misses >= enough:
             break
-        if trial.kind == "baseline" or trial.sources:
+        if not _is_idea(trial):
             continue
         if trial.id in history.unmeasured:
             misses = 0

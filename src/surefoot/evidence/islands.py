@@ -44,13 +44,13 @@ class IslandGate:
         return []
 
     def request(self, history: History, outlook: Outlook) -> Measure | Combine | None:
-        whole = self._whole(history)
+        whole, reserve = self._whole(history), self.reserve(history)
         finals = [job.trial for job in outlook.pending if isinstance(job, Measure) and job.purpose == "final"]
-        closing = outlook.closes(self.reserve(history))
+        closing = outlook.closes(reserve)
         begun = finals or (closing and len(history.runs) > whole.window.now)
         if not begun and (wanted := next(self._wanted(history, outlook, closing), None)):
             return wanted
-        return next_final(whole, finals, self.reserve(history)) if begun or (closing and not outlook.pending) else None
+        return next_final(whole, finals, reserve) if begun or (closing and not outlook.pending) else None
 
     def reserve(self, history: History, under_way: int = 0) -> int:
         """The final runs, some for the shelves, and one to carry a last keep to the leading island."""
