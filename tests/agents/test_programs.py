@@ -178,6 +178,8 @@ def opencode_log(message):
             3600,
         ),
         ("opencode", [opencode_log("no"), opencode_log("no")], "sleep 600", "wait", None),
+        ("opencode", ["Error: Unexpected error", "", "database is locked"], "exit 1", "wait", None),
+        ("opencode", ["Error: Unexpected error", "", 'Failed query: insert into "project"'], "exit 1", "failed", None),
     ],
 )
 def test_a_refusal_ends_the_call_at_once(name, lines, ending, kind, wait, folder, tmp_path, monkeypatch):
@@ -186,6 +188,12 @@ def test_a_refusal_ends_the_call_at_once(name, lines, ending, kind, wait, folder
     reply = agent_for(tmp_path, use=name, price=PRICE).edit(request_in(tmp_path))
     assert (reply.fault.kind, reply.fault.retry_after, reply.usage) == (kind, wait, Usage(0, 0, 0.0))
     assert KEY not in repr(reply)
+
+
+def test_opencode_is_not_free_if_it_meets_a_lock_after_it_has_begun(folder, tmp_path):
+    install(folder, "opencode", {"type": "step_start"}, "database is locked", ending="exit 1")
+    reply = agent_for(tmp_path, use="opencode", price=PRICE).edit(request_in(tmp_path))
+    assert (reply.fault.kind, reply.usage) == ("failed", Usage())
 
 
 def test_a_usage_window_is_waited_out_to_the_second(folder, tmp_path):

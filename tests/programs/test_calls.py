@@ -1,8 +1,10 @@
 """Single calls to the real programs."""
 
 import json
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from agent_calls import TRAIN, Pick, agent_for, contents, request_in
 from model_server import Refuse, Say, answer
 from real_programs import KEY, connect, offered, rewriting, running
 
+from surefoot.core.agent import Usage
 from surefoot.core.trial import Idea
 
 pytestmark = pytest.mark.programs
@@ -90,3 +93,15 @@ def test_first_calls_may_overlap(name, tmp_path):
     agent, requests = agent_for(tmp_path, use=name), [request_in(tmp_path, role="judge") for _ in range(3)]
     with ThreadPoolExecutor(3) as pool:
         assert [reply.fault for reply in pool.map(lambda request: agent.answer(request, Pick), requests)] == [None] * 3
+
+
+@pytest.mark.parametrize(("locking", "kind"), [("exclusive", "wait"), ("normal", "failed")])
+def test_opencode_costs_nothing_while_another_holds_its_database(server, tmp_path, monkeypatch, locking, kind):
+    connect("opencode", server.url, monkeypatch)
+    agent = agent_for(tmp_path, use="opencode", price={"input": 1, "output": 10})
+    agent.check()
+    with closing(sqlite3.connect(Path.home() / ".local/share/opencode/opencode.db")) as other:
+        other.executescript(f"PRAGMA locking_mode = {locking}; BEGIN EXCLUSIVE")
+        reply = agent.answer(request_in(tmp_path, role="judge"), Pick)
+    assert (reply.fault.kind, reply.usage, server.calls) == (kind, Usage(0, 0, 0.0), [])
+    assert agent.answer(request_in(tmp_path, role="judge"), Pick).value

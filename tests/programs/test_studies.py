@@ -12,6 +12,8 @@ from agent_calls import TRAIN
 from model_server import INPUT_TOKENS, Refuse, Say, answer
 from real_programs import KEY, rewriting
 
+from surefoot import Study
+from surefoot.core.study_event import AgentCalled
 from surefoot.runs.sandbox import containment_problem
 
 pytestmark = [pytest.mark.programs, pytest.mark.timeout(900)]
@@ -79,6 +81,7 @@ def test_a_study_of_several_trials_improves_and_accounts_for_every_token(project
     assert containment_problem() is None
     surefoot(project, "run", "--runs", "14", user=ORDINARY_USER)
     assert any(call.tools_used for call in server.calls)
+    assert [call for call in Study.load(project).history.all(AgentCalled) if call.usage.input_tokens is None] == []
     status = surefoot(project, "status", "--json")
     assert ideas_tried(project) >= 3
     assert status["keeps"] >= 2 and status["best"] < status["baseline"]

@@ -161,4 +161,16 @@ def _refusal(events: list[Event], output: Output) -> Refusal | None:
     if output.exit.ending == "halted":
         logged = [found[1] for found in map(_STREAM_ERROR.search, output.stdout.split("\n")) if found]
         return Refusal(logged[-1] if logged else "it began to retry", passing=True)
+    return None if events or output.exit.code != 1 else _database_refusal(output)
+
+
+def _database_refusal(output: Output) -> Refusal | None:
+    """Every OpenCode of a user shares one database, which it writes to before it asks the model anything.
+
+    It does not wait for a lock while it opens that. A database for each call would lose the logins kept there.
+    """
+    if "database is locked" in output.stdout:
+        return Refusal("another OpenCode has locked its database", passing=True)
+    if "Failed query" in output.stdout:
+        return Refusal("it could not write to its database, which may be busy, read-only or on a full disk")
     return None
