@@ -190,10 +190,27 @@ def test_a_refusal_ends_the_call_at_once(name, lines, ending, kind, wait, folder
     assert KEY not in repr(reply)
 
 
-def test_opencode_is_not_free_if_it_meets_a_lock_after_it_has_begun(folder, tmp_path):
-    install(folder, "opencode", {"type": "step_start"}, "database is locked", ending="exit 1")
+@pytest.mark.parametrize(
+    ("lines", "ending"),
+    [
+        ([{"type": "step_start"}, "database is locked"], "exit 1"),
+        ([{"type": "step_start"}, *opencode_error(400)], "exit 1"),
+        (["database is locked"], "exit 3"),
+    ],
+    ids=["a lock after it began", "an error after it began", "another kind of crash"],
+)
+def test_opencode_is_free_only_if_it_is_known_not_to_have_begun(lines, ending, folder, tmp_path):
+    install(folder, "opencode", *lines, ending=ending)
     reply = agent_for(tmp_path, use="opencode", price=PRICE).edit(request_in(tmp_path))
     assert (reply.fault.kind, reply.usage) == ("failed", Usage())
+
+
+def test_opencode_s_failed_query_is_named_without_its_values(folder, tmp_path):
+    install(
+        folder, "opencode", 'Failed query: insert into "project" ("quota") values (?)', "params: x", ending="exit 1"
+    )
+    fault = agent_for(tmp_path, use="opencode").edit(request_in(tmp_path)).fault
+    assert fault.kind == "failed" and fault.message.endswith('Failed query: insert into "project".')
 
 
 def test_a_usage_window_is_waited_out_to_the_second(folder, tmp_path):

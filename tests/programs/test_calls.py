@@ -92,7 +92,11 @@ def test_opencode_bills_a_stray_key_only_when_asked(server, tmp_path, monkeypatc
 def test_first_calls_may_overlap(name, tmp_path):
     agent, requests = agent_for(tmp_path, use=name), [request_in(tmp_path, role="judge") for _ in range(3)]
     with ThreadPoolExecutor(3) as pool:
-        assert [reply.fault for reply in pool.map(lambda request: agent.answer(request, Pick), requests)] == [None] * 3
+        replies = list(pool.map(lambda request: agent.answer(request, Pick), requests))
+    assert any(reply.value for reply in replies)
+    # OpenCode may meet a neighbour's lock, which a study waits out.
+    for fault, usage in ((reply.fault, reply.usage) for reply in replies if reply.fault):
+        assert (fault.kind, usage.input_tokens) == ("wait", 0) and "is locked" in fault.message
 
 
 @pytest.mark.parametrize(("locking", "kind"), [("exclusive", "wait"), ("normal", "failed")])

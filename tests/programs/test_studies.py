@@ -90,11 +90,12 @@ def test_a_study_of_several_trials_improves_and_accounts_for_every_token(project
     assert (project / "train.py").read_text() == TRAIN
 
 
-def test_a_rejected_key_stops_the_study_at_once_and_it_resumes(project, server):
+def test_a_rejected_key_stops_the_study_at_once_and_it_resumes(name, project, server):
     server.script.refusal = lambda call: Refuse(401, f"Incorrect key {KEY}")
     said = surefoot(project, "run", "--preset", "vanilla", "--runs", "3", code=1)
     assert "could not log in" in said and KEY not in said
-    assert len(server.calls) <= 2  # Codex may begin its first retry before it is ended
+    assert len(Study.load(project).history.all(AgentCalled)) == 1
+    assert len(server.calls) <= (4 if name == "codex" else 2)  # Codex is ended while it makes its five quick retries
     assert ideas_tried(project) == 0
     assert not [path for path in project.glob(".surefoot/**/*") if path.is_file() and KEY.encode() in path.read_bytes()]
 

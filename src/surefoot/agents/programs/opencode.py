@@ -22,6 +22,7 @@ _FOLDERS = {"DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache", 
 # With no model named, any of these would make OpenCode consider that provider's models.
 _PROVIDERS = ("anthropic", "openai", "openrouter", "gemini", "groq", "xai", "mistral", "deepseek")
 _STREAM_ERROR = re.compile(r'^timestamp=.*message="stream error".* small=false .*?error\S*="?(?:AI_\w+: )?(.*?)"?$')
+_FAILED_QUERY = re.compile(r"Failed query: [^(\n]{1,80}")  # without the columns and values, which may hold a login
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,10 +106,12 @@ class OpenCode:
         said = [event["part"]["text"] for event in program.of_type(events, "text")]
         refusal = _refusal(events, output)
         finished = bool(steps) and output.exit.ending == "exited" and output.exit.code == 0
+        # A step reports its usage when it ends, so only a refusal before the first one began is known to be free.
+        free = refusal and not program.of_type(events, "step_start")
         return Outcome(
             text=(said[-1] if said else "") if finished else None,
             session=next((event["sessionID"] for event in events if "sessionID" in event), ""),
-            tokens=sum((_tokens(step["tokens"]) for step in steps), Tokens()) if steps or refusal else None,
+            tokens=sum((_tokens(step["tokens"]) for step in steps), Tokens()) if steps or free else None,
             usd=sum(step.get("cost", 0) for step in steps) or None,  # it reports 0 for a model that it cannot price
             refusal=refusal,
         )
@@ -165,12 +168,15 @@ def _refusal(events: list[Event], output: Output) -> Refusal | None:
 
 
 def _database_refusal(output: Output) -> Refusal | None:
-    """Every OpenCode of a user shares one database, which it writes to before it asks the model anything.
+    """Why it died at its start, if the cause was its database. With no event printed, the model was not asked.
 
-    It does not wait for a lock while it opens that. A database for each call would lose the logins kept there.
+    Every OpenCode of a user shares one database, and a launch that finds it locked does not wait. A database for each
+    call would lose the logins kept there.
     """
     if "database is locked" in output.stdout:
-        return Refusal("another OpenCode has locked its database", passing=True)
-    if "Failed query" in output.stdout:
-        return Refusal("it could not write to its database, which may be busy, read-only or on a full disk")
+        return Refusal(
+            "its database, opencode.db, is locked. If that lasts, close the program that holds it", passing=True
+        )
+    if query := _FAILED_QUERY.search(output.stdout):
+        return Refusal(f"its database, opencode.db, may be busy, read-only or on a full disk. {query[0].strip()}")
     return None
