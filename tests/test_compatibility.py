@@ -2,20 +2,26 @@
 
 import inspect
 import json
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+import tomlkit
+from click.testing import CliRunner
 
 import surefoot
 from surefoot import Study
-from surefoot.report.export import as_json
+from surefoot.cli.main import main
+from surefoot.core.event import Event
 from surefoot.store.journal import FORMAT
 
-# Each holds a project with a finished study by a scripted agent, and what `status --json` and `export` printed for it.
-FORMATS = Path(__file__).parent / "formats"
-# An upgrade may estimate better from the same runs, and advise differently.
-DERIVED = {"baseline", "best", "gain_interval", "noise", "strategies", "valid_run_rate", "repeated_bug_rate", "ledger"}
+# Each holds a project with a study by a scripted agent, and what `status --json` and `export` printed for it when it
+# was stored. The name begins with the format. formats/store.py makes them.
+STORED = sorted((Path(__file__).parent / "formats").glob("*.tar.gz"))
+each_stored = pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name.removesuffix(".tar.gz"))
+NEW_IDEA = "n=$(date +%s%N); echo -1.$n > ideas/$n; echo add a loss"
 
 
 def _holds(now, then):
@@ -24,28 +30,67 @@ def _holds(now, then):
         return all(key in now and _holds(now[key], value) for key, value in then.items())
     if isinstance(then, list):
         return len(now) == len(then) and all(map(_holds, now, then))
-    return now == then
+    return now == (pytest.approx(then, rel=1e-6) if isinstance(then, float) else then)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_a_stored_study_opens_whole_and_resumes(tmp_path, version):
-    with tarfile.open(FORMATS / f"{version}.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
+def _unpack(stored, folder):
+    with tarfile.open(stored) as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "project"
+
+
+def _rows(project):
+    rows = []
+    for journal in sorted(project.glob(".surefoot/*/journal.db")):
+        with closing(sqlite3.connect(journal)) as db:
+            rows += db.execute("SELECT seq, kind, body FROM events").fetchall()
+    return rows
+
+
+def _printed(*args):
+    result = CliRunner().invoke(main, args, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def test_every_format_and_every_kind_of_event_is_stored(tmp_path):
+    assert {int(path.name.partition("-")[0]) for path in STORED} == set(range(1, FORMAT + 1))
+    projects = [_unpack(stored, tmp_path / stored.name) for stored in STORED]
+    assert {kind for project in projects for _, kind, _ in _rows(project)} == set(Event.kinds)
+
+
+@each_stored
+def test_a_stored_study_opens_whole_and_unchanged(tmp_path, monkeypatch, stored):
+    project = _unpack(stored, tmp_path)
+    rows = _rows(project)
+    monkeypatch.chdir(project)
     status, export = (json.loads((tmp_path / name).read_text()) for name in ("status.json", "export.json"))
-    study = Study.load(tmp_path / "project")
 
-    now = json.loads(json.dumps(study.status().as_json()))
-    assert now.keys() >= status.keys()
-    assert _holds(now, {key: value for key, value in status.items() if key not in DERIVED})
-    assert now["best"] == pytest.approx(status["best"], rel=0.05)
-    assert _holds(json.loads(json.dumps(as_json(study.name, study.history))), export)
-    assert "+++ b/ideas/" in study.diff(status["incumbent"])
-    assert "Raise `score`" in study.texts(study.history.made_by[1])["brief"]
+    now = json.loads(_printed("status", "--json"))
+    for key, value in status.items():
+        assert _holds(now[key], value), key
+    assert _holds(json.loads(_printed("export", "--format", "json")), export)
+    assert all(_printed("export", "--format", "tsv") == tsv.read_text() for tsv in tmp_path.glob("export.tsv"))
+    assert status["study"] in _printed("status")
+    assert "+++ b/" in _printed("show", str(status["incumbent"]))
+    _printed("report", "--out", str(tmp_path / "report.html"))
+    assert _rows(project) == rows
 
-    recorded = list(study.history.events)
-    resumed = Study.open(tmp_path / "project", runs=status["runs"] + 8)
-    assert resumed.run().runs == status["runs"] + 8
-    assert resumed.history.events[: len(recorded)] == recorded
+
+@each_stored
+def test_a_stored_study_resumes(tmp_path, stored):
+    project = _unpack(stored, tmp_path)
+    rows, runs = _rows(project), Study.load(project).status().runs
+    config = tomlkit.parse((project / "surefoot.toml").read_text())
+    config["budget"] = {"runs": runs + 8}
+    if "tuner" in config:
+        config["tuner"]["bounds"]["DEPTH"] = [1, 30]
+    else:
+        config["agent"] = {"command": NEW_IDEA}  # the scripted servers are gone
+    (project / "surefoot.toml").write_text(tomlkit.dumps(config))
+
+    assert Study.open(project).run().runs == runs + 8
+    assert _rows(project)[: len(rows)] == rows
 
 
 def test_the_public_names_and_arguments():
