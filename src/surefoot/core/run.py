@@ -70,6 +70,7 @@ class Run(Measurement):
     seed: int = 1
     sitting: int = 0
     wrote: tuple[str, ...] = ()
+    fixed_seed: bool = False  # the code draws random numbers, and no seed that Surefoot varies reaches them
 
     def value(self, name: str) -> float | None:
         """A printed metric, or else `seconds` or `peak_memory_mb` as Surefoot measured them."""
