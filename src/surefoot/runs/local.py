@@ -199,6 +199,7 @@ def _merged(printed: Reading, filed: Reading) -> Reading:
         curves=tuple(curves.values()),
         progress=printed.progress or filed.progress,
         tail=printed.tail,
+        line="",
     )
 
 

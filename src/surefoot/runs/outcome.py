@@ -32,7 +32,8 @@ def outcome(what: str, ended: Exit, reading: Reading, *, scored: bool) -> Measur
     trouble = _trouble(what, ended, reading.tail) or (_no_score(what, reading) if scored else None)
     if trouble:
         return replace(seen, status=trouble[0], failure=_clean(trouble[1]))
-    return replace(seen, score=reading.score, resolution=reading.resolution) if scored else seen
+    line = redact(reading.line)
+    return replace(seen, score=reading.score, resolution=reading.resolution, score_line=line) if scored else seen
 
 
 def sealed(what: str, seen: Measurement, tail: str) -> Measurement:

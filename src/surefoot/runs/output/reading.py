@@ -37,6 +37,7 @@ class Reading:
     progress: Progress | None = None
     tail: str = ""
     problem: str | None = None
+    line: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -129,6 +130,7 @@ class Tally:
             curves=curves,
             progress=self._progress(),
             tail=tail,
+            line=next((line for line in reversed(tail.split("\n")) if text in line), "") if scored else "",
             problem=None if scored or not request.metric else self._problem(text, source),
         )
 
