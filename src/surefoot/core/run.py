@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from surefoot.core.score_form import ScoreForm
+
 Direction = Literal["min", "max"]
 Purpose = Literal["search", "repeat", "final", "holdout"]
 Blame = Literal["code", "environment"]
@@ -41,7 +43,8 @@ class Progress:
 class Measurement:
     """What an executor saw. Only the status `ok` has a score, and every number is finite.
 
-    `resolution` is the value of the score's last printed digit.
+    `resolution` is the value of the score's last printed digit. `score_line` is the line of output that carried it, and
+    is empty for a score from a file. `score_note` says what else could have been taken for the score.
     """
 
     status: RunStatus
@@ -55,6 +58,9 @@ class Measurement:
     hardware: str = ""
     environment: str = ""
     failure: Failure | None = None
+    score_line: str = ""
+    score_form: ScoreForm | None = None
+    score_note: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
