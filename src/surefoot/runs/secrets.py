@@ -45,6 +45,7 @@ _SHAPES = tuple(
 
 # Like the environment that it describes, this belongs to the whole process. It only grows.
 _declared: set[str] = set()
+_known: set[str] = set()
 
 
 def declare_keys(table: Mapping[str, object]) -> None:
@@ -54,6 +55,11 @@ def declare_keys(table: Mapping[str, object]) -> None:
             declare_keys(value)
         elif name == "key_env" and isinstance(value, str):
             _declared.add(value)
+
+
+def declare_values(values: Iterable[str]) -> None:
+    """From now on, redact these too: a study has known them as secrets, though no variable may hold them now."""
+    _known.update(values)
 
 
 def redact(text: str) -> str:
@@ -72,7 +78,7 @@ class Redactor:
 
     def __init__(self, *environments: Mapping[str, str]) -> None:
         variables = frozenset(pair for env in environments for pair in env.items())
-        self._patterns = (*_patterns(variables, len(_declared)), *_SHAPES)
+        self._patterns = (*_patterns(variables, len(_declared) + len(_known)), *_SHAPES)
         self._held = b""
 
     def feed(self, chunk: bytes) -> bytes:
@@ -113,7 +119,7 @@ def _withheld(name: str, value: str) -> bool:
 @lru_cache(maxsize=16)
 def _patterns(variables: frozenset[tuple[str, str]], declared: int) -> tuple[re.Pattern[bytes], ...]:
     """Every journal entry is redacted, so this is remembered until the environment or the declared keys change."""
-    return tuple(re.compile(re.escape(os.fsencode(value))) for value in set(_values(variables)))
+    return tuple(re.compile(re.escape(os.fsencode(value))) for value in {*_values(variables), *_known})
 
 
 def _values(variables: Iterable[tuple[str, str]]) -> Iterator[str]:

@@ -73,7 +73,7 @@ class ProgramAgent:
             return self._call(request, None, lambda text: described(shown(text)))
         form = code_form(request)
         request = replace(request, brief=f"{form.prompt}\n\nYou cannot write here. Surefoot applies your `edits`.")
-        return self._call(request, form.shape, lambda text: form.apply(form.shape.parse(redact(text))))
+        return self._call(request, form.shape, lambda text: form.apply(form.shape.parse(text)))
 
     def answer(self, request: Request, shape: type[T]) -> Reply[T]:
         wanted = Shape(shape)
