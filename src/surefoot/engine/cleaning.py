@@ -22,7 +22,7 @@ def clean(study: Study, logs: bool = False) -> None:
         if not any(job.expires for job in history.open_jobs.values()):
             shutil.rmtree(layout.workspaces / "outside", ignore_errors=True)
         context.store.remove_workspaces()
-        prune_outputs(layout, context.config.task, history, candidates=0)
+        prune_outputs(layout, context.config.task, history, spare=False)
         for run in history.runs if logs else ():
             if not history.was_incumbent(history.trials[run.trial]):
                 for log in layout.log(run.id).parent.glob(f"{run.id}.*"):

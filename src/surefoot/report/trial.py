@@ -10,6 +10,7 @@ from surefoot.core.study_event import JobClosed
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
 from surefoot.core.trial import Trial
+from surefoot.engine.outputs import failed_outputs, run_with_outputs
 from surefoot.engine.study import Study
 from surefoot.report.words import chance, duration, number, paragraphs, span, table
 from surefoot.runs.logfile import log_tail
@@ -43,11 +44,23 @@ def trial_text(study: Study, trial: Trial, every_call: bool = False, for_agent: 
     measured = table(RUN_HEADER, [run_cells(run) for run in runs])
     diff = study.diff(trial.id).rstrip()
     parts = [_idea(trial), _verdict(study.history, trial), measured, [diff] if diff else []]
+    parts += [] if for_agent else [_outputs(study, trial)]
     if trial.runs and (tail := last_lines(study.context.layout.log(trial.runs[-1].id))):
         parts.append([f"End of {study.context.layout.log(trial.runs[-1].id)}", *_indented(tail)])
     jobs = [] if for_agent else trial_jobs(study.history, trial)
     parts += [_job_lines(study, job) for job in jobs if every_call or not isinstance(job.work, Predict)]
     return redact(paragraphs(parts))
+
+
+def _outputs(study: Study, trial: Trial) -> list[str]:
+    layout = study.context.layout
+    scored = run_with_outputs(layout, trial)
+    runs = (
+        run
+        for run in trial.runs
+        if failed_outputs(layout, run) or (run is scored and any(layout.out(run.id).iterdir()))
+    )
+    return [f"The outputs of run {run.id} are in {layout.out(run.id)}" for run in runs]
 
 
 def job_text(study: Study, job: int) -> str:

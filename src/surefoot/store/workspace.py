@@ -57,8 +57,14 @@ class Workspace:
         return footprint(self._rules, self.root, self._plan, self._mirror.final_drift(), relocks=relocks)
 
     def left_behind(self) -> list[Path]:
-        """The plain files that a run added, such as its checkpoints, without litter or what `cache` names."""
-        paths = (path for place in self._mirror.final_drift().new for path in self._expand(place))
+        """The plain files that a run added or overwrote, such as checkpoints, without litter or what `cache` names."""
+        drift = self._mirror.final_drift()
+        paths = [path for place in drift.new for path in self._expand(place)]
+        paths += (
+            path
+            for path in drift.touched
+            if path.rpartition("/")[0] in drift.folders and path not in self._written and not kinds.is_source(path)
+        )
         wanted = (self.root / path for path in paths if not kinds.is_litter(path) and not self._rules.is_cached(path))
         return [file for file in wanted if file.is_file() and not file.is_symlink()]
 
