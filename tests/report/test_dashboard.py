@@ -4,6 +4,7 @@ import json
 import re
 import signal
 from http.client import HTTPConnection
+from urllib.request import urlopen
 
 import pytest
 from pages import eventful, serving, surefoot
@@ -17,7 +18,11 @@ from surefoot.store.journal import Journal
 from surefoot.store.lock import coordinating
 
 
-def get(port, path, host=None, method="GET"):
+def get(server, path, host=None, method="GET"):
+    return fetch(server.server_port, f"{path}{'&' if '?' in path else '?'}token={server.token}", host, method)
+
+
+def fetch(port, path, host=None, method="GET"):
     connection = HTTPConnection("127.0.0.1", port, timeout=120)
     connection.request(method, path, headers={} if host is None else {"Host": host})
     with connection.getresponse() as reply:
@@ -25,7 +30,7 @@ def get(port, path, host=None, method="GET"):
 
 
 def changes(server, since=""):
-    return json.loads(get(server.server_port, f"/changes?since={since}")[1])
+    return json.loads(get(server, f"/changes?since={since}")[1])
 
 
 def record(study, *events):
@@ -44,10 +49,23 @@ def test_it_listens_on_loopback_and_refuses_other_hosts(study):
         port = server.server_port
         assert server.socket.getsockname()[0] == "127.0.0.1"
         for host in (f"127.0.0.1:{port}", "localhost:9000", "LOCALHOST", "[::1]:1"):
-            assert get(port, "/trials/0", host)[0] == 200
+            assert get(server, "/trials/0", host)[0] == 200
         for host in (f"site.invalid:{port}", "localhost.site.invalid", "127.0.0.1.site.invalid", "x@localhost", ""):
             for path in ("/", "/trials/0", "/changes?since="):
-                assert get(port, path, host) == (403, f"Open {server.url} instead.")
+                status, text = get(server, path, host)
+                assert (status, server.token in text) == (403, False)
+
+
+def test_every_route_needs_the_token_which_no_reply_gives_away(study):
+    project = study.context.layout.project
+    with serving(project) as server, serving(project) as other:
+        for path in ("/", "/trials/0", "/changes", "/nowhere"):
+            for query in ("", "?token=", "?token=%C3%A9", f"?token={other.token}", f"?token={server.token[:-1]}"):
+                status, text = fetch(server.server_port, path + query)
+                assert (status, server.token in text, study.name in text) == (403, False, False)
+        with urlopen(server.url) as reply:
+            assert (reply.headers["Referrer-Policy"], reply.headers["Set-Cookie"]) == ("no-referrer", None)
+            assert server.token not in reply.read().decode()
 
 
 def test_it_changes_no_file_and_serves_nothing_but_the_page(tmp_path):
@@ -57,10 +75,9 @@ def test_it_changes_no_file_and_serves_nothing_but_the_page(tmp_path):
     toy = eventful(tmp_path)
     before = files()
     with serving(toy.path) as server:
-        port = server.server_port
-        assert [get(port, path)[0] for path in ("/", "/changes?since=", "/trials/4")] == [200] * 3
-        assert [get(port, path)[0] for path in ("/trials/5", "/trials/x", "/train.py", "/../train.py")] == [404] * 4
-        assert get(port, "/", method="POST")[0] == 501
+        assert [get(server, path)[0] for path in ("/", "/changes?since=", "/trials/4")] == [200] * 3
+        assert [get(server, path)[0] for path in ("/trials/5", "/trials/x", "/train.py", "/../train.py")] == [404] * 4
+        assert get(server, "/", method="POST")[0] == 501
     assert files() == before
 
 
@@ -98,8 +115,8 @@ def test_the_command_prints_its_address_and_ends_quietly_on_ctrl_c(tmp_path):
     # A test run in the background ignores SIGINT, and its children would too.
     process = toy.start("dashboard", "--port=0", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     try:
-        port = int(re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())[1])
-        assert "What improved?" in get(port, "/")[1]
+        port, path = re.search(r"http://127\.0\.0\.1:(\d+)(/\S+)", process.stdout.readline()).groups()
+        assert "What improved?" in fetch(int(port), path)[1]
     finally:
         process.send_signal(signal.SIGINT)
     assert (process.communicate()[0], process.returncode) == ("", 0)

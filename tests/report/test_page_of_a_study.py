@@ -143,7 +143,7 @@ def test_the_file_goes_to_the_study_by_default_and_never_replaces_another_kind(t
     toy = Toy(tmp_path)
     folder = Study.open(toy.path).context.layout.folder
     assert surefoot(toy.path, "report") == f"Wrote {folder / 'report.html'}\n"
-    assert "is not an HTML file" in surefoot(toy.path, "report", "--out", "train.py", code=1)
+    assert "is not a Surefoot report" in surefoot(toy.path, "report", "--out", "train.py", code=1)
     assert "No such file or directory" in surefoot(toy.path, "report", "--out", "missing/report.html", code=1)
     assert "Is a directory" in surefoot(toy.path, "report", "--out", ".", code=1)
     assert toy.git("status", "--porcelain") == ""

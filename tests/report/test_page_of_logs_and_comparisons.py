@@ -30,7 +30,7 @@ def test_an_audit_is_also_written_as_a_page_with_its_text_kept_as_text_and_no_pa
     page = audit_page(audit_log(read_log(log), 0.01))
     assert [(row[0], row[2]) for row in rows(section(page, "keeps"))] == [("2", "likely real"), ("3", "within noise")]
     assert [row[0] for row in rows(section(page, "close"))] == ["4"]
-    assert "is not an HTML file" in surefoot(tmp_path, "audit", log, "--out", log, code=1)
+    assert "is not a Surefoot report" in surefoot(tmp_path, "audit", log, "--out", log, code=1)
 
 
 def test_every_real_log_has_a_page_that_lists_its_experiments(corpus):

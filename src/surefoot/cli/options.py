@@ -10,9 +10,21 @@ PATH = click.Path(path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
+
+def _destination(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    """Refused before the work, which may take hours."""
+    from surefoot.report.page.saving import check_destination
+
+    if path:
+        check_destination(path)
+    return path
+
+
 study_option = click.option("--study", "name", metavar="NAME", help="The study to use.  [default: the latest]")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-out_option = click.option("--out", type=PATH, metavar="FILE", help="Also write the result as an HTML file.")
+out_option = click.option(
+    "--out", type=PATH, metavar="FILE", callback=_destination, help="Also write the result as an HTML file."
+)
 new_option = click.option(
     "--new", is_flag=True, help="Start another study from the current files, remembering the last one."
 )

@@ -9,6 +9,7 @@ from surefoot.cli.options import PATH, study_option
 from surefoot.engine.study import Study
 from surefoot.report.page.dashboard import Dashboard
 from surefoot.report.page.render import write_page
+from surefoot.report.page.saving import is_standard_output
 from surefoot.report.page.study import study_page
 
 
@@ -20,14 +21,14 @@ def report(name: str | None, out: Path | None) -> None:
     study = Study.load(".", name)
     path = out or study.context.layout.folder / "report.html"
     write_page(study_page(study), path)
-    click.echo(f"Wrote {path}")
+    click.echo(f"Wrote {path}", err=is_standard_output(path))
 
 
 @click.command()
 @study_option
 @click.option("--port", type=click.IntRange(0, 65535), metavar="PORT", default=8377, help="0 takes any free port.")
 def dashboard(name: str | None, port: int) -> None:
-    """Serve the report live, with the running trial's curve. It only reads, and only this machine can reach it."""
+    """Serve the report live, with the running trial's curve. It only reads, and only for whoever has its address."""
     study = Study.load(".", name)
     with Dashboard(study, port) as server, suppress(KeyboardInterrupt):
         click.echo(f"Study {study.name} is at {server.url} until Ctrl-C.")

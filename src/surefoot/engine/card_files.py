@@ -15,6 +15,7 @@ from surefoot.core.config.section import Section, Text
 from surefoot.core.errors import SurefootError
 from surefoot.engine.configuration import read_file, read_table
 from surefoot.runs.secrets import redact
+from surefoot.store.whole import write_whole
 
 MOST_FILES = 500
 _LONGEST_NAME = 100
@@ -87,8 +88,7 @@ def set_confidence(path: Path, confidence: float) -> None:
 def _save(path: Path, text: str) -> None:
     with _explained(path.parent):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.with_suffix(".new").write_text(text, encoding="utf-8")
-        path.with_suffix(".new").replace(path)
+        write_whole(path, text.encode())
 
 
 @contextmanager

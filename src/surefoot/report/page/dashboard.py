@@ -1,12 +1,14 @@
-"""The study's page, served live on loopback. It only reads."""
+"""The study's page, served live on loopback to whoever has its token. It only reads."""
 
 import json
 import re
+import secrets
 import sys
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Lock
 from typing import Any
+from urllib.parse import parse_qsl
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.study_event import Ticked
@@ -19,19 +21,26 @@ from surefoot.store.lock import is_coordinated
 
 # Any port, so that an SSH tunnel works. A name that someone else's DNS points here does not match.
 _OWN_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?", re.IGNORECASE)
+_REFUSAL = "Open the whole address that `surefoot dashboard` printed, with its token"
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",  # the page states the rest, as the file does
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
 
 
 class Dashboard(ThreadingHTTPServer):
-    """Listens once it is made. Port 0 takes any that is free."""
+    """Listens once it is made. Port 0 takes any that is free.
+
+    Every request carries the token in its address. A cookie would not do: a browser sends it to each port of a host,
+    and so to other users' servers.
+    """
 
     def __init__(self, study: Study, port: int) -> None:
         self._study, self._reading = study, Lock()
+        self.token = secrets.token_hex(24)
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except OSError as error:
@@ -41,15 +50,15 @@ class Dashboard(ThreadingHTTPServer):
 
     @property
     def url(self) -> str:
-        return f"http://127.0.0.1:{self.server_port}/"
+        return f"http://127.0.0.1:{self.server_port}/?token={self.token}"
 
-    def answer(self, path: str) -> tuple[str, str] | None:
+    def answer(self, path: str, since: str) -> tuple[str, str] | None:
         """The media type and body at a path. A `Study` serves one thread at a time."""
         with self._reading:
-            if path.partition("?")[0] == "/":
+            if path == "/":
                 return "text/html", document(overview(self._study), live=True)
-            if path.startswith("/changes?since="):
-                return "application/json", json.dumps(self._changes(path.partition("=")[2]))
+            if path == "/changes":
+                return "application/json", json.dumps(self._changes(since))
             asked = re.fullmatch(r"/trials/([0-9]{1,9})", path)
             trial = self._study.history.trials.get(int(asked[1])) if asked else None
             return ("application/json", json.dumps(plain(trial_detail(self._study, trial)))) if trial else None
@@ -75,9 +84,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         if not _OWN_HOST.fullmatch(self.headers.get("Host", "")):
-            return self._send(HTTPStatus.FORBIDDEN, "text/plain", f"Open {self.server.url} instead.")
+            return self._send(HTTPStatus.FORBIDDEN, "text/plain", _REFUSAL)
+        path, _, query = self.path.partition("?")
+        asked = dict(parse_qsl(query))
+        if not secrets.compare_digest(asked.get("token", "").encode(), self.server.token.encode()):
+            return self._send(HTTPStatus.FORBIDDEN, "text/plain", _REFUSAL)
         try:
-            found = self.server.answer(self.path)
+            found = self.server.answer(path, asked.get("since", ""))
         except SurefootError as error:
             return self._send(HTTPStatus.SERVICE_UNAVAILABLE, "text/plain", redact(str(error)))
         return (

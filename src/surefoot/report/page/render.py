@@ -16,24 +16,16 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from surefoot.core.errors import SurefootError
 from surefoot.report.page.cleaning import Clean, cleaner
 from surefoot.report.page.model import Page, Section
+from surefoot.report.page.saving import save_html
 from surefoot.report.trial import RUN_HEADER
 
 _COMMAND = re.compile(r"`(surefoot [\w -]+)`")
 
 
 def write_page(page: Page, path: Path) -> None:
-    if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
-        raise SurefootError(
-            f"{path} exists and is not an HTML file, so it stays. Give --out a name that ends in .html."
-        )
-    html = document(page)
-    try:
-        path.write_text(html, encoding="utf-8")
-    except OSError as error:
-        raise SurefootError(f"Cannot write {path}: {error.strerror}. Give --out a file that can be written.") from None
+    save_html(document(page), path)
 
 
 def document(page: Page, live: bool = False) -> str:

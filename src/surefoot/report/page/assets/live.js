@@ -3,8 +3,9 @@
 const sent = new WeakMap();
 let version = "";
 
-async function ask(path) {
-  const reply = await fetch(path);
+async function ask(path, query = {}) {
+  const token = new URLSearchParams(location.search).get("token");
+  const reply = await fetch(`${path}?${new URLSearchParams({ ...query, token })}`);
   if (!reply.ok) throw new Error(await reply.text());
   return reply.json();
 }
@@ -44,7 +45,7 @@ function retire(part, ...successor) {
 }
 
 async function refresh() {
-  const { page, running, version: latest } = await ask(`/changes?since=${version}`);
+  const { page, running, version: latest } = await ask("/changes", { since: version });
   version = latest;
   if (page) {
     const before = JSON.stringify(listed.get(asked()));
