@@ -33,7 +33,10 @@ def test_a_clean_checkout_gets_one_commit_a_keep_with_its_tree(tmp_path):
 
 def test_uncommitted_changes_are_one_labelled_commit(tmp_path):
     repository(tmp_path, {"gone.py": "", "y.csv": "held", "data/x.csv": "held", ".gitignore": "*.log\n"})
-    put(tmp_path, {"train.py": "mine", "new.py": "", "a.log": "", ".env": "KEY=1", "y.csv": "2", "data/more.csv": ""})
+    put(
+        tmp_path,
+        {"train.py": "import new", "new.py": "", "a.log": "", ".env": "KEY=1", "y.csv": "2", "data/more.csv": ""},
+    )
     (tmp_path / "gone.py").unlink()
     store = open_store(tmp_path, hide=["y.csv"], inputs=["data"])
     sync_branch(store, "s", keeps_of(store, 1))
@@ -58,7 +61,7 @@ def test_unusual_repositories_with_no_identity_get_their_branch(tmp_path, setup,
     sh(tmp_path, setup)
     put(Path.home(), {".gitconfig": "[user]\nuseConfigOnly = true\n[commit]\ngpgSign = true\n"})
     store = open_store(tmp_path / "p")
-    assert sync_branch(store, "s", keeps_of(store, 1)).note is None
+    assert sync_branch(store, "s", keeps_of(store, 1)).name == "surefoot/s"
     assert subjects(store.project) == [*before, "keep 0"]
     assert sh(store.project, "git diff --name-only surefoot/s~ surefoot/s") == "train.py"
     assert store.user_git_dirs == (tmp_path / ("origin" if "worktree" in setup else "p") / ".git",)
@@ -155,3 +158,33 @@ def test_a_submodule_is_flattened_privately_and_its_edits_come_as_a_patch(tmp_pa
     assert sh(project, "git diff --name-only HEAD surefoot/s") == "train.py"
     sh(tmp_path, note.split("`")[1])
     assert (project / "lib/net.py").read_text() == "N = 3\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "said"),
+    [
+        ("git branch -D surefoot/s", None, "was deleted"),
+        ("git branch -D surefoot/s; git reflog expire --expire=now --all; git gc -q --prune=now", None, "was deleted"),
+        ("git branch -m surefoot/s mine; git branch -m mine better", "better", "renamed to better"),
+        ("git branch -f surefoot/s main", None, "was moved"),
+        ("git checkout -q surefoot/s; git commit -q --allow-empty -m a; git checkout -q main", "surefoot/s", "later"),
+    ],
+)
+def test_what_the_user_did_to_the_branch_is_told_and_the_advice_still_works(tmp_path, command, name, said):
+    store = open_store(repository(tmp_path))
+    keeps = keeps_of(store, 1)
+    sync_branch(store, "s", keeps)
+    sh(tmp_path, command)
+    state = branch_state(store)
+    assert (state.name, said in state.note) == (name, True)
+    sh(tmp_path, state.take)
+    assert (tmp_path / "train.py").read_text() == "LR = 0\n"
+    assert sh(tmp_path, f"git show {sync_branch(store, 's', keeps).name}:train.py") == "LR = 0"
+
+
+def test_a_branch_that_was_merged_and_deleted_leaves_nothing_to_take(tmp_path):
+    store = open_store(repository(tmp_path))
+    sync_branch(store, "s", keeps_of(store, 1))
+    sh(tmp_path, "git merge -q surefoot/s && git branch -d surefoot/s")
+    state = branch_state(store)
+    assert (state.name, state.take, "current branch has the result" in state.note) == (None, None, True)

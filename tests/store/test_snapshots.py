@@ -133,7 +133,7 @@ def test_large_paths_are_linked_and_never_committed_even_if_not_ignored(tmp_path
     assert store.snapshot.inputs == ("big.npz", "exp/my [pics]", "held.npy")
     assert store.paths(store.snapshot.commit) == ["evaluate.py", "exp/a.py", "train.py"]
     sync_branch(store, "s", [])
-    assert sh(tmp_path, "git diff --name-only HEAD surefoot/s") == "exp/a.py"
+    assert sh(tmp_path, "git diff --name-only HEAD surefoot/s") == ""
 
 
 @pytest.mark.parametrize("name", ["../../shared/data", "../data"])

@@ -1,6 +1,7 @@
 """The `surefoot` command. A subcommand's module loads only when it is used, which keeps `--help` quick."""
 
 import atexit
+import errno
 import gc
 from importlib import import_module
 from typing import Any
@@ -75,6 +76,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except SurefootError as error:
             raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if error.filename is None and error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
+                raise  # a bug, or a closed pipe, which Click handles
+            place = f"Cannot use {error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror}. Fix that and run this again.") from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

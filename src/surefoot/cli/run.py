@@ -9,6 +9,7 @@ from surefoot.engine.sitting import Scope
 from surefoot.engine.study import Study
 from surefoot.report.progress import Progress
 from surefoot.report.status import closing_text
+from surefoot.store.branch import branch_state
 
 _INTERRUPTED = 130
 
@@ -36,6 +37,8 @@ def run(
     if measure_only:
         return drive(Study.load(".", name), "measure")
     study = Study.open(".", name, new=new, preset=preset, runs=runs, slots=slots, ahead=ahead)
+    if untracked := branch_state(study.context.store).untracked:
+        click.echo(untracked)
     if not detach:
         return drive(study)
     flags = {"--runs": runs, "--slots": slots, "--ahead": ahead}
@@ -58,7 +61,7 @@ def drive(study: Study, scope: Scope = "all") -> None:
 @study_option
 @click.option("--logs", is_flag=True, help="Also delete the logs of trials that were not kept.")
 def clean(name: str | None, logs: bool) -> None:
-    """Delete workspaces and the outputs of trials that were not kept. Results, code and the branch stay."""
+    """Delete workspaces and all outputs but the incumbent's. Results, code and the branch stay."""
     study = Study.load(".", name)
     cleaning.clean(study, logs)
     click.echo(f"Cleaned study {study.name}. Its results, code and the incumbent's outputs are as they were.")

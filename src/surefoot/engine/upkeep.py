@@ -56,10 +56,7 @@ class Upkeep:
             self._listener(history, events)
 
     def sync_branch(self) -> None:
-        context, keeps = self._context, keep_commits(self._board.history)
-        branch = sync_branch(context.store, context.layout.name, keeps)
-        if branch.name is None and keeps:
-            context.layout.patch.write_bytes(context.store.patch(context.snapshot.commit, keeps[-1][0]))
+        sync_branch(self._context.store, self._context.layout.name, keep_commits(self._board.history))
 
     def warn(self, *messages: str | None) -> None:
         """Each warning is said once a study."""

@@ -3,38 +3,41 @@
 import itertools
 import json
 import os
+import re
 import shlex
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
 
 from filelock import FileLock
 
 from surefoot.core.errors import SurefootError
-from surefoot.core.text import printable
+from surefoot.core.text import one_line
+from surefoot.store import patches
 from surefoot.store.code import CodeStore
-from surefoot.store.git import AUTHOR, EMAIL, Git, joined, writing_to
-from surefoot.store.mirror import create_file
-from surefoot.store.objects import Entry
-from surefoot.store.paths import within
+from surefoot.store.git import Git, writing_to
+from surefoot.store.paths import readable, within
 from surefoot.store.snapshot import save_json
+from surefoot.store.staging import commit_files, users_git
+from surefoot.store.untracked import needed, untracked_files
 
 _LABEL = "Uncommitted changes at the start of study {}\n\nSurefoot measured the files as they stood.\n"
-_IDENTITY = {
-    f"GIT_{role}_{key}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for key, value in (("NAME", AUTHOR), ("EMAIL", EMAIL))
-}
+_LISTED = 30
 
 
 @dataclass(frozen=True, slots=True)
 class BranchState:
-    """`note` says what the user should know. `start` is the commit before the first keep."""
+    """`name` is None with no repository, and once the user has deleted the branch or moved it off the result.
+
+    `note` says what the user should know, and `start` is the commit before the first keep. `take` is the shell command
+    that brings the keeps into the user's files. It is None if there is nothing to take, or if `note` says why.
+    `untracked` is the part of `note` that names the untracked files on the branch.
+    """
 
     name: str | None
     note: str | None = None
     start: str | None = None
+    take: str | None = None
+    untracked: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,39 +51,62 @@ class _Record:
     chain: list[str] = field(default_factory=list)
     left: str | None = None  # the earlier name, if the user took that branch over
     note: str | None = None
-
-    @property
-    def state(self) -> BranchState:
-        return BranchState(self.name, self.note, self.chain[0] if self.chain else None)
+    added: list[str] = field(default_factory=list)  # the untracked files that are on the branch
+    secret: list[str] = field(default_factory=list)  # those that the result needs, but that must stay off it
+    by_patch: bool = False  # a keep rests on an untracked file that the start lacks, which git would not overwrite
 
 
 def branch_state(store: CodeStore) -> BranchState:
-    """As the last `sync_branch` left it. Reads one small file."""
-    return _load(store).state
+    """As the repository has it now. Changes nothing."""
+    record = _load(store)
+    if record.name is None or not record.chain:
+        return BranchState(None, record.note, take=patches.command(store))
+    git, start, last = users_git(store), record.chain[0], record.chain[-1]
+    try:
+        name, change = _whereabouts(git, record.name, last)
+    except SurefootError as error:
+        return BranchState(None, f"The branch {record.name} cannot be read. {error}", start, patches.command(store))
+    if start == last:
+        take = None
+    elif name is None and _contains(git, "HEAD", last):
+        take, change = None, f"{change} Your current branch has the result."
+    elif record.by_patch or (name is None and not _exists(git, last)):
+        take = patches.command(store)
+    elif name and start == store.snapshot.head:
+        take = f"git merge {shlex.quote(name)}"
+    else:  # a merge would refuse to touch the files that had uncommitted changes
+        take = f"git diff --binary {start[:10]} {last[:10] if change or not name else name} | git apply"
+    untracked = _untracked_note(store, record, name) if name else None
+    return BranchState(name, " ".join(filter(None, (change, record.note, untracked))) or None, start, take, untracked)
 
 
 def sync_branch(store: CodeStore, study: str, keeps: Sequence[tuple[str, str]]) -> BranchState:
-    """Brings the branch up to date with all the keeps so far, each a (private commit, message).
+    """Brings the branch and the patch up to date with all the keeps so far, each a (private commit, message).
 
     Trouble with the user's repository is a note and not an error: the keeps are safe in the store, and a later call
     catches up.
     """
     if not store.snapshot.in_repository:
-        return BranchState(None)
+        if keeps:
+            patches.write_for_folder(store, keeps[-1][0])
+        return branch_state(store)
     with writing_to(store.git_dir), FileLock(store.git_dir / "branch-lease"):
+        untracked: set[str] = set()
         try:
-            record, trouble = _advance(store, study, keeps)
+            untracked = untracked_files(store)
+            record, trouble = _advance(store, study, keeps, untracked)
         except SurefootError as error:
             record, trouble = _load(store), f"The branch is not up to date, and catches up on the next run. {error}"
         moved = record.left and f"{record.left} has commits that are not Surefoot's, so keeps go to {record.name}."
-        notes = filter(None, (trouble, moved, _nested_note(store, keeps)))
-        return _save(store, replace(record, note=" ".join(notes) or None)).state
+        nested = patches.write_for_repository(store, keeps[-1][0], untracked - set(record.added)) if keeps else None
+        _save(store, replace(record, note=" ".join(filter(None, (trouble, moved, nested))) or None))
+    return branch_state(store)
 
 
 def drop_branch(store: CodeStore) -> None:
     """Deletes the branch of a study that is starting afresh, unless the user has made any use of it."""
     record = _load(store)
-    if record.name and len(record.chain) == 1:
+    if record.name and len(record.chain) == 1 and _belongs_to(record.name, store.git_dir.parent.name):
         git = Git.users(store.repository)
         if not _is_checked_out(git, record.name):
             git.answer("update-ref", "-d", f"refs/heads/{record.name}", record.chain[0])
@@ -97,32 +123,104 @@ def _save(store: CodeStore, record: _Record) -> _Record:
     return record
 
 
-def _advance(store: CodeStore, study: str, keeps: Sequence[tuple[str, str]]) -> tuple[_Record, str | None]:
-    git, record = Git.users(store.repository).using(None, **_IDENTITY), _load(store)
-    listed = git.line(
-        "for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/heads/surefoot*", "refs/heads/surefoot"
-    )
-    tips = dict(line.split(" ") for line in listed.splitlines())
-    name = record.name
-    if name is None or (name in tips and tips[name] not in record.chain):
+def _belongs_to(name: str, study: str) -> bool:
+    """A copy of a study's folder still names the original's branch."""
+    return re.fullmatch(rf"surefoot[/-]{re.escape(study)}(\.\d+)?", name) is not None
+
+
+def _tips(git: Git) -> dict[str, str]:
+    listed = git.line("for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/heads")
+    return dict(line.split(" ") for line in listed.split("\n") if line)
+
+
+def _whereabouts(git: Git, name: str, last: str) -> tuple[str | None, str | None]:
+    """The branch that holds the last keep, and what the user has done to it."""
+    tips = _tips(git)
+    if name in tips:
+        if tips[name] == last:
+            return name, None
+        if _contains(git, tips[name], last):
+            return name, f"{name} has later commits that are not the study's."
+        return None, f"{name} was moved, and no longer holds the result. `surefoot run` makes a branch that does."
+    for other in (other for other, tip in tips.items() if tip == last):
+        log = git.answer("reflog", "show", "--format=%gs", f"refs/heads/{other}", "--") or ""
+        if f"renamed refs/heads/{name} to " in log:
+            return other, f"The branch {name} was renamed to {other}."
+    return None, f"The branch {name} was deleted. `surefoot run` makes it again."
+
+
+def _untracked_note(store: CodeStore, record: _Record, name: str) -> str | None:
+    def listed(paths: list[str]) -> str:
+        names = ", ".join(one_line(readable(store.rules.local(path))) for path in paths[:_LISTED])
+        return names + (f" and {len(paths) - _LISTED} more" if paths[_LISTED:] else "")
+
+    notes = {
+        f"Untracked files added to {name}, which a push would publish": record.added,
+        "Left off the branch, as they seem to hold a key": record.secret,
+    }
+    return " ".join(f"{words}: {listed(paths)}." for words, paths in notes.items() if paths) or None
+
+
+def _advance(
+    store: CodeStore, study: str, keeps: Sequence[tuple[str, str]], untracked: set[str]
+) -> tuple[_Record, str | None]:
+    git, record = users_git(store), _load(store)
+    tips, name = _tips(git), record.name
+    if name is None or not _belongs_to(name, study):
+        name, record = _free_name(study, tips), replace(record, left=None)
+    elif name in tips and tips[name] not in record.chain:
         name, record = _free_name(study, tips), replace(record, left=name)
     tip = tips.get(name)
     if tip in record.chain[len(keeps) :]:
-        return record, None
+        return replace(record, added=sorted(_held(git, record.chain[-1], untracked))), None
     if _is_checked_out(git, name):
         return record, f"{name} is checked out, so it stays where it is. Switch to another branch and run again."
-    chain = (
-        list(itertools.takewhile(lambda commit: _exists(git, commit), record.chain)) if tip is None else record.chain
-    )
-    chain = chain[: chain.index(tip) + 1] if tip else chain or [_start(store, git, study)]
+    chain = record.chain[: record.chain.index(tip) + 1] if tip else _reusable(store, study, record.chain, untracked)
     commits = [store.snapshot.commit, *(commit for commit, _ in keeps)]
     for index in range(len(chain) - 1, len(keeps)):
-        differences = store.objects.differences(commits[index], commits[index + 1])
-        edits = {path: entry for path, (_, entry) in differences.items()}
-        chain.append(_commit(store, git, chain[-1], edits, keeps[index][1]))
-    record = _save(store, replace(record, name=name, chain=chain))
+        held = _held(git, chain[-1], untracked)
+        late = needed(store, untracked, commits[index + 1]).safe - held
+        changed = store.objects.differences(commits[index], commits[index + 1]).keys() - (untracked - held)
+        tree = store.objects.tree(commits[index + 1])
+        chain.append(commit_files(store, chain[-1], {path: tree.get(path) for path in changed | late}, keeps[index][1]))
+    added, secret = _held(git, chain[-1], untracked), needed(store, untracked, commits[-1]).secret
+    changed_secret = secret.intersection(store.objects.differences(commits[0], commits[-1]))
+    by_patch = bool((added | changed_secret) - _held(git, chain[0], untracked))
+    record = replace(record, name=name, chain=chain, by_patch=by_patch)
+    record = _save(store, replace(record, added=sorted(added), secret=sorted(secret - added)))
     git.run("update-ref", "-m", "surefoot", f"refs/heads/{name}", chain[-1], tip or "")
     return record, None
+
+
+def _reusable(store: CodeStore, study: str, chain: list[str], untracked: set[str]) -> list[str]:
+    """The commits that a new branch begins with: the earlier ones, unless they are gone or began with other files."""
+    git, start = users_git(store), _start(store, study, untracked)
+    chain = list(itertools.takewhile(lambda commit: _exists(git, commit), chain))
+    return chain if chain and _same_files(git, chain[0], start) else [start]
+
+
+def _start(store: CodeStore, study: str, untracked: set[str]) -> str:
+    git, head, files = users_git(store), store.snapshot.head, store.objects.base
+    if head and not _exists(git, head):  # the user has since rewritten and pruned it
+        head = None
+    tracked: Iterable[str] = store.rules.origin.uncommitted if head else files
+    paths = set(tracked) - untracked | needed(store, untracked, store.snapshot.commit).safe
+    if head and not paths:
+        return head
+    commit = commit_files(store, head, {path: files.get(path) for path in paths}, _LABEL.format(study))
+    return head if head and _same_files(git, head, commit) else commit
+
+
+def _held(git: Git, commit: str, paths: set[str]) -> set[str]:
+    return paths.intersection(git.records("ls-tree", "-r", "-z", "--name-only", commit)) if paths else set()
+
+
+def _same_files(git: Git, commit: str, other: str) -> bool:
+    return git.answer("diff-tree", "--quiet", commit, other) is not None
+
+
+def _contains(git: Git, tip: str, commit: str) -> bool:
+    return git.answer("merge-base", "--is-ancestor", commit, tip) is not None
 
 
 def _free_name(study: str, taken: Mapping[str, str]) -> str:
@@ -142,49 +240,3 @@ def _is_checked_out(git: Git, name: str) -> bool:
     files = (folder / marker for folder in (common, *common.glob("worktrees/*")) for marker in markers)
     paused = {os.fsdecode(file.read_bytes()).strip().removeprefix("refs/heads/") for file in files if file.exists()}
     return name in paused or f"branch refs/heads/{name}" in git.line("worktree", "list", "--porcelain").split("\n")
-
-
-def _start(store: CodeStore, git: Git, study: str) -> str:
-    head, files = store.snapshot.head, store.objects.base
-    if head is None or not _exists(git, head):  # no commit yet, or the user has since rewritten and pruned it
-        whole = store.rules.origin.uncommitted if head is None else files
-        return _commit(store, git, None, {path: files.get(path) for path in whole}, _LABEL.format(study))
-    edits = {path: files.get(path) for path in store.rules.origin.uncommitted}
-    commit = _commit(store, git, head, edits, _LABEL.format(study)) if edits else head
-    return head if git.answer("diff-tree", "--quiet", head, commit) is not None else commit
-
-
-def _commit(store: CodeStore, git: Git, parent: str | None, edits: Mapping[str, Entry | None], message: str) -> str:
-    """Stages the files as `git add` would, with the user's line endings and filters, but in an index of our own."""
-    nested = set(store.rules.origin.nested)
-    edits = {path: entry for path, entry in edits.items() if not within(path, nested)}
-    with tempfile.TemporaryDirectory(dir=store.git_dir) as scratch:
-        files = Path(scratch, "files")
-        files.mkdir()
-        for path, blob in store.objects.read({path: entry for path, entry in edits.items() if entry}):
-            (files / path).parent.mkdir(parents=True, exist_ok=True)
-            create_file(files / path, blob)
-        places = {"GIT_DIR": git.line("rev-parse", "--absolute-git-dir"), "GIT_INDEX_FILE": f"{scratch}/index"}
-        staging = git.using(files, GIT_WORK_TREE=str(files), **places)
-        settings = ("-c", "core.sparseCheckout=false", "-c", "core.safecrlf=false")
-        staging.run(*settings, "read-tree", parent or "--empty")
-        deletions_first = joined(sorted(edits, key=lambda path: edits[path] is not None))
-        staging.run(*settings, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=deletions_first)
-        tree = staging.line(*settings, "write-tree", "--missing-ok")
-    text = f"{printable(message).strip()}\n".encode()
-    return git.line("commit-tree", "--no-gpg-sign", *(("-p", parent) if parent else ()), tree, stdin=text)
-
-
-def _nested_note(store: CodeStore, keeps: Sequence[tuple[str, str]]) -> str | None:
-    """A commit cannot hold a submodule's files, so kept edits to them go in a patch."""
-    nested = set(store.rules.origin.nested) if keeps else set()
-    differences = store.objects.differences(store.snapshot.commit, keeps[-1][0]) if nested else {}
-    paths = [f":(literal){path}" for path in differences if within(path, nested)]
-    if not paths:
-        return None
-    patch = store.git_dir.parent / "submodules.patch"
-    patch.write_bytes(
-        store.objects.git.run("diff-tree", "-p", "--binary", store.snapshot.commit, keeps[-1][0], "--", *paths)
-    )
-    command = shlex.join(["git", "-C", str(store.repository), "apply", str(patch)])
-    return f"The branch cannot hold edits inside a submodule. Take them with `{command}`."

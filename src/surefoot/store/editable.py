@@ -8,6 +8,7 @@ from posixpath import basename, dirname
 
 from surefoot.core.config.task import Task
 from surefoot.store import kinds
+from surefoot.store.credentials import named_as_credential
 from surefoot.store.objects import SYMLINK, as_text, read_blob
 from surefoot.store.paths import fixed_part, local, matcher, on_disk, rooted, within
 from surefoot.store.survey import Survey, is_linked, survey
@@ -19,6 +20,7 @@ def editable_files(project: Path, globs: Sequence[str]) -> dict[str, str]:
     """The text files that the globs match in the user's folder as it stands."""
     found = survey(project)
     paths = {path for pattern in globs for path in matches(found, pattern)} - {rooted(found.subfolder, CONFIG)}
+    paths = {path for path in paths if local(found.subfolder, path) in globs or not named_as_credential(path)}
     blobs = {local(found.subfolder, path): read_blob(found.root / path) for path in sorted(paths)}
     texts = {path: as_text(blob.data) for path, blob in blobs.items() if blob and blob.mode != SYMLINK}
     return {path: text for path, text in texts.items() if text is not None}
@@ -41,7 +43,8 @@ class EditRule:
     """Says whether a path, from the repository's root, is editable.
 
     What judges a trial is protected whatever `edit` says. The exception is a file that `edit` spells out and a check
-    names, as in `ruff check train.py`: there it is the thing under test.
+    names, as in `ruff check train.py`: there it is the thing under test. No wildcard reaches a file of credentials,
+    which would put it in briefs and diffs.
     """
 
     def __init__(self, task: Task, subfolder: str, absent: Iterable[str] = ()) -> None:
@@ -53,7 +56,8 @@ class EditRule:
         self._folders = {path for path in checks if basename(path).startswith("test")} - self.spelt_out | set(absent)
 
     def __call__(self, path: str) -> bool:
-        return self._selects(path) and not self.is_judge(path)
+        reachable = self._selects(path) and (path in self.spelt_out or not named_as_credential(path))
+        return reachable and not self.is_judge(path)
 
     def is_judge(self, path: str) -> bool:
         return path in self._files or within(path, self._folders)

@@ -81,6 +81,10 @@ def joined(records: Iterable[str]) -> bytes:
 
 
 _FULL = (errno.ENOSPC, errno.EDQUOT)
+_REFUSED = {
+    errno.EROFS: "This command has to write there. Make it writable, or work in a copy of the project.",
+    **dict.fromkeys((errno.EACCES, errno.EPERM), "Fix its permissions and run again."),
+}
 
 
 def _full_disk(folder: Path) -> SurefootError:
@@ -95,7 +99,8 @@ def writing_to(folder: Path) -> Iterator[None]:
     except OSError as error:
         if error.errno in _FULL:
             raise _full_disk(folder) from None
-        if error.errno in (errno.EROFS, errno.EACCES):
-            place = error.filename or folder
-            raise SurefootError(f"Cannot use {place}: {error.strerror}. Fix its permissions and run again.") from None
+        if error.errno in _REFUSED:
+            raise SurefootError(
+                f"Cannot use {error.filename or folder}: {error.strerror}. {_REFUSED[error.errno]}"
+            ) from None
         raise

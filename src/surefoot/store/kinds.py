@@ -8,9 +8,9 @@ def _suffixes(names: str) -> frozenset[str]:
     return frozenset(f".{name}" for name in names.split())
 
 
-_SOURCE = _suffixes(
-    "py pyi pyx ipynb sh bash r jl lua c h cc cpp cxx hpp cu cuh rs go java scala js ts m f90 mk cmake toml yaml yml"
-    " cfg ini sql"
+_SETTINGS = _suffixes("toml yaml yml cfg ini sql")
+_SOURCE = _SETTINGS | _suffixes(
+    "py pyi pyx ipynb sh bash r jl lua c h cc cpp cxx hpp cu cuh rs go java scala js ts m f90 mk cmake"
 )
 _WEIGHTS = _suffixes("pt pth ckpt safetensors onnx gguf keras h5 pkl pickle joblib bin model msgpack")
 _TABLES = _suffixes(
@@ -50,6 +50,11 @@ def is_litter(path: str) -> bool:
 
 def is_source(path: str) -> bool:
     return _suffix(path) in _SOURCE or basename(path).lower() in ("makefile", "cmakelists.txt")
+
+
+def is_settings(path: str) -> bool:
+    """Source that holds values and not code. SQL is as often a dump as a query."""
+    return _suffix(path) in _SETTINGS
 
 
 def is_data_format(path: str) -> bool:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 
 from surefoot.core.errors import SurefootError
+from surefoot.store.git import writing_to
 from surefoot.store.layout import Layout
 
 ALREADY_RUNNING = "is already running"
@@ -19,8 +20,8 @@ class StudyBusy(SurefootError):
 def coordinating(layout: Layout) -> Iterator[None]:
     lock = FileLock(layout.lock)
     try:
-        # Long enough to outlast a `status` that is only looking.
-        lock.acquire(timeout=0.5)
+        with writing_to(layout.lock):
+            lock.acquire(timeout=0.5)  # long enough to outlast a `status` that is only looking
     except Timeout:
         raise StudyBusy(
             f"Study {layout.name} {ALREADY_RUNNING}. Watch it with `surefoot status`, or end it with `surefoot stop`."

@@ -1,11 +1,16 @@
 """Relative POSIX paths as plain strings, and the globs that select them."""
 
+import os
 import posixpath
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from wcmatch import glob
+
+from surefoot.core.errors import SurefootError
+from surefoot.core.globs import within_limits
+from surefoot.core.text import one_line
 
 _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.CASE | glob.FORCEUNIX
 
@@ -53,11 +58,18 @@ def outermost(paths: Iterable[str]) -> list[str]:
 def matcher(subfolder: str, globs: Iterable[str]) -> Callable[[str], bool]:
     """Tests paths from the repository's root. A pattern also stands for itself, and a folder for its contents."""
     patterns = []
-    for text in map(posixpath.normpath, globs):
+    for text in map(posixpath.normpath, _bounded(list(globs))):
         itself = glob.escape(rooted(subfolder, text), unix=True)
         patterns += [itself, "**" if itself == "." else f"{itself}/**", rooted(glob.escape(subfolder, unix=True), text)]
     regex = re.compile("|".join(glob.translate(patterns, flags=_FLAGS, limit=0)[0]) or "(?!)")
     return lambda path: regex.match(path) is not None
+
+
+def _bounded(globs: Sequence[str]) -> Sequence[str]:
+    try:
+        return within_limits(globs)
+    except ValueError as error:
+        raise SurefootError(f"Cannot use {one_line(', '.join(globs), 100)}: {error}.") from None
 
 
 def fixed_part(pattern: str) -> str:
@@ -70,7 +82,8 @@ def fixed_part(pattern: str) -> str:
 def on_disk(root: Path, subfolder: str, pattern: str) -> list[str]:
     """What a path or a glob names, from the repository's root. An absolute path outside it stays absolute."""
     project, pattern = root / subfolder, str(Path(pattern).expanduser())
-    found = [pattern] if (project / pattern).exists() else glob.glob(pattern, flags=_FLAGS, root_dir=project)
+    literal = os.access(project / pattern, os.F_OK)
+    found = [pattern] if literal else glob.glob(_bounded([pattern]), flags=_FLAGS, root_dir=project, limit=0)
     return sorted(rooted(subfolder, path).removeprefix(f"{root}/") for path in found)
 
 

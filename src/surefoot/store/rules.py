@@ -85,7 +85,7 @@ class Rules:
         name = self.local(path)
         if kinds.is_source(name):
             return not kinds.is_saved_settings(name)
-        return self._is_script(path) or (self.is_editable.is_judge(path) and not kinds.is_output(name))
+        return self.is_script(path) or (self.is_editable.is_judge(path) and not kinds.is_output(name))
 
     def is_metric_file(self, path: str) -> bool:
         return self.task.metric_file is not None and self.local(path) == os.path.normpath(self.task.metric_file)
@@ -171,7 +171,7 @@ class Rules:
         sources = (blob.data.decode(errors="replace") for _, blob in self.objects.read(self._editable_base))
         return any(kinds.saves(source, basename(path)) for source in sources)
 
-    def _is_script(self, path: str) -> bool:
+    def is_script(self, path: str) -> bool:
         """Source code that has no suffix to say so."""
         entry = self.objects.base.get(path)
         if entry is None or "." in basename(path):

@@ -20,6 +20,7 @@ from surefoot.store.mirror import remove
 from surefoot.store.objects import Blob, read_blob, write_commit
 from surefoot.store.paths import local, matcher, on_disk, outermost, rooted, with_targets, within
 from surefoot.store.survey import Survey, empty_folders, survey
+from surefoot.store.whole import write_whole
 
 # A folder in the store with the snapshot's .gitignore files, where no agent can edit them.
 IGNORE_RULES = "ignore-rules"
@@ -34,6 +35,7 @@ class Origin:
     nested: list[str]
     uncommitted: list[str]
     stamps: dict[str, str]
+    untracked: list[str] | None = None
 
     @classmethod
     def load(cls, git_dir: Path) -> Self:
@@ -44,12 +46,7 @@ class Origin:
 
 
 def save_json(path: Path, value: object) -> None:
-    """Whole or not at all, even if the machine dies."""
-    with path.with_suffix(".new").open("w") as file:
-        file.write(json.dumps(value))
-        file.flush()
-        os.fsync(file.fileno())
-    path.with_suffix(".new").replace(path)
+    write_whole(path, json.dumps(value).encode())
 
 
 def stamp(about: os.stat_result) -> str:
@@ -70,7 +67,8 @@ def take_snapshot(project: Path, git_dir: Path, task: Task, *, allow_empty: bool
         _copy_ignore_rules(found, git_dir)
         stamps = {path: stamp(found.files[path]) for path in paths if path in found.files}
         uncommitted = _uncommitted(found, set(paths), absent)
-        Origin(empty_folders(found, absent), sorted(found.nested), uncommitted, stamps).save(git_dir)
+        untracked = [path for path in paths if path not in found.tracked and not within(path, found.nested)]
+        Origin(empty_folders(found, absent), sorted(found.nested), uncommitted, stamps, untracked).save(git_dir)
     names = tuple(local(found.subfolder, path) for path in inputs)
     return Snapshot(
         commit=commit, subfolder=found.subfolder, in_repository=found.in_repository, head=head, inputs=names
@@ -153,13 +151,12 @@ def _copy_ignore_rules(found: Survey, git_dir: Path) -> None:
 
 
 def _uncommitted(found: Survey, paths: set[str], absent: set[str]) -> list[str]:
-    """Where the snapshot differs from HEAD. Git decides, since it knows the user's line endings and filters."""
+    """Where tracked files differ from HEAD. Git decides, since it knows the user's line endings and filters."""
     if not found.in_repository:
         return []
     status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=all")
     changed = {record[3:] for record in Git.users(found.root).records(*status)}
     deleted = {path for path in changed if not os.path.lexists(found.root / path) and not within(path, absent)}
-    new = {path for path in paths - found.tracked if not basename(path).startswith(".env")}  # keys stay off the branch
-    differing = sorted(path for path in changed & paths | deleted | new if not within(path, found.nested))
+    differing = sorted(path for path in changed & paths & found.tracked | deleted if not within(path, found.nested))
     # A commit of surefoot.toml alone would only make git refuse to merge the branch over the user's own copy.
     return [] if differing == [rooted(found.subfolder, CONFIG)] else differing

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from surefoot.core.errors import SurefootError
-from surefoot.store.layout import STUDIES
+from surefoot.store.layout import STUDIES, make_studies_folder
 from surefoot.streams.stream import Stream
 
 
@@ -22,8 +22,8 @@ def home_of(stream: Stream, kind: str, name: str) -> Path:
 def holding(home: Path) -> Iterator[None]:
     """Be the only process that runs it."""
     try:
+        make_studies_folder(home.parent.parent)
         home.mkdir(parents=True, exist_ok=True)
-        (home.parent.parent / ".gitignore").write_text("*\n")
         with FileLock(home / "lock", timeout=0):
             yield
     except Timeout:
