@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields, replace
@@ -80,13 +79,15 @@ class Measurer:
                 before_scoring=lambda: planted.extend(scorer.changes() if scorer else ()),
             )
             seen = self._executor.execute(order, cancel)
-            if isinstance(seen, Refusal) or seen.status == "lost":
+            if isinstance(seen, Refusal):
                 return seen, ()
-            scoring = scorer.footprint() if scorer else Footprint((), (), ())
-            scoring = replace(scoring, forbidden=(*planted, *scoring.forbidden))
-            seen, wrote = self._inspected(history, trial, seen, workspace.footprint(), scoring, cancel)
-            # A task with a scorer has said what its outputs are: what it leaves in SUREFOOT_OUT.
-            if seen.score is not None and not (task.score or task.holdout):
+            wrote: _Paths = ()
+            if seen.status != "lost":
+                scoring = scorer.footprint() if scorer else Footprint((), (), ())
+                scoring = replace(scoring, forbidden=(*planted, *scoring.forbidden))
+                seen, wrote = self._inspected(history, trial, seen, workspace.footprint(), scoring, cancel)
+            # A holdout reads the outputs later, and must find what `score` found.
+            if seen.score is None or not task.holdout:
                 gather_outputs(workspace.left_behind(), workspace.root, order.out, task)
             return seen, wrote
 
@@ -138,7 +139,6 @@ class Measurer:
 
 def interrupted(context: Context, history: StudyHistory, job: Job, work: Measure) -> Result:
     """A run that was cut off counts against the budget only if it had started."""
-    shutil.rmtree(context.layout.out(job.id), ignore_errors=True)
     if work.purpose == "holdout" or not context.layout.log(job.id).exists():
         return Result("abandoned", "interrupted")
     lost = Measurement(status="lost", failure=Failure("interrupted", "environment", "the study was interrupted"))

@@ -1,7 +1,6 @@
 """Starting a study, or finding the one to resume and checking that it still measures the same thing."""
 
 import secrets
-import shutil
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from surefoot.core.text import one_line
 from surefoot.core.trial import Attempt, Idea, Trial
 from surefoot.engine.board import read_history
 from surefoot.engine.configuration import CONFIG_FILE, Table, configure, merged, read_table, validate
+from surefoot.engine.outputs import clear_study
 from surefoot.memory.failures import first_failure
 from surefoot.memory.precedents import deciding_trials, outcome
 from surefoot.runs.process import end_strays
@@ -160,9 +160,7 @@ def _discard(layout: Layout, history: StudyHistory, config: Config) -> None:
     store = CodeStore(layout.project, layout.git, layout.workspaces, history.started.snapshot, config.task)
     store.remove_workspaces()
     drop_branch(store)
-    layout.journal.unlink()
-    shutil.rmtree(layout.folder)
-    layout.create()
+    clear_study(layout)
 
 
 def _memory(earlier: Layout) -> list[Event]:

@@ -1,6 +1,5 @@
 """What a study achieved, and how to take it."""
 
-import shlex
 from statistics import fmean
 
 from surefoot.core.history import History
@@ -71,23 +70,17 @@ def taking_it(study: Study, status: Status) -> list[str]:
         lines.append(f"The predictions for your test file are in {outputs / name}")
     elif outputs and any(outputs.iterdir()):
         lines.append(f"The incumbent's outputs are in {outputs}")
-    if note := branch_state(context.store).note:
-        lines.append(note)
-    if status.keeps:
-        lines.append(f"Take the result with: {take_command(study)}")
+    branch = branch_state(context.store)
+    if branch.note:
+        lines.append(branch.note)
+    if status.keeps and branch.take:
+        lines.append(f"Take the result with: {branch.take}")
     return lines
 
 
 def take_command(study: Study) -> str:
-    """The shell command that brings the keeps into the user's files."""
-    context = study.context
-    branch = branch_state(context.store)
-    if branch.name is None:
-        return shlex.join(["patch", "-p1", "-d", str(context.layout.project), "-i", str(context.layout.patch)])
-    if branch.start == context.snapshot.head:
-        return f"git merge {branch.name}"
-    # The study began from uncommitted changes. A merge would refuse to touch those files.
-    return f"git diff --binary {(branch.start or '')[:10]} {branch.name} | git apply"
+    """The shell command that brings the keeps into the user's files. Empty if there is none to give."""
+    return branch_state(study.context.store).take or ""
 
 
 def _failed_holdouts(context: Context, history: History) -> list[str]:

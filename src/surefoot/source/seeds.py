@@ -57,7 +57,7 @@ def _judged(number: Number, files: Mapping[str, str], task: Task) -> Seed:
     if any(re.search(pattern, line) for pattern in task.varied_seeds):
         return Seed(number, line.strip(), True, "matches `varied_seeds`")
     globs = [form for edit in task.edit for form in (edit.removeprefix("./"), f"{edit.rstrip('/')}/**")]
-    editable = glob.globmatch(path, globs, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE)
+    editable = glob.globmatch(path, globs, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE, limit=0)
     return Seed(number, line.strip(), *judge_seed(number, files, editable))
 
 

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import ByteSize, Field, FiniteFloat, field_validator, model_validator
 
 from surefoot.core.config.section import Duration, Section, Strings, Text
+from surefoot.core.globs import within_limits
 from surefoot.core.run import Direction
 
 
@@ -59,6 +60,12 @@ class Task(Section):
     @classmethod
     def _any_case(cls, word: object) -> object:
         return word.strip().lower() if isinstance(word, str) else word
+
+    @field_validator("edit", "inputs", "cache", "hide", "metric_file")
+    @classmethod
+    def _bounded(cls, globs: str | tuple[str, ...] | None) -> str | tuple[str, ...] | None:
+        within_limits((globs,) if isinstance(globs, str) else globs or ())
+        return globs
 
     @field_validator("edit")
     @classmethod

@@ -100,14 +100,12 @@ class Visit:
 
     def _fetch_outputs(self, report: Report, seen: Measurement) -> Measurement:
         task, out = self._ticket.task, self._order.out
-        if seen.failure:  # nothing keeps a failed run's outputs
-            return seen
         if report.out_bytes > task.keep_outputs:
             return self._over_the_cap(report, seen)
         unpacker = Unpacker(out, task.keep_outputs)
         self._fetch("out", unpacker)
         defuse(out.resolve())
-        if not (task.score or task.holdout) and (paths := self._fitting(report, unpacker.room)):
+        if (seen.failure or not task.holdout) and (paths := self._fitting(report, unpacker.room)):
             self._fetch_left(paths, unpacker.room)
         return seen
 
@@ -126,7 +124,7 @@ class Visit:
             f"({task.keep_outputs:,}), so its outputs stayed on the worker and are gone. Raise it."
         )
         self._note(message)
-        if task.score:
+        if task.score and not seen.failure:
             return replace(seen, status="no_metric", failure=Failure("outputs too large", "environment", message))
         if task.holdout:  # an empty folder would be taken for the outputs
             shutil.rmtree(self._order.out)
