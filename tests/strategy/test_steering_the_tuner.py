@@ -39,7 +39,7 @@ def follows(ratios, ways):
     ids=["starved", "overfitting", "unstable"],
 )
 def test_every_proposal_follows_the_diagnosis(tmp_path, tried, run, ways):
-    story = Story(agent={"use": "tuner"})
+    story = Story(agent={"use": "tuner"}, gate={"slowdown": False})
     for times in (1, 2, 4):
         story.tries("a change", settings={name: value * times for name, value in tried.items()}, **run)
     assert all(follows(ratios, ways) for ratios in proposals(story, tmp_path, story.move().focus))

@@ -8,12 +8,13 @@ from surefoot.briefs.goal import read_goal
 from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
+from surefoot.evidence.run_time import slowdown_of
 
 TEMPLATES = Path(__file__).parent / "templates"
 
 
 class Briefs:
-    """Every template sees `task`, `goal` and `limits`, and its role's `view`."""
+    """Every template sees `task`, `goal`, `limits` and `slowdown`, and its role's `view`."""
 
     def __init__(self, project: Path, config: Config) -> None:
         own = [project / config.briefs.folder] if config.briefs.folder else []
@@ -28,7 +29,8 @@ class Briefs:
             auto_reload=False,
         )
         self._templates.filters["line"] = one_line
-        self._templates.globals.update(task=config.task, limits=config.limits, goal=read_goal(project, config.task))
+        self._templates.globals.update(task=config.task, goal=read_goal(project, config.task))
+        self._templates.globals.update(limits=config.limits, slowdown=slowdown_of(config))
 
     def render(self, template: str, view: object) -> str:
         try:

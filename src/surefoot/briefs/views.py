@@ -11,8 +11,9 @@ from surefoot.core.job import Edit, Move
 from surefoot.core.study_event import Noted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
-from surefoot.core.trial import Attempt, Idea, Trial
-from surefoot.evidence.limits import breaches
+from surefoot.core.trial import Attempt, Idea, Trial, Verdict
+from surefoot.evidence.limits import beyond_limits
+from surefoot.evidence.run_time import TimeLimit
 from surefoot.memory.yields import recent_trials
 
 RECENT_TRIALS = 20
@@ -46,6 +47,7 @@ class ProposerView:
     move: Move
     parent: TrialLine | None
     baseline: TrialLine | None
+    run_time: tuple[float, float] | None  # the seconds that the parent takes, and that a keep may take
     keeps: tuple[TrialLine, ...]
     recent: tuple[TrialLine, ...]
     rejected: tuple[TrialLine, ...]
@@ -65,6 +67,7 @@ def proposer_view(history: StudyHistory, config: Config, move: Move, advice: Seq
         move=move,
         parent=None if move.parent is None else trial_line(history.trials[move.parent]),
         baseline=trial_line(history.baseline) if history.baseline else None,
+        run_time=_run_time(history, config, move),
         keeps=_lines(history.trials[kept] for kept in history.keeps[-KEEPS:]),
         recent=_lines(t for t in recent_trials(history, RECENT_TRIALS) if t.measured and t.kind != "baseline"),
         rejected=_rejected(history),
@@ -92,6 +95,12 @@ def _outcome(trial: Trial) -> str:
     return f"{trial.judgement.verdict}: {trial.judgement.reason}" if trial.judgement else "not judged yet"
 
 
+def _run_time(history: StudyHistory, config: Config, move: Move) -> tuple[float, float] | None:
+    runs = () if move.parent is None else history.trials[move.parent].runs
+    own, allowed = [run.seconds for run in runs if run.score is not None], TimeLimit.of(config).seconds(history)
+    return (min(own), allowed) if own and allowed else None
+
+
 def _lines(trials: Iterable[Trial]) -> tuple[TrialLine, ...]:
     return tuple(map(trial_line, trials))
 
@@ -102,9 +111,10 @@ def _rejected(history: StudyHistory) -> tuple[TrialLine, ...]:
 
 
 def _worth_making_cheaper(history: StudyHistory, config: Config, trial: Trial) -> bool:
-    if not (trial.scores and history.incumbent and history.incumbent.scores and breaches(trial, config.limits)):
+    if not (trial.scores and history.incumbent and history.incumbent.scores and trial.verdict is Verdict.DISCARD):
         return False
-    return history.sign * (fmean(trial.scores) - fmean(history.incumbent.scores)) > 0
+    better = history.sign * (fmean(trial.scores) - fmean(history.incumbent.scores)) > 0
+    return better and beyond_limits(trial, history, config)
 
 
 def _in_flight(history: StudyHistory) -> tuple[str, ...]:

@@ -67,6 +67,7 @@ class Outcome:
     high: float | None = None
     provisional: bool = True
     noise: float | None = None
+    fixed_seed: bool = False  # no seed could be varied and repeats tie, so the noise is unknown and there are no bounds
 
 
 class Gate(Protocol):

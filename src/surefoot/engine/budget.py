@@ -37,9 +37,27 @@ def closing(history: StudyHistory, budget: Budget, gate: Gate, pending: int, pre
         fit = _runs_in_time(history, budget.hours * 3600 - history.seconds, reserve)
         if fit <= reserve:
             runs = promised + reserve if history.sitting.slots > 1 else max(promised, len(history.runs) + fit)
-            return Closing("used its hour" if budget.hours == 1 else f"used its {budget.hours:g} hours", runs)
+            return Closing(_hours_used(budget.hours), runs)
     reason = _reached(history, budget, gate, preparing)
     return Closing(reason, promised + reserve) if reason else None
+
+
+def why_finished(history: StudyHistory, budget: Budget) -> str:
+    """What follows "it" in a study's closing sentence."""
+    made, limit, closed = len(history.runs), budget.run_limit, history.closing
+    if limit is not None and made > limit:
+        return f"has made {counted(made, 'run')}, which is over its budget of {limit}"
+    if made == limit and not (closed and closed.runs <= made):
+        return f"used its budget of {counted(made, 'run')}"
+    if closed:
+        return closed.reason
+    if budget.hours and history.seconds >= budget.hours * 3600:
+        return _hours_used(budget.hours)
+    return f"had nothing more to run after {counted(made, 'run')}"
+
+
+def _hours_used(hours: float) -> str:
+    return "used its hour" if hours == 1 else f"used its {hours:g} hours"
 
 
 def spent_usd(history: StudyHistory) -> float:

@@ -1,5 +1,6 @@
 """The planner: a pure function from history to the next job."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from itertools import count
 from random import Random
@@ -11,7 +12,6 @@ from surefoot.core.island import island_of
 from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Edit, Move, Work
 from surefoot.core.study_event import SittingEnded
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.text import counted
 from surefoot.core.trial import MAIN_ISLAND
 from surefoot.engine import budget, faults, rebasing
 from surefoot.engine.load import Load, current_load
@@ -60,10 +60,7 @@ class Planner:
         load = current_load(history, self.methods)
         if history.steered == "pause" or history.open_jobs or self._wants_ideas(history, load):
             return None
-        limit = self.config.budget.run_limit
-        if limit is not None and not (history.closing and history.closing.runs <= limit):
-            return SittingEnded("finished", f"used its budget of {counted(limit, 'run')}")
-        return SittingEnded("finished", history.closing.reason if history.closing else "used its budget")
+        return SittingEnded("finished", budget.why_finished(history, self.config.budget))
 
     def seed(self, history: StudyHistory, work: Work | None) -> int:
         """Fresh for each run, yet the same whether or not the study was interrupted on the way."""
@@ -166,7 +163,14 @@ class Planner:
     def _affords_idea(self, history: StudyHistory, load: Load) -> bool:
         left = self._runs_left(history)
         spare = left is None or left - load.promised > self.gate.reserve(history, load.promised)
-        return spare and not history.closing and budget.pays_for_another(history, self.config.budget, load.preparing)
+        if history.closing or not (spare or self._has_runs_over(history, load)):
+            return False
+        return budget.pays_for_another(history, self.config.budget, load.preparing)
+
+    def _has_runs_over(self, history: StudyHistory, load: Load) -> bool:
+        """Whether the gate has no use for runs that it held back, as when a finished study is given a few more."""
+        outlook = self._outlook(history, load, math.inf)
+        return bool(outlook.runs_left) and not load.promised and self.gate.request(history, outlook) is None
 
     def _wants_ideas(self, history: StudyHistory, load: Load) -> bool:
         return self._unfinished(history, load) or self._affords_idea(history, load)

@@ -7,6 +7,7 @@ from surefoot.core.gate import Outcome
 from surefoot.core.run import Direction
 from surefoot.core.study_event import AgentCalled, SittingBegan, Ticked
 from surefoot.core.study_history import StudyHistory
+from surefoot.evidence.run_time import run_times
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Status:
     """`baseline` and `best` are the honest estimates, and `gain_interval` bounds the gain between them at 95%.
 
     `state` is running, paused, waiting, finished, stopped, interrupted or failed. `trials` includes the baseline, and
-    `keeps` does not. `cost_usd` is None when the price of any call is unknown.
+    `keeps` does not. `cost_usd` is None when the price of any call is unknown. `fixed_seed` says that the noise is
+    unknown because no seed could be varied. `baseline_seconds` and `best_seconds` are how long one run of each takes.
     """
 
     study: str
@@ -39,6 +41,9 @@ class Status:
     provisional: bool
     gain_interval: tuple[float, float] | None
     noise: float | None
+    fixed_seed: bool
+    baseline_seconds: float | None
+    best_seconds: float | None
     incumbent: int | None
     holdout_baseline: float | None
     holdout_best: float | None
@@ -59,7 +64,7 @@ class Status:
 
 def summarise(name: str, history: StudyHistory, outcome: Outcome, branch: str | None, running: bool) -> Status:
     holdouts = history.holdout_scores
-    state = _state(history, running)
+    state, (before, after) = _state(history, running), run_times(history)
     return Status(
         study=name,
         state=state,
@@ -71,6 +76,9 @@ def summarise(name: str, history: StudyHistory, outcome: Outcome, branch: str | 
         provisional=outcome.provisional,
         gain_interval=None if outcome.low is None or outcome.high is None else (outcome.low, outcome.high),
         noise=outcome.noise,
+        fixed_seed=outcome.fixed_seed,
+        baseline_seconds=before,
+        best_seconds=after,
         incumbent=history.incumbent.id if history.incumbent else None,
         holdout_baseline=holdouts.get(history.baseline.id) if history.baseline else None,
         holdout_best=holdouts.get(history.incumbent.id) if history.incumbent else None,

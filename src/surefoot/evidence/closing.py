@@ -12,6 +12,7 @@ from surefoot.core.trial import Trial
 from surefoot.evidence.appraisal import Appraisal
 from surefoot.evidence.noise import Noise
 from surefoot.evidence.student import student_reach
+from surefoot.evidence.window import ties_on_a_fixed_seed
 
 # Runs so far, and the final runs that so long a study deserves. This suits budgets in hours and dollars too.
 _FINALS = ((300, 8), (20, 4), (7, 2), (4, 1))
@@ -20,9 +21,14 @@ Scores = tuple[list[float], list[float]]  # the baseline's and the final code's
 
 
 def final_runs(appraisal: Appraisal, more: int = 0) -> int:
-    """A deterministic task needs one of each, to show that the scores still stand."""
+    """A deterministic task needs one of each, to show that the scores still stand.
+
+    Under a fixed seed they would repeat the very draws that chose the keeps, and confirm nothing.
+    """
+    if (noise := appraisal.noise) and noise.deterministic and not noise.known:
+        return 0
     count = next((finals for runs, finals in _FINALS if appraisal.window.now + more >= runs), 0)
-    return min(count, 2) if appraisal.noise and appraisal.noise.deterministic else count
+    return min(count, 2) if noise and noise.deterministic else count
 
 
 def finals_owed(appraisal: Appraisal, outlook: Outlook) -> int:
@@ -30,12 +36,18 @@ def finals_owed(appraisal: Appraisal, outlook: Outlook) -> int:
     return final_runs(appraisal, len(outlook.pending) if outlook.closing else 0)
 
 
-def next_final(appraisal: Appraisal, pending: list[int], most: int) -> Measure | None:
-    """Final code, baseline, baseline, final code: in that order a steady drift cancels."""
+def next_final(appraisal: Appraisal, outlook: Outlook, most: int) -> Measure | None:
+    """Final code, baseline, baseline, final code: in that order a steady drift cancels.
+
+    A budget's last run is one more than `most` where that narrows the interval: an idea could not be confirmed.
+    """
     history = appraisal.window.history
     best, baseline = history.incumbent, history.baseline
+    pending = [job.trial for job in outlook.pending if isinstance(job, Measure) and job.purpose == "final"]
+    noisy = appraisal.noise and appraisal.noise.known and not appraisal.noise.deterministic
+    odd_one = outlook.runs_left == 1 and not outlook.closing and history.keeps and noisy
     started = [run.trial for run in history.runs[appraisal.window.now :] if run.status != "lost"] + pending
-    if best is None or not best.scores or len(started) >= most:
+    if best is None or not best.scores or (len(started) >= most and not odd_one):
         return None
     if baseline is None or not baseline.scores:
         return Measure(best.id, "final")
@@ -46,6 +58,14 @@ def next_final(appraisal: Appraisal, pending: list[int], most: int) -> Measure |
 
 def outcome(appraisal: Appraisal) -> Outcome:
     history, noise = appraisal.window.history, appraisal.noise
+    ends = [trial for trial in (history.baseline, history.incumbent) if trial]
+    if noise.known_for(*ends) if noise else not any(map(ties_on_a_fixed_seed, ends)):
+        return _estimated(history, noise)
+    levels = _estimated(history, None)
+    return Outcome(levels.baseline, levels.best, fixed_seed=True)
+
+
+def _estimated(history: History, noise: Noise | None) -> Outcome:
     best, baseline = history.incumbent, history.baseline
     typical = noise.typical if noise else None
     if best is None or not best.scores:
@@ -61,6 +81,9 @@ def outcome(appraisal: Appraisal) -> Outcome:
     groups = honest or _by_hardware(list(baseline.runs), list(best.runs))
     if not groups:
         return Outcome(best=fmean(_on_latest_hardware(fresh or list(best.runs))), noise=typical)
+    # Runs that tie because their seed is fixed are one draw, which a stated noise makes a usable one.
+    draws = [1 if noise and noise.must_tie(trial) else None for trial in (baseline, best)]
+    groups = [(before[: draws[0]], after[: draws[1]]) for before, after in groups[: 1 if all(draws) else None]]
     return _compared(groups, noise, history.sign, provisional=not honest)
 
 

@@ -40,7 +40,7 @@ def stale(appraisal: Appraisal, incumbent: Trial, noise_stated: bool) -> bool:
     if noise is None:
         return False
     age = window.now - window.attempts(incumbent.id)[-1]
-    if noise.deterministic:
+    if noise.deterministic or noise.fixed_seed:
         return age > _REFRESH_DETERMINISTIC
     if age > _REFRESH or noise_stated or len(window.attempts(incumbent.id)) > 1:
         return age > _REFRESH
@@ -79,12 +79,14 @@ def _belied(appraisal: Appraisal, incumbent: Trial, last: Run) -> bool:
     estimate = appraisal.estimates.get(last.trial)
     if estimate is None or appraisal.against[last.trial] != incumbent.id or len(incumbent.runs) >= _MOST_CHECKS:
         return False
+    if appraisal.noise and appraisal.noise.fixed_seed:
+        return False
     return abs(estimate.luck) > 2.2 * estimate.error
 
 
 def _scores_fell(appraisal: Appraisal, since: list[Run]) -> bool:
     """Whether the latest trials are a streak of clear losses that the study's earlier ones make unlikely."""
-    if appraisal.noise and appraisal.noise.deterministic:
+    if appraisal.noise and (appraisal.noise.deterministic or appraisal.noise.fixed_seed):
         return False
     lost = [estimate.measured < -2 * estimate.error for estimate in appraisal.estimates.values()]
     streak = min(len(since), next((count for count, loss in enumerate(reversed(lost)) if not loss), len(lost)))

@@ -51,7 +51,7 @@ def _setback(history: History) -> str | None:
         [run.score for run in runs if run.score is not None and finals and run.hardware == finals[-1].hardware]
         for runs in (finals, replaced.runs)
     )
-    if not own or not earlier or (noise := appraise(history, None, linear=True).noise) is None:
+    if not own or not earlier or (noise := appraise(history, None, linear=True).noise) is None or not noise.known:
         return None
     loss = history.sign * (fmean(earlier) - fmean(own))
     error = noise.typical * math.sqrt(1 / len(own) + 1 / len(earlier))

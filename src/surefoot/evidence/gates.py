@@ -12,5 +12,5 @@ def make_gate(config: Config) -> Gate:
     if config.islands:
         return IslandGate(config)
     if config.gate.rule == "greedy":
-        return GreedyGate(config.limits)
-    return ConfidentGate(Judge(config.gate, config.limits, linear=config.search.method == "linear"))
+        return GreedyGate(config)
+    return ConfidentGate(Judge.of(config))

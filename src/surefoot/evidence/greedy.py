@@ -1,21 +1,20 @@
 """The control: one run a trial, and keep whatever beats the best score seen."""
 
-from collections.abc import Mapping
-
-from surefoot.core.config.gate import Limit
+from surefoot.core.config import Config
 from surefoot.core.event import Judged, Kept
 from surefoot.core.gate import Measure, Outcome, Outlook
 from surefoot.core.history import History
 from surefoot.core.trial import Judgement, Trial, Verdict
 from surefoot.evidence.limits import breaches, over_limit
 from surefoot.evidence.plain_verdicts import BASELINE, FIRST_SCORE, NO_REFERENCE, failure
+from surefoot.evidence.run_time import TimeLimit
 
 
 class GreedyGate:
     """Its one repeat is a run of the incumbent after the hardware changes."""
 
-    def __init__(self, limits: Mapping[str, Limit]) -> None:
-        self._limits = limits
+    def __init__(self, config: Config) -> None:
+        self._limits, self._time = config.limits, TimeLimit.of(config)
 
     def decide(self, history: History, outlook: Outlook) -> list[Judged | Kept]:
         best = history.incumbent
@@ -25,7 +24,7 @@ class GreedyGate:
         for trial in history.trials.values():
             if _closed(trial) or not trial.measured:
                 continue
-            judgement = self._judge(trial, best, history.sign)
+            judgement = self._judge(trial, best, history)
             if judgement != trial.judgement:
                 events.append(Judged(trial.id, judgement))
             if judgement.verdict is Verdict.KEEP and not trial.kept:
@@ -51,19 +50,20 @@ class GreedyGate:
         )
         return Outcome(baseline=first, best=best)
 
-    def _judge(self, trial: Trial, best: Trial | None, sign: int) -> Judgement:
+    def _judge(self, trial: Trial, best: Trial | None, history: History) -> Judgement:
         if crash := failure(trial):
             return crash
         if trial.kind == "baseline":
             return BASELINE
-        broken = breaches(trial, self._limits)
+        overrun = self._time.overrun(trial, history)
+        broken = breaches(trial, self._limits) + ([overrun.phrase] if overrun else [])
         if best is None or not best.scores:
             return Judgement(Verdict.DISCARD, over_limit(broken)) if broken else FIRST_SCORE
         hardware = next(run.hardware for run in trial.runs if run.score is not None)
         seen = [run.score for run in best.runs if run.score is not None and run.hardware == hardware]
         if not seen:
             return NO_REFERENCE
-        gain = sign * (trial.scores[0] - seen[0])
+        gain = history.sign * (trial.scores[0] - seen[0])
         if gain <= 0:
             verdict, reason = Verdict.DISCARD, f"No better than the best score seen, {seen[0]:.6g}."
         elif broken:

@@ -28,8 +28,8 @@ class IslandGate:
     """An island's keep is an `IslandKept`. It is `Kept` too once it is shown to beat the study's incumbent."""
 
     def __init__(self, config: Config) -> None:
-        self._config, self._judge = config, Judge(config.gate, config.limits, linear=True)
-        self._greedy = GreedyGate(config.limits) if config.gate.rule == "greedy" else None
+        self._config, self._judge = config, Judge.of(config)
+        self._greedy = GreedyGate(config) if config.gate.rule == "greedy" else None
         self._gates = {name: self._greedy or _LineGate(self._judge, self._whole) for name in config.islands}
         self._lines: list[Line] = []
         self._appraisal: tuple[tuple[int, int], Appraisal] | None = None
@@ -45,12 +45,12 @@ class IslandGate:
 
     def request(self, history: History, outlook: Outlook) -> Measure | Combine | None:
         whole, reserve = self._whole(history), self.reserve(history)
-        finals = [job.trial for job in outlook.pending if isinstance(job, Measure) and job.purpose == "final"]
+        finals = any(isinstance(job, Measure) and job.purpose == "final" for job in outlook.pending)
         closing = outlook.closes(reserve)
         begun = finals or (closing and len(history.runs) > whole.window.now)
         if not begun and (wanted := next(self._wanted(history, outlook, closing), None)):
             return wanted
-        return next_final(whole, finals, reserve) if begun or (closing and not outlook.pending) else None
+        return next_final(whole, outlook, reserve) if begun or (closing and not outlook.pending) else None
 
     def reserve(self, history: History, under_way: int = 0) -> int:
         """The final runs, some for the shelves, and one to carry a last keep to the leading island."""
@@ -92,7 +92,7 @@ class IslandGate:
 
     def _contests(self, history: History) -> Iterator[Kept | Measure | None]:
         whole = self._whole(history)
-        contest = Contest(whole.window, whole.noise.typical if whole.noise else None, self._judge)
+        contest = Contest(whole.window, whole.noise.typical if whole.noise and whole.noise.known else None, self._judge)
         return (contest.next(history.trials[keeps[-1]]) for keeps in history.island_keeps.values())
 
     def _local(self, line: Line, outlook: Outlook) -> Outlook:

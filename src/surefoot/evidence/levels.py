@@ -62,12 +62,12 @@ def pair_up(window: Window, against: Mapping[int, int], noise: Noise) -> list[Pa
     def nearest(reference: int, sample: Sample) -> Stretch | None:
         key = reference, sample.hardware
         if key not in known:
-            known[key] = stretches([each for each in window.samples(reference) if each.hardware == key[1]], noise)
+            known[key] = stretches([each for each in window.draws(reference) if each.hardware == key[1]], noise)
         return _nearest(known[key], sample) if known[key] else None
 
     pairs = []
     for trial, reference in against.items():
-        matched = [(sample, stretch) for sample in window.samples(trial) if (stretch := nearest(reference, sample))]
+        matched = [(sample, stretch) for sample in window.draws(trial) if (stretch := nearest(reference, sample))]
         if matched:
             last, stretch = matched[-1]
             # Where a trial's own runs disagree beyond the noise, most of them speak for it, or else the worst.

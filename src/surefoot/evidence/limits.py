@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from statistics import fmean
 
+from surefoot.core.config import Config
 from surefoot.core.config.gate import Limit
+from surefoot.core.history import History
 from surefoot.core.trial import Trial
+from surefoot.evidence.run_time import TimeLimit
 
 
 def mean_value(trial: Trial, name: str) -> float | None:
@@ -22,6 +25,12 @@ def breaches(trial: Trial, limits: Mapping[str, Limit]) -> list[str]:
         return []
     found = (_breach(name, mean_value(trial, name), limit) for name, limit in limits.items())
     return [phrase for phrase in found if phrase]
+
+
+def beyond_limits(trial: Trial, history: History, config: Config) -> bool:
+    """Whether `[limits]` or its run time, as measured so far, stands against keeping a trial."""
+    slow = not history.was_incumbent(trial) and TimeLimit.of(config).overrun(trial, history)
+    return bool(slow or breaches(trial, config.limits))
 
 
 def over_limit(phrases: list[str], better: bool = True) -> str:

@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from surefoot.evidence.window import Sample, Window
+from surefoot.core.history import History
+from surefoot.core.trial import Trial
+from surefoot.evidence.window import Sample, Window, has_fixed_seed, ties_on_a_fixed_seed
 
 Array = NDArray[np.float64]
 
@@ -37,16 +39,34 @@ class Repeat(NamedTuple):
     when: int
     gap: int
     resumed: bool
+    fixed_seed: bool
 
 
 @dataclass(frozen=True)
 class Noise:
-    """A belief about the standard deviation of one run: candidate `values`, and the log of each one's weight."""
+    """A belief about the standard deviation of one run: candidate `values`, and the log of each one's weight.
+
+    With `fixed_seed`, repeats tie only because no seed could be varied. Unless the noise is `stated`, it is then
+    unknown, and the values are the score's last digit: good for telling which score is better, and for no claim.
+    """
 
     values: Array
     log_weights: Array
     repeats: tuple[Repeat, ...]
     deterministic: bool
+    fixed_seed: bool = False
+    stated: bool = False
+
+    @property
+    def known(self) -> bool:
+        return self.stated or not self.fixed_seed
+
+    def must_tie(self, trial: Trial) -> bool:
+        """Whether a trial draws random numbers, and would draw the same ones if it ran again."""
+        return has_fixed_seed(trial) and (self.fixed_seed or self.deterministic or ties_on_a_fixed_seed(trial))
+
+    def known_for(self, *trials: Trial) -> bool:
+        return self.stated or not (self.fixed_seed or any(map(self.must_tie, trials)))
 
     @cached_property
     def weights(self) -> Array:
@@ -78,11 +98,11 @@ def run_density(deviations: Array) -> Array:
 
 def measure_noise(window: Window, stated: float | None) -> Noise | None:
     """None until some trial has run twice, unless the user has stated the noise."""
-    repeats = _repeats(window)
+    repeats, fixed_seed = _telling(_repeats(window), has_fixed_seed(window.history.incumbent))
     size = max((abs(run.score) for run in window.runs[-3:] if run.score is not None), default=0.0)
     floor = max(window.resolution() / math.sqrt(12), min(size, 1e3) * 1e-13, 1e-30)
     if stated is not None:
-        return Noise(np.array([max(stated, floor)]), np.zeros(1), repeats, deterministic=stated == 0)
+        return Noise(np.array([max(stated, floor)]), np.zeros(1), repeats, stated == 0, fixed_seed, stated=True)
     if not repeats:
         return None
     if _deterministic(repeats):
@@ -91,12 +111,30 @@ def measure_noise(window: Window, stated: float | None) -> Noise | None:
             *_belief(np.full(len(ties), floor), np.ones(len(ties)), np.zeros(len(ties)), floor),
             repeats,
             deterministic=True,
+            fixed_seed=fixed_seed,
         )
     sizes = np.abs([repeat.residual for repeat in repeats])
     # A share of a small test set ties by chance, however many digits are printed.
     grain = min((size for size in sizes if size > floor), default=0.0)
     sizes = np.where(sizes > floor, sizes, max(floor, 0.3 * grain))
-    return Noise(*_belief(sizes, *_relevance(window, repeats, sizes), floor), repeats, deterministic=False)
+    return Noise(*_belief(sizes, *_relevance(window, repeats, sizes), floor), repeats, False, fixed_seed)
+
+
+def known_noise(history: History, stated: float | None) -> Noise | None:
+    """For what is shown to a person or an agent: None too where a fixed seed hides it."""
+    noise = measure_noise(Window(history), stated)
+    return noise if noise and noise.known else None
+
+
+def _telling(repeats: tuple[Repeat, ...], fixed_seed: bool) -> tuple[tuple[Repeat, ...], bool]:
+    """The repeats that speak for the incumbent, and whether they tie because its seed is fixed.
+
+    An edit can fix or free the seed, and ties from before it then say nothing of the code after it.
+    """
+    alike = tuple(repeat for repeat in repeats if repeat.fixed_seed == fixed_seed)
+    others = tuple(repeat for repeat in repeats if repeat.fixed_seed != fixed_seed)
+    hidden = fixed_seed and _deterministic(alike, least=1)
+    return alike if hidden or _deterministic(others, least=1) else repeats, hidden
 
 
 def _repeats(window: Window) -> tuple[Repeat, ...]:
@@ -116,18 +154,18 @@ def _repeat(sample: Sample, earlier: list[Sample], jump: float) -> Repeat:
     steps = [step for each in earlier if abs(step := sample.score - each.score) <= jump] or [sample.score - last.score]
     residual = fmean(steps) * math.sqrt(len(steps) / (len(steps) + 1))
     tied, resumed = sample.score == last.score, sample.sitting != last.sitting
-    return Repeat(residual, tied, sample.score, sample.when, sample.when - last.when, resumed)
+    return Repeat(residual, tied, sample.score, sample.when, sample.when - last.when, resumed, sample.fixed_seed)
 
 
-def _deterministic(repeats: tuple[Repeat, ...]) -> bool:
+def _deterministic(repeats: tuple[Repeat, ...], least: int = 2) -> bool:
     """Whether repeats tie. A change over a resume, or a rare one, is the machine's."""
     ties = [repeat.tied for repeat in repeats if repeat.tied or not repeat.resumed][-12:]
-    return len(ties) >= 2 and fmean(ties) > 0.8
+    return len(ties) >= least and fmean(ties) > 0.8
 
 
 def _relevance(window: Window, repeats: tuple[Repeat, ...], sizes: Array) -> tuple[Array, Array]:
     """Each repeat's weight, which falls with age, and the chance that its code was noisier than the incumbent."""
-    _, _, levels, ends, gaps, _ = np.array(repeats, dtype=float).T
+    _, _, levels, ends, gaps, *_ = np.array(repeats, dtype=float).T
     incumbent = window.history.incumbent
     samples = window.samples(incumbent.id) if incumbent else []
     distances = np.abs(levels - (samples[-1].score if samples else levels[-1])) / (1.5 * median_high(sizes))

@@ -16,7 +16,7 @@ def pareto_front(history: History, against: str) -> list[Trial]:
     over a limit are included; those that lack the value or were tampered with are not.
     """
     to_cost = -1 if higher_is_better(against) else 1
-    if against == history.metric:
+    if against == history.metric and against not in ("seconds", "peak_memory_mb"):
         to_cost = -history.sign
     points = [
         (-history.sign * fmean(trial.scores), to_cost * value, trial.id)

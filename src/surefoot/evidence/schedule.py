@@ -8,6 +8,7 @@ from surefoot.core.trial import Trial
 from surefoot.evidence import drift
 from surefoot.evidence.appraisal import Appraisal
 from surefoot.evidence.closing import final_runs, finals_owed, next_final
+from surefoot.evidence.run_time import whole
 from surefoot.evidence.shelf import changes, compatible
 from surefoot.evidence.standing import Standing
 from surefoot.evidence.verdicts import MOST_RUNS, Judge
@@ -23,7 +24,7 @@ Request = Measure | Combine
 
 def reserve(appraisal: Appraisal, standing: Standing) -> int:
     """The final runs, and up to two for the shelf. Short studies cannot spare those."""
-    waiting = standing.shelf or standing.retests or standing.overtaken
+    waiting = standing.shelf or standing.retests or standing.overtaken or standing.rechecks
     runs = appraisal.window.now
     return final_runs(appraisal) + (0 if not waiting or runs < 6 else 1 if runs < 20 else 2)
 
@@ -52,21 +53,30 @@ class Schedule:
         if self._left <= 0 or incumbent is None or not self._window.samples(incumbent.id):
             return None
         if self._finals_begun():
-            return next_final(self._appraisal, self._finals, self._finals_wanted())
+            final = next_final(self._appraisal, self._outlook, self._finals_wanted())
+            # With the final runs made and runs to spare, as after a small extension, the search goes on.
+            reopens = final is None and not self._outlook.pending and not self._outlook.closing
+            return next(self._wanted(incumbent), None) if reopens else final
         if (self._spare or self._decides_all(incumbent)) and (request := next(self._wanted(incumbent), None)):
             return request
         if self._closing and not self._outlook.pending:
-            return next_final(self._appraisal, [], self._finals_wanted())
+            return next_final(self._appraisal, self._outlook, self._finals_wanted())
         return None
 
     def holds_wins(self) -> bool:
-        """Whether a win must wait for a run of the incumbent that is under way, or that is about to be asked for."""
+        """Whether a win must wait for a run of the incumbent or the baseline, under way or about to be asked for."""
         incumbent = self._history.incumbent
         if incumbent is None or not self._window.samples(incumbent.id):
             return False
+        if (doubt := self._doubted_baseline()) and (self._spare or doubt in self._outlook.pending):
+            return True
         if incumbent.id in self._running:
             return incumbent.id not in self._finals
         return self._spare and drift.unsettled(self._appraisal, incumbent, self._outlook.sitting)
+
+    def _doubted_baseline(self) -> Measure | None:
+        wins = self._standing.wins
+        return self._judge.time.doubts_baseline(wins[0], self._history) if wins else None
 
     def _finals_begun(self) -> bool:
         """Once begun, the final runs are finished, even if an estimate of the runs left wavers."""
@@ -79,7 +89,12 @@ class Schedule:
         return reserve(self._appraisal, self._standing) if self._closing else final_runs(self._appraisal)
 
     def _decides_all(self, incumbent: Trial) -> bool:
-        """With no measure of noise nothing can be kept, so a first repeat matters more than a final run."""
+        """A run that the first keep waits for matters more than a final run."""
+        if self._standing.rechecks and not whole(self._history).keeps:
+            return True
+        return self._lacks_noise(incumbent)
+
+    def _lacks_noise(self, incumbent: Trial) -> bool:
         return self._appraisal.noise is None and self._some_beat(incumbent)
 
     def _wanted(self, incumbent: Trial) -> Iterator[Request]:
@@ -95,13 +110,16 @@ class Schedule:
             yield again
         if (standing.wins or not self._closing) and drift.unsettled(appraisal, incumbent, self._outlook.sitting):
             yield again
+        if doubt := self._doubted_baseline():
+            yield doubt
         yield from self._references()
+        yield from (run for trial, run in standing.rechecks.items() if trial not in self._running)
         yield from (self._retest(trial) for trial in standing.retests if self._can_repeat(trial))
         yield from self._combinations(incumbent)
         if not self._closing and drift.stale(appraisal, incumbent, self._judge.settings.noise is not None):
             yield again
-        deterministic = appraisal.noise and appraisal.noise.deterministic
-        if self._idle() and not deterministic and len(self._window.attempts(incumbent.id)) < _IDLE_RUNS:
+        ties = appraisal.noise and (appraisal.noise.deterministic or appraisal.noise.fixed_seed)
+        if self._idle() and not ties and len(self._window.attempts(incumbent.id)) < _IDLE_RUNS:
             yield again
 
     def _idle(self) -> bool:
@@ -118,7 +136,7 @@ class Schedule:
         if len(attempts) - len(self._window.samples(incumbent.id)) >= MOST_RUNS:
             return False
         if self._left <= _FEW_RUNS:
-            return self._decides_all(incumbent)
+            return self._lacks_noise(incumbent)
         last = self._window.runs[-1]
         return last.purpose == "search" and bool(self._appraisal.against)
 
@@ -153,7 +171,10 @@ class Schedule:
 
     def _test(self, incumbent: Trial, chosen: list[Trial]) -> Iterator[Request]:
         judgements = [self._standing.judgements[trial.id] for trial in chosen]
-        if sum(judgement.high or 0 for judgement in judgements) < self._judge.settings.min_gain:
+        if (
+            sum((each.gain if each.high is None else each.high) or 0 for each in judgements)
+            < self._judge.settings.min_gain
+        ):
             return
         if len(chosen) > 1 or judgements[0].against != incumbent.id:
             yield self._combine(incumbent, chosen)
@@ -185,4 +206,6 @@ class Schedule:
 
     def _can_repeat(self, trial: Trial) -> bool:
         noise = self._appraisal.noise
+        if noise and noise.must_tie(trial):
+            return False
         return len(self._window.attempts(trial.id)) < (2 if noise and noise.deterministic else MOST_RUNS)

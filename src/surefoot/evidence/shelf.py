@@ -1,13 +1,11 @@
 """Which doubtful wins can be measured together, and what became of those that were."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import takewhile
 
-from surefoot.core.config.gate import Limit
 from surefoot.core.history import History
 from surefoot.core.trial import Trial
-from surefoot.evidence.limits import breaches
 from surefoot.evidence.plain_verdicts import failure
 
 _LARGEST_BUNDLE = 6
@@ -26,13 +24,13 @@ class Combinations:
     stuck: set[int]
 
     @classmethod
-    def of(cls, history: History, since: float, limits: Mapping[str, Limit]) -> "Combinations":
+    def of(cls, history: History, since: float, broken: Callable[[Trial, History], list[str]]) -> "Combinations":
         """From the combinations whose id is `since` or later."""
         fates = cls({}, set(), set())
         recent = takewhile(lambda trial: trial.id >= since, reversed(history.trials.values()))
         for trial in reversed([trial for trial in recent if trial.sources]):
             several = len(_ideas(history, trial)) > 1
-            if several and (trial.rejection or failure(trial) or breaches(trial, limits)):
+            if several and (trial.rejection or failure(trial) or broken(trial, history)):
                 fates.alone.update(trial.sources)
             elif trial.rejection:
                 fates.stuck.update(trial.sources)

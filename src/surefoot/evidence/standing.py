@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass, field
 
+from surefoot.core.gate import Measure
 from surefoot.core.trial import Judgement, Trial, Verdict
 from surefoot.evidence.appraisal import Appraisal
+from surefoot.evidence.limits import over_limit
 from surefoot.evidence.plain_verdicts import NO_REFERENCE, failure
 from surefoot.evidence.shelf import Combinations, superseded
 from surefoot.evidence.verdicts import KEEPS, NO_NOISE, Judge, restated
@@ -17,7 +19,8 @@ class Standing:
     """Each list is in order of expected gain, best first.
 
     `wins` can be kept as they are. `overtaken` trials won, or nearly did, on a parent that is no longer the incumbent.
-    `retests` need another run, and `unmatched` a run of their reference on their hardware.
+    `retests` need another run, and `unmatched` a run of their reference on their hardware. `rechecks` are the runs
+    that would show whether a promising trial is too slow, or only met a busy machine.
     """
 
     combinations: Combinations
@@ -27,6 +30,7 @@ class Standing:
     retests: list[Trial] = field(default_factory=list)
     shelf: list[Trial] = field(default_factory=list)
     unmatched: list[Trial] = field(default_factory=list)
+    rechecks: dict[int, Measure] = field(default_factory=dict)
 
 
 def take_stock(appraisal: Appraisal, judge: Judge) -> Standing:
@@ -34,11 +38,11 @@ def take_stock(appraisal: Appraisal, judge: Judge) -> Standing:
     # Only in a line are combinations the gate's own. Elsewhere each is a trial like any other.
     ids = [trial.id for trial in trials if not trial.kept]
     since = ids[0] if ids and judge.linear else math.inf
-    standing = Standing(Combinations.of(history, since, judge.limits))
+    standing = Standing(Combinations.of(history, since, judge.broken))
     held = standing.combinations.held
     for trial in trials:
         if trial.measured and trial.id not in held and not judge.settled(trial, appraisal):
-            standing.judgements[trial.id] = _place(trial, judge.judge(trial, appraisal), appraisal, standing)
+            standing.judgements[trial.id] = _place(trial, appraisal, standing, judge)
     for source in held:
         trial = history.trials[source]
         if trial.scores and not trial.kept and (judgement := _as_source(trial, appraisal, standing, judge)):
@@ -53,16 +57,24 @@ def _promise(trial: Trial, standing: Standing, appraisal: Appraisal) -> float:
     return appraisal.window.samples(trial.id)[-1].score if gain is None else gain
 
 
-def _place(trial: Trial, judgement: Judgement, appraisal: Appraisal, standing: Standing) -> Judgement:
+def _place(trial: Trial, appraisal: Appraisal, standing: Standing, judge: Judge) -> Judgement:
     """Put a trial on the list that its own verdict calls for, and return the verdict that it has there."""
+    judgement = judge.judge(trial, appraisal)
     if trial.kept or judgement.verdict in (Verdict.DISCARD, Verdict.CRASH) or judgement == NO_NOISE:
         return judgement
     history = appraisal.window.history
-    incumbent = history.incumbent
+    incumbent, overrun = history.incumbent, judge.time.overrun(trial, history)
+    doubtful = judgement.verdict is Verdict.MARGINAL and not trial.sources  # not worth two runs of its own
     if judgement == NO_REFERENCE:
         standing.unmatched.append(trial)
     elif trial.id in standing.combinations.stuck or superseded(history, trial, judgement.against):
         return restated(judgement, Verdict.MARGINAL, NO_LONGER_APPLIES)
+    elif overrun and doubtful and not overrun.excusable:
+        return restated(judgement, Verdict.DISCARD, over_limit([overrun.phrase], better=False))
+    elif overrun and overrun.recheck and not doubtful:
+        standing.rechecks[trial.id] = overrun.recheck
+        reason = f"It looks better, but {overrun.phrase}. It is timed again, in case the machine was busy."
+        return restated(judgement, Verdict.RETEST, reason)
     elif judgement.verdict is Verdict.MARGINAL:
         standing.shelf.append(trial)
     elif incumbent and judgement.against not in (None, incumbent.id):

@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 
+from surefoot.core.config import Config
 from surefoot.core.config.gate import GateSettings, Limit
+from surefoot.core.history import History
 from surefoot.core.text import counted
 from surefoot.core.trial import Judgement, Trial, Verdict
 from surefoot.evidence.appraisal import Appraisal, Estimate
 from surefoot.evidence.limits import breaches, over_limit
 from surefoot.evidence.plain_verdicts import BASELINE, FIRST_SCORE, NO_REFERENCE, failure
+from surefoot.evidence.run_time import TimeLimit
 
 KEEPS = (Verdict.KEEP, Verdict.STRONG_KEEP)
 NO_NOISE = Judgement(Verdict.RETEST, "The noise is not known yet, since no trial has run twice.")
@@ -39,7 +42,12 @@ class Judge:
 
     settings: GateSettings
     limits: Mapping[str, Limit]
+    time: TimeLimit
     linear: bool
+
+    @classmethod
+    def of(cls, config: Config) -> "Judge":
+        return cls(config.gate, config.limits, TimeLimit.of(config), linear=config.search.method == "linear")
 
     @property
     def stance(self) -> Stance:
@@ -53,12 +61,17 @@ class Judge:
         hopeless = estimate is not None and estimate.probability < self.stance.shelve and not self._simpler(trial)
         return hopeless and trial.verdict is Verdict.DISCARD and trial.id != appraisal.window.runs[-1].trial
 
+    def broken(self, trial: Trial, history: History) -> list[str]:
+        """A phrase for each limit that it breaks. That on time counts once no run could clear it."""
+        overrun = None if trial.kept else self.time.overrun(trial, history)
+        return breaches(trial, self.limits) + ([overrun.phrase] if overrun and not overrun.recheck else [])
+
     def judge(self, trial: Trial, appraisal: Appraisal) -> Judgement:
         if crash := failure(trial):
             return crash
         if trial.kind == "baseline":
             return BASELINE
-        broken = breaches(trial, self.limits)
+        broken = self.broken(trial, appraisal.window.history)
         against = appraisal.against.get(trial.id)
         if against is not None and not appraisal.window.history.trials[against].measured:
             return NO_NOISE
@@ -71,19 +84,23 @@ class Judge:
         verdict, reason = self._weigh(trial, estimate, appraisal)
         if broken:
             verdict, reason = Verdict.DISCARD, over_limit(broken, better=verdict is not Verdict.DISCARD)
+        if not _noise_known(trial, appraisal):
+            return Judgement(verdict, reason, gain=estimate.measured, against=against)
         low, high = _interval(estimate)
         return Judgement(verdict, reason, estimate.probability, estimate.gain, low, high, against)
 
     def _weigh(self, trial: Trial, estimate: Estimate, appraisal: Appraisal) -> tuple[Verdict, str]:
         assert appraisal.noise
-        seen, attempts = _seen(estimate), len(appraisal.window.attempts(trial.id))
+        known, ties = _noise_known(trial, appraisal), appraisal.noise.must_tie(trial)
+        seen = _seen(estimate) if known else _seen_on_one_seed(estimate)
+        attempts = len(appraisal.window.attempts(trial.id))
         if 2 * len(trial.scores) <= attempts:
             return Verdict.DISCARD, f"It gave a score in only {len(trial.scores)} of {attempts} runs."
-        repeated = estimate.runs > 1 or appraisal.noise.deterministic
+        repeated = estimate.runs > 1 or appraisal.noise.deterministic or ties
         likely = estimate.probability >= self.stance.keep and estimate.measured > 0
         if likely and estimate.gain >= self.settings.min_gain:
             if self.linear or repeated:
-                return Verdict.STRONG_KEEP if estimate.probability >= _STRONG else Verdict.KEEP, f"{seen}."
+                return Verdict.STRONG_KEEP if known and estimate.probability >= _STRONG else Verdict.KEEP, f"{seen}."
             return Verdict.RETEST, f"{seen}, but the top score of many is often the luckiest."
         if self._simpler(trial) and estimate.measured >= -estimate.error:
             simpler = f"No worse within the noise, with {trial.removed - trial.added} fewer lines"
@@ -93,7 +110,7 @@ class Judge:
             return Verdict.MARGINAL if self.linear else Verdict.DISCARD, small
         if estimate.probability < self._shelving(trial) or estimate.gain <= 0:
             return Verdict.DISCARD, f"{seen}."
-        if self._worth_a_run(trial, estimate, attempts, appraisal.noise.typical):
+        if not ties and self._worth_a_run(trial, estimate, attempts, appraisal.noise.typical):
             return Verdict.RETEST, f"{seen}; another run should settle it."
         return Verdict.MARGINAL, f"{seen}; it could be noise, so it is shelved."
 
@@ -118,6 +135,10 @@ def restated(judgement: Judgement, verdict: Verdict, reason: str) -> Judgement:
     return replace(judgement, verdict=verdict, reason=reason)
 
 
+def _noise_known(trial: Trial, appraisal: Appraisal) -> bool:
+    return appraisal.noise is not None and appraisal.noise.known_for(trial)
+
+
 def _interval(estimate: Estimate) -> tuple[float, float]:
     """A normal interval, with each end on the side of zero where the chance of a gain puts that quantile.
 
@@ -130,6 +151,13 @@ def _interval(estimate: Estimate) -> tuple[float, float]:
     elif high <= 0 and chance < 0.5:  # a normal tail that has `chance` above zero
         high = (_REACH + NormalDist().inv_cdf(chance)) * estimate.deviation
     return max(low, 0.0) if chance > 1 - _TAIL else min(low, 0.0), high
+
+
+def _seen_on_one_seed(estimate: Estimate) -> str:
+    if abs(estimate.measured) < 0.5 * estimate.error:
+        return "No measurable change on the one seed that could be tried"
+    way = "Better" if estimate.measured > 0 else "Worse"
+    return f"{way} by {abs(estimate.measured):.3g} on the one seed that could be tried, which may be luck"
 
 
 def _seen(estimate: Estimate) -> str:

@@ -19,6 +19,7 @@ class Sample(NamedTuple):
     when: int
     sitting: int
     hardware: str
+    fixed_seed: bool
 
 
 class Window:
@@ -41,11 +42,18 @@ class Window:
         if trial not in self._samples:
             sign = self.history.sign
             self._samples[trial] = [
-                Sample(max(-_LARGEST, min(sign * run.score, _LARGEST)), when, run.sitting, run.hardware)
+                Sample(max(-_LARGEST, min(sign * run.score, _LARGEST)), when, run.sitting, run.hardware, run.fixed_seed)
                 for run in self.history.trials[trial].runs
                 if run.score is not None and (when := self._when.get(run.id, self._start - 1)) < self.now
             ][-_SAMPLES:]
         return self._samples[trial]
+
+    def draws(self, trial: int) -> list[Sample]:
+        """Its samples as evidence. Runs that tie because their seed is fixed are one draw, however many they are."""
+        samples = self.samples(trial)
+        if samples[1:] and ties_on_a_fixed_seed(self.history.trials[trial]):
+            return list({sample.hardware: sample for sample in samples}.values())
+        return samples
 
     def attempts(self, trial: int) -> list[int]:
         """When each of a trial's runs ended, whether it gave a score or not. Lost runs are left out."""
@@ -57,6 +65,20 @@ class Window:
         """The usual last printed digit. One score can seem coarse because its trailing zeros were dropped."""
         digits = [run.resolution for run in self.runs[-_SAMPLES:] if run.score is not None]
         return median_low(digits) if digits else 0.0
+
+
+def has_fixed_seed(trial: Trial | None) -> bool:
+    """As of its latest score, since `varied_seeds` can free a seed during a study."""
+    runs = reversed(trial.runs) if trial else ()
+    return next((run.fixed_seed for run in runs if run.score is not None), False)
+
+
+def ties_on_a_fixed_seed(trial: Trial) -> bool:
+    """Whether it has run again on some hardware, and has only ever given one score on each."""
+    if not has_fixed_seed(trial):
+        return False
+    results = [(run.hardware, run.score) for run in trial.runs if run.score is not None]
+    return len(results) > len(set(results)) == len(dict(results))
 
 
 def searched(history: History) -> int:

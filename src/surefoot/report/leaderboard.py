@@ -10,9 +10,8 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import MAIN_ISLAND, Trial
 from surefoot.evidence.closing import run_margin
-from surefoot.evidence.noise import measure_noise
+from surefoot.evidence.noise import known_noise
 from surefoot.evidence.pollination import holdings, is_pollinated
-from surefoot.evidence.window import Window
 from surefoot.memory.failures import rates
 from surefoot.report.words import number, rate_cells, table
 from surefoot.search.islands import shares
@@ -60,7 +59,7 @@ class Leaderboard:
         self._shares = shares(history, self._incumbents.keys() - history.retired.keys())
         best = history.incumbent.runs if history.incumbent else ()
         self._hardware = next((run.hardware for run in reversed(best) if run.score is not None), None)
-        noise = measure_noise(Window(history), config.gate.noise)
+        noise = known_noise(history, config.gate.noise)
         sides = {trial.id: self._scores(trial) for trial in (history.baseline, *self._incumbents.values()) if trial}
         self._margin = run_margin([scores for scores in sides.values() if scores], noise) if noise else None
 

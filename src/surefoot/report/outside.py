@@ -12,7 +12,7 @@ from surefoot.engine.configuration import find_project
 from surefoot.engine.detach import detach
 from surefoot.engine.outside import Assignment, held
 from surefoot.engine.study import Study
-from surefoot.report.result import taking_it
+from surefoot.report.result import noise_line, taking_it, time_line
 from surefoot.report.words import number
 from surefoot.store.layout import studies
 from surefoot.store.lock import is_coordinated
@@ -20,6 +20,7 @@ from surefoot.store.lock import is_coordinated
 ENDED = ("finished", "failed", "stopped")
 _POLL_SECONDS = 0.25
 _SHARED_KEYS = ("study", "state", "branch", "metric", "direction", "baseline", "best", "provisional", "runs", "keeps")
+_EVIDENCE_KEYS = ("noise", "fixed_seed", "baseline_seconds", "best_seconds")
 
 
 def next_job(project: Path, name: str | None, wait: float, resume: bool = False, new: bool = False) -> dict[str, Any]:
@@ -55,10 +56,12 @@ def standing(study: Study) -> dict[str, Any]:
     status = study.status()
     latest = list(study.history.trials.values())[-5:]
     return {
-        **{key: getattr(status, key) for key in _SHARED_KEYS},
+        **{key: getattr(status, key) for key in (*_SHARED_KEYS, *_EVIDENCE_KEYS)},
         "stop_reason": status.stop_reason if status.state in ENDED else None,
         "latest": [asdict(trial_line(trial)) for trial in latest],
-        "result": taking_it(study, status) if status.state in ENDED else [],
+        "result": [*filter(None, (time_line(status), noise_line(status))), *taking_it(study, status)]
+        if status.state in ENDED
+        else [],
     }
 
 

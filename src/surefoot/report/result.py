@@ -9,17 +9,24 @@ from surefoot.engine.context import Context
 from surefoot.engine.outputs import kept_outputs
 from surefoot.engine.study import Study
 from surefoot.engine.summary import Status
-from surefoot.report.words import number, span
+from surefoot.report.words import duration, number, span
 from surefoot.store.branch import branch_state
 
 _LISTED_KEEPS, _LISTED_HOLDOUTS = 12, 3
 _ROUNDING = 1e-7  # a spread below this share of the score is only its last printed digit
+_FIXED_SEED = (
+    "Noise: unknown. The code draws random numbers, but no seed could be varied, so repeats tie. Seed the training "
+    "from the environment variable SUREFOOT_SEED, or name its seed's line in `varied_seeds`, and start again with "
+    "`surefoot run --new`. If you know the noise, state it as `[gate] noise`."
+)
 
 
 def scores(status: Status) -> list[str]:
     if status.best is None:
         return [f"{status.metric}: no score yet."]
     provisional = " Provisional: the final runs have not confirmed it." if status.provisional and status.keeps else ""
+    if status.fixed_seed and status.keeps:
+        provisional = " That is on one seed, and may be luck."
     if status.baseline is None:
         lines = [f"{status.metric}: {number(status.best)}.{provisional}"]
     elif not status.keeps:
@@ -27,6 +34,7 @@ def scores(status: Status) -> list[str]:
     else:
         interval = f", 95% interval {span(*status.gain_interval)}" if status.gain_interval else ""
         lines = [f"{status.metric}: {_change(status, status.baseline, status.best)}{interval}.{provisional}"]
+    lines += [line] if (line := time_line(status)) else []
     if status.holdout_best is not None:
         before, after = status.holdout_baseline, status.holdout_best
         lines.append(
@@ -35,7 +43,19 @@ def scores(status: Status) -> list[str]:
     return [*lines, line] if (line := noise_line(status)) else lines
 
 
+def time_line(status: Status) -> str | None:
+    """What the gain costs in each run."""
+    before, after = status.baseline_seconds, status.best_seconds
+    if not (status.keeps and after is not None):
+        return None
+    if not before:
+        return f"Run time: {_seconds(after)}."
+    return f"Run time: {_seconds(before)} -> {_seconds(after)}, {after / before:.1f} times the baseline's."
+
+
 def noise_line(status: Status) -> str | None:
+    if status.fixed_seed:
+        return _FIXED_SEED
     if status.noise is None or status.best is None:
         return None
     seen = status.noise > abs(status.best) * _ROUNDING
@@ -101,7 +121,7 @@ def _failed_holdouts(context: Context, history: History) -> list[str]:
 
 def _unsettled(history: History, status: Status) -> list[str]:
     """A small budget can end before a promising trial has had its repeats."""
-    if status.keeps or status.baseline is None or status.state == "running":
+    if status.keeps or status.baseline is None or status.state == "running" or status.fixed_seed:
         return []
     open_still = (t for t in history.trials.values() if t.scores and t.verdict in (Verdict.RETEST, Verdict.MARGINAL))
     trial = max(open_still, key=lambda trial: history.sign * fmean(trial.scores), default=None)
@@ -111,6 +131,10 @@ def _unsettled(history: History, status: Status) -> list[str]:
         f"Trial {trial.id} ({one_line(trial.idea.description, 100)}) looks better, at {number(fmean(trial.scores))}, "
         f"but is only {trial.verdict}. More runs would settle it: raise the budget, and run again."
     ]
+
+
+def _seconds(seconds: float) -> str:
+    return f"{seconds:.2f}s" if seconds < 1 else duration(seconds)
 
 
 def _change(status: Status, before: float, after: float) -> str:

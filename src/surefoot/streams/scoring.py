@@ -11,7 +11,7 @@ from surefoot.core.study_event import AgentCalled, Ticked
 from surefoot.core.study_history import StudyHistory
 from surefoot.engine.giving_up import gave_up
 from surefoot.engine.study import Study
-from surefoot.evidence.limits import breaches
+from surefoot.evidence.limits import beyond_limits
 from surefoot.evidence.paired import Rewards, Solution, best_by, paired_gain, reward, rewards, runs_to_reach
 from surefoot.memory.failures import Rates, rates
 from surefoot.streams.comparison import MEASURES, ArmResult, Cell, Comparison, Cost, StudyResult
@@ -42,7 +42,7 @@ def result_of(cell: Cell, study: Study) -> StudyResult:
 
 def solutions_of(history: StudyHistory, config: Config, hidden: dict[int, float]) -> Iterator[Solution]:
     """The baseline is given to every arm, so it is no solution, and the budget in runs starts after its first run."""
-    waiting = {t.id for t in history.trials.values() if t.kind != "baseline" and not breaches(t, config.limits)}
+    waiting = {t.id for t in history.trials.values() if t.kind != "baseline" and not beyond_limits(t, history, config)}
     given, limit, hours = history.baseline is not None, config.budget.run_limit, config.budget.hours
     runs, seconds = 0, 0.0
     for event in history.events:

@@ -21,12 +21,13 @@ from surefoot.core.event import Kept, RunRecorded, TrialAdded
 from surefoot.core.history import History
 from surefoot.core.run import Run
 from surefoot.core.trial import Idea, Trial
+from surefoot.evidence.run_time import TimeLimit
 from surefoot.source.settings import changed_settings, find_settings
 
 
-def config(tuner=None, limits=None, **task):
+def config(tuner=None, limits=None, gate=None, **task):
     task = {"run": "python train.py", "metric": "m", "direction": "min", "edit": "*"} | task
-    return Config(task=task, tuner=tuner or {}, limits=limits or {})
+    return Config(task=task, tuner=tuner or {}, limits=limits or {}, gate=gate or {})
 
 
 class Loop:
@@ -60,7 +61,10 @@ class Loop:
     def measure(self, trial):
         run = Run(id=trial, trial=trial, **{"status": "ok", "seconds": 1.0} | self.outcome(self.values(trial)))
         self.history.apply(RunRecorded(run))
-        if run.score is not None and self.history.sign * (run.score - self.history.incumbent.scores[0]) > 0:
+        allowed = run.score is not None and not TimeLimit.of(self.config).overrun(
+            self.history.trials[trial], self.history
+        )
+        if allowed and self.history.sign * (run.score - self.history.incumbent.scores[0]) > 0:
             self.history.apply(Kept(trial))
 
     def run(self, trials):
@@ -101,15 +105,25 @@ def test_it_uses_the_time_that_it_has_and_no_more(tmp_path):
         seconds = values["STEPS"] * values["WIDTH"] / 1000
         return {"score": 1 / seconds, "seconds": seconds} if seconds < 10 else {"status": "timeout", "seconds": 10}
 
-    loop = Loop(tmp_path, "STEPS = 100\nWIDTH = 20\nLR = 0.1\n", outcome, timeout=10)
+    loop = Loop(tmp_path, "STEPS = 100\nWIDTH = 20\nLR = 0.1\n", outcome, timeout=10, gate={"slowdown": False})
     loop.run(20)
     assert loop.history.incumbent.runs[0].seconds > 6
     assert sum(run.status == "timeout" for run in loop.history.runs) <= 2
 
 
-def test_a_long_timeout_is_no_licence_to_slow_down_without_end(tmp_path):
-    loop = Loop(tmp_path, "STEPS = 100\nLR = 0.1\n", lambda v: {"score": 1 / v["STEPS"], "seconds": v["STEPS"] / 100})
-    assert 500 < loop.run(20)["STEPS"] < 1400
+@pytest.mark.parametrize(
+    ("options", "allowed"),
+    [({}, 20), ({"gate": {"slowdown": 4}}, 40), ({"tuner": {"slowdown": 4}}, 40), ({"gate": {"slowdown": False}}, 100)],
+)
+def test_it_goes_up_to_the_limit_on_time_and_spends_few_runs_beyond_it(tmp_path, options, allowed):
+    def outcome(values):
+        return {"score": 1 / values["STEPS"], "seconds": values["STEPS"] / 10}
+
+    loop = Loop(tmp_path, "STEPS = 100\nLR = 0.1\n", outcome, **options)
+    loop.run(20)
+    seconds = [run.seconds for run in loop.history.runs]
+    assert max(each for each in seconds if each <= allowed) > 0.7 * allowed
+    assert sum(each > allowed for each in seconds) <= 3
 
 
 @pytest.mark.parametrize("failure", [{"status": "crash"}, {"score": 9.0, "peak_memory_mb": 900}])
@@ -128,7 +142,7 @@ def test_a_limit_holds_for_the_mean_of_a_trials_runs_as_it_does_for_the_gate(tmp
 
     def failed_after(megabytes):
         loop.history.apply(RunRecorded(Run(id=megabytes, trial=trial, status="ok", score=1, peak_memory_mb=megabytes)))
-        return tried_points(loop.history, {"WIDTH": 16}, 0, loop.config.limits)[loop.values(trial)["WIDTH"],].failed
+        return tried_points(loop.history, {"WIDTH": 16}, 0, loop.config)[loop.values(trial)["WIDTH"],].failed
 
     assert [failed_after(510), failed_after(400)] == [True, False]
 

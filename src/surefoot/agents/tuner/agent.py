@@ -16,13 +16,14 @@ from surefoot.core.agent import FREE, AgentKind, Fault, Readiness, Reply, Reques
 from surefoot.core.config import Config
 from surefoot.core.history import History
 from surefoot.core.trial import Idea
+from surefoot.evidence.run_time import TimeLimit
 from surefoot.memory.cards import citation
 from surefoot.source.number import rewrite_files
 from surefoot.source.settings import named_numbers
 
 T = TypeVar("T")
 _MARGIN = 0.8  # of the timeout, for runs that are slower than predicted
-_QUICK = 1.0  # seconds; `slowdown` counts from this at least, as a shorter run is mostly start-up
+_FAR = 10  # times the first run, or a second: with no limit on time, the tuner goes no further than this
 
 
 class Tuner:
@@ -72,16 +73,17 @@ class Tuner:
         task = self._config.task
         history = request.history or History(task.metric, task.direction)
         start = {axis.name: float(axis.setting.value) for axis in axes}
-        tried = tried_points(history, start, request.parent, self._config.limits)
+        tried = tried_points(history, start, request.parent, self._config)
         proposal = Proposal(axes, tried, now, task.timeout, self._allowance(history), request.focus)
         return proposal.draw(np.random.default_rng([abs(request.seed), len(history.trials)]))
 
     def _allowance(self, history: History) -> float:
         """The seconds that a trial should stay under."""
-        runs = history.baseline.runs if history.baseline else ()
+        runs = next((trial.runs for trial in history.trials.values() if trial.scores), ())
         first = min((run.seconds for run in runs if run.status == "ok"), default=0.0)
-        timeout = self._config.task.timeout
-        return min(max(_MARGIN * timeout, (first + timeout) / 2), self._config.tuner.slowdown * max(first, _QUICK))
+        timeout, stated = self._config.task.timeout, self._config.limits.get("seconds")
+        limits = filter(None, (TimeLimit.of(self._config).seconds(history), stated.max if stated else None))
+        return min(max(_MARGIN * timeout, (first + timeout) / 2), min(limits, default=_FAR * max(first, 1.0)))
 
 
 def _prominence(axis: Axis, old: float, new: float, request: Request) -> tuple[bool, float]:

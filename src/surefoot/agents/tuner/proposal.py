@@ -20,6 +20,7 @@ _FIRST_REACH, _REACH, _LEAST_REACH = 1.5, 2.2, 0.6
 _FAR = 0.25  # the share of moves that go anywhere in the range seen, to undo one that only rode along with a win
 _MOST_CHANGES = 3  # with more at once, a trial cannot tell which change helped
 _ASTRAY = 4.0  # a move that ignores the strategy must promise 55 times the gain
+_TOO_SLOW = 50.0  # a move that is expected to take too long is the last resort, whatever it promises
 # In standard deviations of the loss:
 _LEAN = 0.15  # what a step the way that an axis leans is expected to gain
 _DRIFT = 0.02  # what a step from the baseline must earn
@@ -46,14 +47,16 @@ class Proposal:
         self._ways, self._bolder = ways(axes, focus), BOLDER in focus
         self._favoured = np.array([axis.category in focus for axis in axes]) | (self._ways != 0)
         known = [entry for entry in tried.values() if entry]
-        scored = [entry for entry in known if entry.losses and not entry.failed] or [Tried(parent, [0.0])]
+        scored = [entry for entry in known if entry.losses and not (entry.failed or entry.slow)]
+        scored = scored or [Tried(parent, [0.0])]
         failed = [entry for entry in known if entry.failed]
         self._stalled = len(scored) - 1 - int(np.argmin([entry.loss for entry in scored]))
         self._worked = self._nearest(scored, _MODELLED)
         self._failed = self._nearest(failed, _FAILURES)
         self._fit()
         self._crashes = Crashes(axes, self._points, self._at(self._failed))
-        timed = [*self._worked, *(entry for entry in self._failed if entry.timed_out)]
+        slow = self._nearest([entry for entry in known if entry.slow], _FAILURES)
+        timed = [*self._worked, *slow, *(entry for entry in self._failed if entry.timed_out)]
         seconds = np.array([1.3 * timeout if entry.timed_out else entry.seconds for entry in timed])
         self._pace = Pace(axes, self._at(timed) - self._centre, seconds)
 
@@ -143,13 +146,14 @@ class Proposal:
         """The log of the expected gain, less what risky and cluttered trials deserve."""
         points = self._positions(values)
         steps = points - self._centre
-        chance = self._crashes.survival(points) * self._pace.chance_within(steps, self._allowance)
+        in_time = self._pace.chance_within(steps, self._allowance)
+        chance = self._crashes.survival(points) * in_time
         changed = np.abs(steps) > 1e-9
         changes = changed.sum(1)
         clutter = np.where(changes <= max(_MOST_CHANGES, len(self._axes) // 4), 0.1, 20) * changes
         favour = (changed & self._favoured).sum(1) / np.maximum(changes, 1)
         merit: Floats = np.log(self._gain(points) * chance**2 + 1e-300) - clutter + 1.5 * favour
-        return merit - _ASTRAY * self._strays(steps)
+        return merit - _ASTRAY * self._strays(steps) - _TOO_SLOW * (in_time < 0.5)
 
     def _strays(self, steps: Floats) -> Floats:
         """In how many ways a move fails the strategy: by going against it, not along it, or not far enough."""

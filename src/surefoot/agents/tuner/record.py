@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from surefoot.core.config.gate import Limit
+from surefoot.core.config import Config
 from surefoot.core.history import History
 from surefoot.core.trial import Trial
 from surefoot.evidence.limits import breaches
+from surefoot.evidence.run_time import TimeLimit
 
 Point = tuple[float, ...]
 _REMEMBERED = 400  # trials
@@ -26,6 +27,7 @@ class Tried:
     seconds: float = 0.0
     failed: bool = False  # it crashed, timed out, was rejected or broke a limit
     timed_out: bool = False
+    slow: bool = False  # it gave a score, but took too long to be kept
 
     @property
     def loss(self) -> float:
@@ -37,13 +39,13 @@ class Tried:
 
 
 def tried_points(
-    history: History, start: Mapping[str, float], parent: int | None, limits: Mapping[str, Limit]
+    history: History, start: Mapping[str, float], parent: int | None, config: Config
 ) -> dict[Point, Tried | None]:
     """Oldest first. An old trial that was not kept gives None: its point is taken, and its runs no longer matter.
 
     A trial that changes no setting changes the code, and only trials on the parent's code count.
     """
-    origin, sign = tuple(start.values()), history.sign
+    origin = tuple(start.values())
     placed: dict[int | None, tuple[int | None, Point]] = {}
     trials = list(history.trials.values())
     for trial in trials:
@@ -60,16 +62,18 @@ def tried_points(
             tried.setdefault(point, None)
         else:
             entry = tried[point] = tried.get(point) or Tried(point)
-            _add(entry, trial, sign, limits)
+            _add(entry, trial, history, config)
     return tried
 
 
-def _add(tried: Tried, trial: Trial, sign: int, limits: Mapping[str, Limit]) -> None:
-    broke = trial.rejection is not None or bool(breaches(trial, limits))
+def _add(tried: Tried, trial: Trial, history: History, config: Config) -> None:
+    broke = trial.rejection is not None or bool(breaches(trial, config.limits))
+    overrun = None if history.was_incumbent(trial) else TimeLimit.of(config).overrun(trial, history)
+    tried.slow = overrun is not None and not overrun.excusable
     for run in trial.runs:
         if run.score is not None:
-            tried.losses.append(-sign * run.score)
-            tried.seconds = run.seconds
+            tried.losses.append(-history.sign * run.score)
+            tried.seconds = min(tried.seconds or run.seconds, run.seconds)
         elif run.status != "lost":
             broke = True
             tried.timed_out |= run.status == "timeout"

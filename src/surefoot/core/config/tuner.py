@@ -11,7 +11,7 @@ class TunerSettings(Section):
     settings: Strings = ()  # tune only these, even ones that would be left alone
     exclude: Strings = ()
     bounds: dict[str, tuple[float, float]] = Field(default_factory=dict)
-    slowdown: float = Field(default=10, ge=1)  # how many times the baseline's run time a trial may take
+    slowdown: float | None = Field(default=None, ge=1)  # `[gate] slowdown`, where studies of format 1 hold it
 
     @field_validator("bounds")
     @classmethod

@@ -14,7 +14,7 @@ from surefoot.report import ledger, strategy
 from surefoot.report.cost import measuring, spent
 from surefoot.report.page.model import Answer, Tone
 from surefoot.report.page.results import metric_title
-from surefoot.report.result import gain_text, noise_line, take_command
+from surefoot.report.result import gain_text, noise_line, take_command, time_line
 from surefoot.report.words import duration, number, span
 
 IMPROVED, REAL, COST, NEXT = "What improved?", "Is it real?", "What did it cost?", "What next?"
@@ -23,8 +23,9 @@ IMPROVED, REAL, COST, NEXT = "What improved?", "Is it real?", "What did it cost?
 def study_answers(study: Study, status: Status, flags: Mapping[int, str]) -> list[Answer]:
     history = study.history
     score = improved(history, status.baseline, status.best)
+    time = [line.replace("->", "→")] if (line := time_line(status)) else []
     return [
-        replace(score, lines=[*score.lines, *ledger.rates(status)]),
+        replace(score, lines=[*score.lines, *time, *ledger.rates(status)]),
         real(history, status, flags),
         cost(status),
         _next(study, status),
@@ -91,6 +92,8 @@ def _finding(status: Status, sign: int) -> tuple[str, Tone]:
     before, after = status.holdout_baseline, status.holdout_best
     if before is not None and after is not None and sign * (after - before) <= 0:
         return "Not on the holdout", "bad"
+    if status.fixed_seed:
+        return "Cannot tell", "unsure"
     if status.provisional:
         return "Not confirmed", "unsure"
     low, high = status.gain_interval or (0.0, 1.0)
@@ -99,6 +102,8 @@ def _finding(status: Status, sign: int) -> tuple[str, Tone]:
 
 def _evidence(status: Status) -> str:
     gain = f" The gain is {span(*status.gain_interval)}, at 95%." if status.gain_interval else ""
+    if status.fixed_seed:
+        return "Every run had the same seed, so a change that only shifts the random numbers would look like this too."
     if status.provisional:
         return f"These are the runs that chose the keeps, so luck may flatter them.{gain}"
     return f"Measured afresh after the search.{gain}"

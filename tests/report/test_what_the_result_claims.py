@@ -1,0 +1,53 @@
+"""The result shows the time beside the gain, and claims no more than the runs show."""
+
+from dataclasses import replace
+
+from simulated_slots import Slots
+from toy import Toy
+
+from surefoot.core.trial import Verdict
+from surefoot.engine.summary import summarise
+from surefoot.report.outside import standing
+from surefoot.report.page.answers import real
+from surefoot.report.result import scores
+
+SLEEPS = "import time\nLOSS = 10.0\nPAUSE = 0\ntime.sleep(PAUSE)\nprint('loss:', LOSS)\nprint('seconds: 0.1')\n"
+SLOW_THEN_QUICK = """
+lower(5 if call == 0 else 1)
+if call == 0:
+    path = pathlib.Path("train.py")
+    path.write_text(path.read_text().replace("PAUSE = 0", "PAUSE = 3"))
+"""
+
+
+def test_a_gain_that_is_bought_with_time_is_not_kept_and_the_result_shows_the_time(tmp_path):
+    toy = Toy(tmp_path, SLOW_THEN_QUICK, files={"train.py": SLEEPS})
+    study = toy.run(runs=9)
+    slow, status = study.history.trials[1], toy.json("status", "--json")
+    assert (slow.verdict, slow.kept) == (Verdict.DISCARD, False) and "`[gate] slowdown`" in slow.judgement.reason
+    assert status["keeps"] and status["baseline_seconds"] > 0 and status["best_seconds"] > 0
+    assert "at most 2 times as long to run as the baseline" in toy.briefs()[0]
+    assert "scored better but broke a limit" in toy.briefs()[-1]
+    toy.cli("report", "--out", str(tmp_path / "page.html"))
+    for text in (toy.cli("status"), toy.cli("run", "--runs", "9"), (tmp_path / "page.html").read_text()):
+        assert "Run time: " in text
+    assert standing(study)["result"][0].startswith("Run time: ")
+
+
+def test_a_fixed_seed_is_never_answered_with_yes():
+    class OneSeed(Slots):
+        def _do(self, job, seconds):
+            result = super()._do(job, 61.0)
+            if job.work.kind != "measure":
+                return result
+            return replace(result, events=[replace(e, run=replace(e.run, fixed_seed=True)) for e in result.events])
+
+    study = OneSeed(lambda island, number: 1).run(budget={"runs": 10})
+    status = summarise("s", study.history, study.planner.gate.outcome(study.history), None, running=False)
+    assert (status.keeps, status.fixed_seed, status.noise, status.gain_interval) == (7, True, None, None)
+    gain, time, noise = scores(status)
+    assert gain == "gain: 100 -> 107, better by 7 (7.0%). That is on one seed, and may be luck."
+    assert time == "Run time: 1m01s -> 1m01s, 1.0 times the baseline's."
+    assert noise.startswith("Noise: unknown.") and "SUREFOOT_SEED" in noise
+    answer = real(study.history, status, {})
+    assert answer.headline == "Cannot tell" and noise in answer.lines[0]
