@@ -79,6 +79,6 @@ class Run(Measurement):
     fixed_seed: bool = False  # the code draws random numbers, and no seed that Surefoot varies reaches them
 
     def value(self, name: str) -> float | None:
-        """A printed metric, or else `seconds` or `peak_memory_mb` as Surefoot measured them."""
+        """`seconds` or `peak_memory_mb` as Surefoot measured them, whatever was printed, or else a printed metric."""
         measured = {"seconds": self.seconds, "peak_memory_mb": self.peak_memory_mb}
-        return self.metrics.get(name, measured.get(name))
+        return measured.get(name, self.metrics.get(name))

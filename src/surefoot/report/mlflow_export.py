@@ -95,7 +95,9 @@ def _metrics(history: History, trial: Trial, holdout: float | None) -> list[tupl
     if not trial.scores:
         return []
     first = next(run for run in trial.runs if run.score is not None)
-    values = first.metrics | {history.metric: fmean(trial.scores), "seconds": first.seconds}
+    given = {name: first.value(name) for name in (*first.metrics, "seconds")}
+    values = {name: value for name, value in given.items() if value is not None}
+    values[history.metric] = fmean(trial.scores)  # last, since a task's own metric may be named `seconds`
     values |= {"holdout": holdout} if holdout is not None else {}
     return [
         *((name, value, 0) for name, value in values.items()),

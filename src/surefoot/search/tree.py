@@ -10,7 +10,7 @@ from surefoot.core.config import Config
 from surefoot.core.event import Rebased
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial, Verdict
-from surefoot.evidence.limits import breaches
+from surefoot.evidence.limits import beyond_limits
 from surefoot.search.repairs import open_moves
 
 
@@ -21,7 +21,7 @@ class Tree:
     """
 
     def __init__(self, config: Config) -> None:
-        self._limits = config.limits
+        self._config = config
         self._clear(None, 0)
 
     def _clear(self, history: StudyHistory | None, rebased: int) -> None:
@@ -40,7 +40,7 @@ class Tree:
         for trial in trials[len(self._read) :]:
             self.children[trial.parent].append(trial.id)
         for trial in [trial for trial, read in zip_longest(trials, self._read) if trial is not read]:
-            self._weigh(trial, history.sign)
+            self._weigh(trial, history)
         self._read, self.under_way = trials, Counter(move.parent for move in open_moves(history))
         return self
 
@@ -61,10 +61,10 @@ class Tree:
             found.extend(self.children[trial])
         return found
 
-    def _weigh(self, trial: Trial, sign: int) -> None:
+    def _weigh(self, trial: Trial, history: StudyHistory) -> None:
         self.values.pop(trial.id, None)
         self.over_limit.discard(trial.id)
         if trial.scores and trial.verdict is not Verdict.CRASH:
-            self.values[trial.id] = sign * fmean(trial.scores)
-            if breaches(trial, self._limits):
+            self.values[trial.id] = history.sign * fmean(trial.scores)
+            if beyond_limits(trial, history, self._config):
                 self.over_limit.add(trial.id)

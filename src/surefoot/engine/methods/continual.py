@@ -13,7 +13,7 @@ from surefoot.engine.bookends import Bookended
 from surefoot.engine.context import Context
 from surefoot.engine.conversation import EARLIER, NOTES, converses
 from surefoot.engine.method import Advice, Advise, Method, Question
-from surefoot.evidence.limits import breaches
+from surefoot.evidence.limits import beyond_limits
 
 _SELECTING = Reflect("selection")
 _GUIDANCE = "Each change that you make is submitted as a solution. At the end you select one, whatever its verdict."
@@ -88,4 +88,4 @@ class Submissions(Bookended):
 
     def _solutions(self, history: StudyHistory) -> list[Trial]:
         valid = (trial for trial in history.trials.values() if trial.scores and trial.kind != "baseline")
-        return [trial for trial in valid if not breaches(trial, self._context.config.limits)]
+        return [trial for trial in valid if not beyond_limits(trial, history, self._context.config)]

@@ -17,8 +17,7 @@ from surefoot.core.trial import MAIN_ISLAND
 from surefoot.engine import budget, faults
 from surefoot.engine.context import Context
 from surefoot.engine.method import Advice, Advise, Method, Question
-from surefoot.evidence.noise import measure_noise
-from surefoot.evidence.window import Window
+from surefoot.evidence.noise import known_noise
 from surefoot.memory import strategy
 from surefoot.memory.categories import category_of, category_of_diff
 from surefoot.memory.review import WINDOW, Review
@@ -37,7 +36,7 @@ def methods(context: Context) -> list[Method]:
 
 
 def review_of(history: History, config: Config, island: str | None = None, most: int | None = WINDOW) -> Review:
-    noise = measure_noise(Window(history), config.gate.noise)
+    noise = known_noise(history, config.gate.noise)
     return Review(history, config.strategy.patience, noise.typical if noise else None, island, most)
 
 
