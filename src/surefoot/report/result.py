@@ -11,6 +11,7 @@ from surefoot.engine.study import Study
 from surefoot.engine.summary import Status
 from surefoot.report.words import duration, number, span
 from surefoot.store.branch import branch_state
+from surefoot.store.taken import is_in_files, is_merged
 
 _LISTED_KEEPS, _LISTED_HOLDOUTS = 12, 3
 _ROUNDING = 1e-7  # a spread below this share of the score is only its last printed digit
@@ -90,17 +91,22 @@ def taking_it(study: Study, status: Status) -> list[str]:
         lines.append(f"The predictions for your test file are in {outputs / name}")
     elif outputs and any(outputs.iterdir()):
         lines.append(f"The incumbent's outputs are in {outputs}")
-    branch = branch_state(context.store)
-    if branch.note:
-        lines.append(branch.note)
-    if status.keeps and branch.take:
-        lines.append(f"Take the result with: {branch.take}")
-    return lines
+    notes, command = how_to_take(study, status)
+    return [*lines, *notes, *([f"Take the result with: {command}"] if command else [])]
 
 
-def take_command(study: Study) -> str:
-    """The shell command that brings the keeps into the user's files. Empty if there is none to give."""
-    return branch_state(study.context.store).take or ""
+def how_to_take(study: Study, status: Status) -> tuple[list[str], str]:
+    """What the user should know of the branch, and the shell command that brings the keeps into their files, if any."""
+    store, incumbent = study.context.store, study.history.incumbent
+    branch = branch_state(store)
+    notes = [branch.note] if branch.note else []
+    if not (status.keeps and incumbent and branch.take):
+        return notes, ""
+    if is_in_files(store, incumbent.commit):
+        return [*notes, "Your files already have the result."], ""
+    if branch.name and is_merged(store, branch.name):
+        return [*notes, f"Your current branch already has all of {branch.name}."], ""
+    return notes, branch.take
 
 
 def _failed_holdouts(context: Context, history: History) -> list[str]:

@@ -14,7 +14,7 @@ from surefoot.report import ledger, strategy
 from surefoot.report.cost import measuring, spent
 from surefoot.report.page.model import Answer, Tone
 from surefoot.report.page.results import metric_title
-from surefoot.report.result import gain_text, noise_line, take_command, time_line
+from surefoot.report.result import gain_text, how_to_take, noise_line, time_line
 from surefoot.report.words import duration, number, span
 
 IMPROVED, REAL, COST, NEXT = "What improved?", "Is it real?", "What did it cost?", "What next?"
@@ -111,7 +111,7 @@ def _evidence(status: Status) -> str:
 
 def _next(study: Study, status: Status) -> Answer:
     history = study.history
-    command = take_command(study) if status.keeps else ""
+    notes, command = how_to_take(study, status)
     if status.state == "failed":
         return Answer(NEXT, "Fix the fault, then run again.", [status.stop_reason or ""], "bad", command="surefoot run")
     if not any(trial.scores for trial in history.trials.values()):
@@ -120,7 +120,7 @@ def _next(study: Study, status: Status) -> Answer:
             return Answer(NEXT, "Get one trial to run.", [failed[0].failure.message], trials=[failed[0].trial])
         first = "Measure the baseline." if history.baseline else "Make a first draft."
         return Answer(NEXT, first, command="" if status.state == "running" else "surefoot run")
-    take = ["Take the result:"] if command else []
+    take = [*notes, *(["Take the result:"] if command else [])]
     if tuning := strategy.tuners_step(study):
         return Answer(NEXT, tuning, take, command=command)
     step = strategy.next_steps(review_of(history, study.config))[0]

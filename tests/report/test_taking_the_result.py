@@ -1,0 +1,56 @@
+"""Whatever became of the branch, the advice is a command that works, or says that none is needed."""
+
+import subprocess
+
+import pytest
+from toy import Toy
+
+from surefoot.report.page.answers import study_answers
+from surefoot.report.status import status_text
+
+ADVICE = "Take the result with: "
+
+
+def finished(tmp_path, start):
+    toy = Toy(tmp_path, git=start != "no repository", preset="vanilla")
+    if start == "uncommitted":
+        toy.write({"train.py": "# mine\n" + (toy.path / "train.py").read_text()})
+    return toy, toy.run(runs=2)
+
+
+def advice(study):
+    """The terminal's command, which is the page's too, and all that each says."""
+    text, page = status_text(study), study_answers(study, study.status(), {})[-1]
+    command = next((line.removeprefix(ADVICE) for line in text.splitlines() if line.startswith(ADVICE)), "")
+    assert page.command == command
+    return command, text, " ".join(page.lines)
+
+
+@pytest.mark.parametrize(
+    ("start", "change", "said"),
+    [
+        ("clean", "", ""),
+        ("clean", "branch -D {}", "was deleted"),
+        ("clean", "branch -m {} mine", "was renamed to mine"),
+        ("uncommitted", "branch -f {} HEAD", "was moved"),
+        ("no repository", "", ""),
+    ],
+)
+def test_the_command_works_and_is_not_advised_a_second_time(tmp_path, start, change, said):
+    toy, study = finished(tmp_path, start)
+    if change:
+        toy.git(*change.format(study.status().branch).split())
+    command, *texts = advice(study)
+    assert all(said in text for text in texts)
+    subprocess.run(command, shell=True, cwd=toy.path, check=True, capture_output=True)
+    assert "LOSS = 9.0" in (toy.path / "train.py").read_text()
+    command, *texts = advice(study)
+    assert not command and all("already have the result" in text for text in texts)
+
+
+def test_a_branch_that_was_merged_and_built_on_is_not_advised_again(tmp_path):
+    toy, study = finished(tmp_path, "clean")
+    toy.git("merge", "-q", study.status().branch)
+    toy.write({"train.py": "print('loss: 1')\n"})
+    command, *texts = advice(study)
+    assert not command and all("already has all of surefoot/" in text for text in texts)
