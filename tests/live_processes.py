@@ -1,15 +1,31 @@
 """Find a test's own processes, in or out of a process namespace, and wait for things to happen."""
 
+import os
 import time
 import uuid
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
 
-from surefoot.runs.sandbox import containment_problem
+from surefoot.runs.landlock import landlock_problem
+from surefoot.runs.sandbox import bubblewrap_problem
 
-needs_bubblewrap = pytest.mark.skipif(containment_problem() is not None, reason=str(containment_problem()))
+needs_bubblewrap = pytest.mark.skipif(bubblewrap_problem() is not None, reason=str(bubblewrap_problem()))
+needs_landlock = pytest.mark.skipif(landlock_problem() is not None, reason=str(landlock_problem()))
+each_mechanism = pytest.mark.parametrize(
+    "mechanism", [pytest.param("bubblewrap", marks=needs_bubblewrap), pytest.param("Landlock", marks=needs_landlock)]
+)
+
+
+def contain_with(mechanism: str, folder: Path, monkeypatch) -> None:
+    """Landlock takes over from a bubblewrap that fails as it does in a container."""
+    if mechanism == "Landlock":
+        folder.mkdir(exist_ok=True)
+        (folder / "bwrap").write_text("#!/bin/sh\necho 'bwrap: No permissions to create a new namespace' >&2\nexit 1\n")
+        (folder / "bwrap").chmod(0o755)
+        monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
 
 
 def unique_sleep() -> str:

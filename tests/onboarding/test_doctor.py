@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from scripted_programs import install, private_path
 
 from surefoot.cli.main import main
+from surefoot.runs.landlock import landlock_problem
 
 TASK = '[task]\nrun = "sh go.sh"\nmetric = "loss"\ndirection = "min"\nedit = ["train.py"]\n'
 
@@ -41,7 +42,8 @@ def test_a_sound_project_passes_with_notes_and_is_left_as_it_was(doctor, tmp_pat
     code, lines = doctor()
     assert (code, fixes(lines)) == (0, [])
     assert {line.split()[1] for line in lines} == {"git", "config", "agent", "containment", "disk", "GPUs"}
-    assert any(line.startswith("note containment") and "bubblewrap" in line for line in lines)
+    in_force = "note containment None" if landlock_problem() else "ok containment Landlock"
+    assert any(line.startswith(in_force) and "bubblewrap" in line for line in lines)
     assert {path.name for path in (tmp_path / "project").iterdir()} == {".git", "surefoot.toml", "train.py"}
 
 

@@ -12,8 +12,9 @@ from live_processes import needs_bubblewrap
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.errors import SurefootError
 from surefoot.core.launch import Launch
+from surefoot.runs import landlock
 from surefoot.runs.process import MachineFault
-from surefoot.runs.sandbox import Sandbox, containment_problem
+from surefoot.runs.sandbox import Sandbox, bubblewrap_problem
 
 FILES = (
     "home/my repo/train.py",
@@ -131,7 +132,7 @@ class TestEitherMode:
 
     def test_only_strict_mode_stops_writes_elsewhere(self, study, mode):
         assert study.can('echo new > "$TOP/cache/entry"', mode=mode) == (mode == "default")
-        assert study.can("mkdir ~/.cache", mode=mode) == (mode == "default")
+        assert study.can("mkdir -p ~/.cache/new", mode=mode) == (mode == "default")
 
     def test_strict_runs_cannot_reach_the_desktop_sessions_sockets(self, study, mode, monkeypatch):
         with tempfile.TemporaryDirectory() as session, socket.socket(socket.AF_UNIX) as server:
@@ -178,12 +179,13 @@ def test_there_is_a_warning_only_when_something_is_not_enforced(study):
 @pytest.mark.parametrize(
     ("script", "cause"), [(None, "not installed"), ("echo 'bwrap: No permissions' >&2; exit 1", "No permissions")]
 )
-def test_without_bubblewrap_jobs_still_run_and_strict_mode_refuses(study, monkeypatch, script, cause):
+def test_with_neither_mechanism_jobs_still_run_and_strict_mode_refuses(study, monkeypatch, script, cause):
+    monkeypatch.setattr(landlock, "_version", lambda: 0)
     monkeypatch.setenv("PATH", str(study.top))
     if script:
         (study.top / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
         (study.top / "bwrap").chmod(0o755)
-    assert cause in containment_problem()
+    assert cause in bubblewrap_problem()
     assert cause in study.sandbox().warning
     assert study.can("true")
     with pytest.raises(SurefootError, match=f"Strict containment cannot start.*{cause}"):

@@ -12,7 +12,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from live_processes import needs_bubblewrap
+from live_processes import contain_with, each_mechanism, needs_bubblewrap
 from platformdirs import user_cache_path
 
 from surefoot.core.config.sandbox import SandboxSettings
@@ -44,7 +44,7 @@ class Finder:
 sys.meta_path.append(Finder)
 """
 def build_editable(wheel_directory, config_settings=None, metadata_directory=None):
-    with open(os.path.expanduser("~/builds"), "a") as builds:
+    with open(os.path.expanduser("~/.cache/builds"), "a") as builds:
         builds.write("x")
     files = {"model.pth": os.path.abspath("src")}
     if not os.path.isdir("src"):
@@ -133,7 +133,9 @@ def test_an_editable_pip_install_outside_the_project_imports_the_trial(tmp_path,
     assert project.contents() == before
 
 
-def test_a_project_without_an_environment_gets_one_once(tmp_path):
+@each_mechanism
+def test_a_project_without_an_environment_gets_one_once(tmp_path, monkeypatch, mechanism):
+    contain_with(mechanism, tmp_path / "bin", monkeypatch)
     project = Project(tmp_path)
     project.shell("uv lock")
     before = project.contents()
@@ -141,7 +143,7 @@ def test_a_project_without_an_environment_gets_one_once(tmp_path):
     for loss in (2, 3, 4):
         settings.write_text(f"LOSS = {loss}")
         assert project.run("uv run scripts/train.py").score == loss
-    assert (Path.home() / "builds").read_text() == "x"
+    assert (Path.home() / ".cache/builds").read_text() == "x"
     assert project.contents() == before
 
 

@@ -1,7 +1,8 @@
 """An agent's process: started through the study's launcher, with its output read back."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from surefoot.agents.faults import cancelled, out_of_time
@@ -30,7 +31,12 @@ class Output:
     def complaint(self) -> str:
         """The last words of a process that failed."""
         lines = (self.stderr.strip() or self.stdout.strip())[-_WATCHED_BYTES:].splitlines()
-        return one_line(redact(" ".join(lines[-5:])), 400) or "it printed nothing"
+        said = one_line(redact("\n".join(lines[-5:])), _WATCHED_BYTES)
+        return (said if len(said) <= 400 else f"{said[:100]} ... {said[-295:]}") or "it printed nothing"
+
+    def advised(self, fault: Fault) -> Fault:
+        """With the setting that would allow what containment refused, if it refused anything."""
+        return replace(fault, message=f"{fault.message} {self.exit.advice}".strip())
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,6 +55,11 @@ def run_child(child: Child, request: Request) -> Output:
     log, errors = request.scratch / "agent.out", request.scratch / "agent.err"
     for path in (log, errors):
         path.unlink(missing_ok=True)
+    # Containment can only open a folder that exists. The program says so itself if it cannot use one.
+    for path in child.writable:
+        if path.suffix != ".json":
+            with suppress(OSError):
+                path.mkdir(mode=0o700, parents=True, exist_ok=True)
     watch = _Watch(child.gives_up)
     launch = Launch(
         command=child.command,
@@ -61,7 +72,9 @@ def run_child(child: Child, request: Request) -> Output:
         watch=watch,
         writable=child.writable,
     )
-    return Output(request.launch(launch), _tail(log), _tail(errors), watch.printed_mb)
+    ended = request.launch(launch)
+    stdout, stderr = (log_tail(path, READ_MB * 2**20) for path in (log, errors))
+    return Output(ended, stdout, stderr, watch.printed_mb)
 
 
 class _Watch:
@@ -88,7 +101,3 @@ def interruption(name: str, output: Output, request: Request) -> Fault | None:
     if output.exit.ending == "exited" and output.exit.code in (126, 127):
         return Fault("stop", f"{name} could not start: {output.complaint}. Install it, or correct [agent].")
     return None
-
-
-def _tail(path: Path) -> str:
-    return log_tail(path, READ_MB * 2**20) if path.exists() else ""

@@ -1,14 +1,19 @@
 """From a choice in surefoot.toml to an agent. Each implementation loads only when it is chosen."""
 
+import re
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from surefoot.core.agent import Agent
 from surefoot.core.config import Config
 from surefoot.core.config.agent import AgentChoice
 from surefoot.core.errors import SurefootError
+
+if TYPE_CHECKING:
+    from surefoot.agents.programs.program import Program
 
 PROGRAMS = ("claude", "codex", "opencode")
 
@@ -18,7 +23,9 @@ def make_agent(choice: AgentChoice, config: Config, project: Path, files: Mappin
     if choice.command:
         from surefoot.agents.command import CommandAgent
 
-        return CommandAgent(choice.command, project)
+        named = set(re.findall(r"[\w.-]+", choice.command)).intersection(PROGRAMS)
+        logins = (path for name in named for path in _program(name, choice).login_paths())
+        return CommandAgent(choice.command, project, tuple(logins))
     if choice.kind == "tuner":
         from surefoot.agents.tuner import Tuner
 
@@ -26,7 +33,9 @@ def make_agent(choice: AgentChoice, config: Config, project: Path, files: Mappin
     use = choice.use or ""
     if use in PROGRAMS:
         _refuse_unused(choice, ("base_url", "key_env", "edits"), "Set that in the program's own configuration.")
-        return _program(use, choice)
+        from surefoot.agents.programs.agent import ProgramAgent
+
+        return ProgramAgent(_program(use, choice))
     provider, _, model = use.partition(":")
     if provider and model and provider not in PROGRAMS:
         _refuse_unused(choice, ("model", "web_search", "args"), "That is for claude, codex and opencode.")
@@ -34,15 +43,13 @@ def make_agent(choice: AgentChoice, config: Config, project: Path, files: Mappin
     raise SurefootError(_unknown(use))
 
 
-def _program(name: str, choice: AgentChoice) -> Agent:
-    from surefoot.agents.programs.agent import ProgramAgent
+def _program(name: str, choice: AgentChoice) -> "Program":
     from surefoot.agents.programs.claude import Claude
     from surefoot.agents.programs.codex import Codex
     from surefoot.agents.programs.opencode import OpenCode
-    from surefoot.agents.programs.program import Program
 
     programs: dict[str, Callable[[AgentChoice], Program]] = {"claude": Claude, "codex": Codex, "opencode": OpenCode}
-    return ProgramAgent(programs[name](choice))
+    return programs[name](choice)
 
 
 def _model(choice: AgentChoice) -> Agent:

@@ -23,6 +23,7 @@ _SHELL_WORDS |= {"time", "trap", "ulimit", "umask", "unset", "until", "while"}
 class CommandAgent:
     command: str
     project: Path
+    logins: tuple[Path, ...] = ()  # of the coding-agent programs that the command names
 
     @property
     def name(self) -> str:
@@ -41,13 +42,14 @@ class CommandAgent:
         return Readiness("whatever your command uses", priced=False)
 
     def edit(self, request: Request) -> Reply[Idea]:
-        output = run_child(Child(command=self.command, env=dict(os.environ), stdin=request.brief), request)
+        child = Child(command=self.command, env=dict(os.environ), stdin=request.brief, writable=self.logins)
+        output = run_child(child, request)
         text = shown(output.stdout)
         fault = interruption("The agent's command", output, request)
         if not fault and output.exit.code:
             fault = Fault("failed", f"The agent's command exited with {output.exit.code}: {output.complaint}")
         if fault:
-            return Reply(text=text, fault=fault)
+            return Reply(text=text, fault=output.advised(fault))
         return Reply(value=described(text), text=text)
 
     def answer(self, request: Request, shape: type[T]) -> Reply[T]:

@@ -12,7 +12,7 @@ class Launch:
 
     Standard error joins standard output in `log` unless `errors` names a file for it. Standard input holds `stdin` and
     is then closed. `watch` sees each chunk of the log as it arrives, and ends the process by returning True.
-    `writable` names paths outside the workspace that the process needs even under strict containment.
+    `writable` names paths outside the workspace that the process needs under any containment, such as its login.
     """
 
     command: str | tuple[str, ...]
@@ -28,13 +28,17 @@ class Launch:
 
 @dataclass(frozen=True, slots=True)
 class Exit:
-    """`code` is minus the signal's number for a killed process. `slept` says that the machine was suspended."""
+    """`code` is minus the signal's number for a killed process. `slept` says that the machine was suspended.
+
+    `advice` names the setting that would allow what containment seems to have refused.
+    """
 
     ending: Literal["exited", "timeout", "halted", "cancelled"]
     code: int
     seconds: float
     peak_memory_mb: float | None = None
     slept: bool = False
+    advice: str = ""
 
 
 # Starts a process under the study's containment, and returns once its whole tree has ended.

@@ -8,10 +8,14 @@ from typing import TYPE_CHECKING
 
 from surefoot.core.config.ray import RaySettings
 from surefoot.core.executor import Executor
+from surefoot.engine.changed_inputs import RECORD
 from surefoot.engine.context import Context
+from surefoot.runs.inputs import Inputs
 from surefoot.runs.local import LocalExecutor
-from surefoot.runs.sandbox import Sandbox
+from surefoot.runs.sandbox import Sandbox, writable_paths
 from surefoot.runs.slots import Slot, gpus, plan_slots
+from surefoot.store.kinds import named_as_data, named_as_output
+from surefoot.store.objects import SYMLINK
 from surefoot.store.survey import is_environment
 
 if TYPE_CHECKING:
@@ -33,7 +37,14 @@ def prepare_machine(context: Context) -> Machine:
     _scoring(context).mkdir(parents=True, exist_ok=True)
     readonly, hidden, private = _guarded(context)
     sandbox = Sandbox(
-        config.sandbox, tag=layout.tag, project=layout.project, readonly=readonly, hidden=hidden, private=private
+        config.sandbox,
+        tag=layout.tag,
+        project=layout.project,
+        readonly=readonly,
+        hidden=hidden,
+        private=private,
+        inputs=_inputs(context),
+        commands=_commands(context),
     )
     executor, warnings = _on_cluster(context, config.ray, sandbox) if config.ray else _here(context, sandbox)
     ahead = config.parallel.ahead
@@ -52,7 +63,7 @@ def _on_cluster(context: Context, settings: RaySettings, sandbox: Sandbox) -> tu
     from surefoot.runs.cluster.executor import RayExecutor
     from surefoot.runs.cluster.survey import survey
 
-    config, site = context.config, _site(context, settings)
+    config, site = context.config, _site(context, settings, sandbox)
     warnings = survey(settings, site, config.parallel.slots)
     scorer = _local(context, sandbox, [Slot()] * config.parallel.slots)
     cached = context.store.rules.is_cached
@@ -81,7 +92,7 @@ def _local(context: Context, sandbox: Sandbox, slots: Sequence[Slot]) -> LocalEx
     )
 
 
-def _site(context: Context, settings: RaySettings) -> "Site":
+def _site(context: Context, settings: RaySettings, sandbox: Sandbox) -> "Site":
     from surefoot.runs.cluster.site import Site
 
     store = context.store
@@ -99,7 +110,44 @@ def _site(context: Context, settings: RaySettings) -> "Site":
         readonly=readonly,
         hidden=hidden,
         private=private,
+        watched=tuple(name for name in _read_paths(context) if not is_environment(store.project / name)),
+        record=sandbox.inputs.id if sandbox.inputs else None,
+        commands=_commands(context),
     )
+
+
+def _inputs(context: Context) -> Inputs:
+    project, rules = context.store.project, context.store.rules
+    names = [*_read_paths(context), *map(rules.local, rules.hidden)]
+    environments = [name for name in names if is_environment(project / name)]
+    return Inputs(
+        project,
+        set(names).difference(environments),
+        environments,
+        exempt=writable_paths(context.config.sandbox, project),
+        record=context.layout.folder / RECORD,
+    )
+
+
+def _read_paths(context: Context) -> list[str]:
+    """The inputs, and the links in git that lead out of the repository, unless they are named as places for output."""
+    store = context.store
+    links = [path for path, entry in store.objects.base.items() if entry.mode == SYMLINK]
+    targets = {store.rules.local(path): Path(os.path.realpath(store.repository / path)) for path in links}
+    outward = (
+        name
+        for name, target in targets.items()
+        if not (target.is_relative_to(store.repository) or store.repository.is_relative_to(target))
+        and (named_as_data(name) or not target.is_dir() or not named_as_output(Path(name).name))
+    )
+    return [*context.snapshot.inputs, *outward]
+
+
+def _commands(context: Context) -> tuple[str, ...]:
+    task = context.config.task
+    agents = (context.on(island).config.agent.for_role("editor") for island in context.config.islands or [None])
+    commands = (task.run, task.build, task.score, task.holdout, *task.checks, *(agent.command for agent in agents))
+    return tuple(filter(None, commands))
 
 
 def _guarded(context: Context) -> tuple[tuple[Path, ...], ...]:

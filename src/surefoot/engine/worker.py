@@ -21,6 +21,7 @@ from surefoot.core.text import one_line
 from surefoot.core.trial import MAIN_ISLAND
 from surefoot.engine.board import Result
 from surefoot.engine.briefing import Briefing
+from surefoot.engine.changed_inputs import on_unchanged_inputs, stopped
 from surefoot.engine.context import Context
 from surefoot.engine.conversation import converse
 from surefoot.engine.crew import Crew
@@ -42,8 +43,11 @@ class Worker:
         self.cancel = Signal()
 
     def do(self, history: StudyHistory, job: Job) -> Result:
+        if self._sandbox.inputs and (change := self._sandbox.inputs.change()):
+            return stopped(self._context.layout, change)
         if not self._sandbox.warning:
-            return self._do(history, job)
+            result = self._do(history, job)
+            return replace(result, events=(*result.events, *map(Warned, self._sandbox.new_advice())))
         before = self._context.store.checkout_fingerprint()
         result = self._do(history, job)
         changed = sorted({path for path, _ in before.items() ^ self._context.store.checkout_fingerprint().items()})
@@ -58,6 +62,8 @@ class Worker:
         match job.work:
             case Measure() as work:
                 measure = partial(self._measurer.measure, history, job, work, self.cancel)
+                if inputs := self._sandbox.inputs:
+                    measure = partial(on_unchanged_inputs, inputs, self._context.layout, history, measure)
                 for method in self._methods:
                     measure = partial(method.oversee, history, work, measure)
                 return measure()

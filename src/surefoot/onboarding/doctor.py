@@ -17,7 +17,7 @@ from surefoot.core.config import Config
 from surefoot.core.config.agent import AgentChoice
 from surefoot.core.errors import SurefootError
 from surefoot.engine.configuration import CONFIG_FILE, find_project, load_config
-from surefoot.runs.sandbox import containment_problem
+from surefoot.runs.sandbox import bubblewrap_problem, containment_problem
 from surefoot.runs.slots import gpus, plan_slots
 from surefoot.store.editable import editable_files
 from surefoot.store.git import Git
@@ -27,6 +27,8 @@ Level = Literal["ok", "note", "fix"]
 _Result = tuple[Level, str]
 
 _FULL_BYTES, _LOW_BYTES = 200 * 10**6, 5 * 10**9
+_IN_FORCE = "Jobs cannot change your checkout, inputs, home folder or Python environment, or read your logins."
+_EXPOSED = "agents and runs can write to your checkout, inputs and home folder, and read your logins"
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,12 +113,17 @@ def _agent(choice: AgentChoice, roles: list[Role], config: Config, project: Path
 def _containment(config: Config | None) -> _Result:
     mode = config.sandbox.mode if config else "default"
     if mode == "off":
-        return "note", "Off, so agents and runs can write to your checkout. Remove `mode` from [sandbox] to turn it on."
-    if not (problem := containment_problem()):
-        return "ok", f"bubblewrap works, in {mode} mode."
+        return "note", f"Off, so {_EXPOSED}. Remove `mode` from [sandbox] to turn it on."
+    if not (problem := bubblewrap_problem()):
+        return "ok", f"bubblewrap, in {mode} mode. {_IN_FORCE}"
     if mode == "strict":
         return "fix", f'Strict mode cannot start: {problem}. Fix that, or set sandbox.mode = "default".'
-    return "note", f"None: {problem}. A study still runs, but agents and runs can write to your checkout."
+    if neither := containment_problem():
+        return "note", f"None: {neither}. A study still runs, but {_EXPOSED}."
+    return "ok", (
+        f"Landlock, because {problem}. {_IN_FORCE} They can list the names in hidden folders, and can add nothing "
+        "directly to a folder above your project or inputs."
+    )
 
 
 def _disks(project: Path) -> Iterator[Finding]:

@@ -42,7 +42,9 @@ class LogFile:
 
 
 def log_tail(path: Path, size: int = 4000) -> str:
-    """The last `size` bytes of a log."""
+    """The last `size` bytes of a log. There are none if a job has removed it, or swapped it for a link or a pipe."""
+    if path.is_symlink() or not path.is_file():
+        return ""
     with path.open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - size))
         return file.read().decode(errors="replace")

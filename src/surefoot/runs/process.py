@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from typing import IO, Literal
 
@@ -33,8 +34,12 @@ class MachineFault(SurefootError):
     """The machine could not start a process or store its output. That says nothing of the code."""
 
 
-def supervise(launch: Launch, cancel: threading.Event | None = None, tag: str = "") -> Exit:
+def supervise(
+    launch: Launch, cancel: threading.Event | None = None, tag: str = "", confine: Callable[[], None] | None = None
+) -> Exit:
     """Run `launch` and return once its whole tree has ended. `tag` lets `end_strays` find the tree after a kill.
+
+    `confine` restricts the thread that starts the process. Such a tree is also ended if this process is killed.
 
     A program that cannot be found or executed exits 127 or 126, as in a shell. A full disk raises `MachineFault`.
     """
@@ -42,7 +47,7 @@ def supervise(launch: Launch, cancel: threading.Event | None = None, tag: str = 
         return Exit("cancelled", -1, 0.0)
     try:
         with ExitStack() as stack:
-            return _Supervision(launch, tag, stack).run(cancel or threading.Event())
+            return _Supervision(launch, tag, confine, stack).run(cancel or threading.Event())
     except OSError as error:
         fix = "Free some disk space" if error.errno in _EXHAUSTED else "Put that right"
         cause = f"{error.strerror} ({error.filename or launch.log})"
@@ -60,8 +65,8 @@ def _time_asleep() -> float:
 
 
 class _Supervision:
-    def __init__(self, launch: Launch, tag: str, stack: ExitStack) -> None:
-        self._launch, self._stack = launch, stack
+    def __init__(self, launch: Launch, tag: str, confine: Callable[[], None] | None, stack: ExitStack) -> None:
+        self._launch, self._confine, self._stack = launch, confine, stack
         self._log, *errors = (
             stack.enter_context(closing(LogFile(path, Redactor(os.environ, launch.env))))
             for path in (launch.log, launch.errors)
@@ -78,11 +83,13 @@ class _Supervision:
     def run(self, cancel: threading.Event) -> Exit:
         asleep, self._started = _time_asleep(), time.monotonic()
         try:
-            child = self._spawn()
+            child = self._spawn_confined(self._confine) if self._confine else self._spawn()
         except OSError as error:
             return self._not_started(error)
         try:
             waiter = self._listen(child)
+            if self._confine:
+                self._stack.enter_context(self._tree.watched())
             ending = self._follow(child, cancel)
             seconds = (self._ended if ending == "exited" else time.monotonic()) - self._started
             if ending == "exited":
@@ -94,6 +101,12 @@ class _Supervision:
         peak = max(self._peak, self._exited_peak) / 2**20 or None
         code = -9 if child.returncode is None else child.returncode
         return Exit(ending, code, seconds, peak, _time_asleep() - asleep > _NAP)
+
+    def _spawn_confined(self, confine: Callable[[], None]) -> subprocess.Popen[bytes]:
+        """The child inherits the limits of a thread that then ends, so no code need run between fork and exec."""
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(confine).result()
+            return thread.submit(self._spawn).result()
 
     def _spawn(self) -> subprocess.Popen[bytes]:
         launch = self._launch

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+OWN_VENV = "venv"  # in the folder that a workspace has for it
 _STARTUP = Path(__file__).with_name("startup")
 _UV_RUN = re.compile(r"\buv\s+run\b(?!.*--(?:no-project|script|isolated|active|project|directory)\b)")
 _UV_SYNC = re.compile(r"\buv\s+sync\b")
@@ -102,7 +103,7 @@ def _content(path: Path) -> bytes | None:
 
 
 def _own_venv(root: Path) -> Path:
-    """In the user's cache, where uv can hard-link from its own. One whose workspace has gone is removed."""
+    """In the user's cache. One whose workspace has gone is removed."""
     home = user_cache_path("surefoot") / "environments"
     folder = home / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
     if not folder.exists():
@@ -111,4 +112,4 @@ def _own_venv(root: Path) -> Path:
                 shutil.rmtree(link.parent, ignore_errors=True)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "workspace").symlink_to(root)
-    return folder / "venv"
+    return folder / OWN_VENV

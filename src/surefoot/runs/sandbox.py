@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event as Signal
 from typing import Literal
 
@@ -16,28 +17,47 @@ from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.errors import SurefootError
 from surefoot.core.launch import Exit, Launch, Launcher
 from surefoot.core.text import one_line
+from surefoot.runs.blocked import Limits
+from surefoot.runs.credentials import Store, stores, throwaway_logins
+from surefoot.runs.environments import bases, environments
+from surefoot.runs.home import Caches, home_paths, own_cache
+from surefoot.runs.inputs import Inputs
+from surefoot.runs.landlock import confinement, landlock_problem
 from surefoot.runs.logfile import log_tail
 from surefoot.runs.mounts import Access, mounts
 from surefoot.runs.process import MachineFault, arguments, supervise
-from surefoot.runs.python import PythonSetup, spare_linked_venv
+from surefoot.runs.python import OWN_VENV, PythonSetup, spare_linked_venv
+from surefoot.runs.redirects import redirected
 
 Job = Literal["agent", "run", "score"]
+_Rules = dict[Path, Access]
 
 _ISOLATION = ("--unshare-pid", "--as-pid-1", "--die-with-parent", "--cap-drop", "ALL")
 # bubblewrap does not wait for its own first process, which loses the job's peak memory. It does wait for this shell,
 # and the kernel ends the rest of the job before that wait returns.
 _FIRST_PROCESS = ("/bin/sh", "-c", '(exec "$@"); exit $?', "surefoot")
 _NOT_CONTAINED = (
-    "Agents and runs are not contained: {}. They can write to your checkout and the study's records, and read hidden "
-    "paths by their full name. A changed protected file is still detected afterwards."
+    "Agents and runs are not contained: {}. They can write to your checkout, your home folder and the study's records, "
+    "read your logins, and read hidden paths by their full name. A changed input or protected file is still detected "
+    "afterwards."
 )
-_PRIVATE_TMP = "/dev/shm"
+_MOST_ADVICE = 10
+_SHARED_MEMORY = _PRIVATE_TMP = "/dev/shm"
 _SCRATCH_CACHES = {"UV_CACHE_DIR": "uv", "TRITON_CACHE_DIR": "triton"}  # these programs fail on a read-only cache
 # Through these a process can have another started outside. A socket ignores read-only mounts and network namespaces.
 _SERVICES = ("/run/docker.sock", "/run/containerd", "/run/podman", "/run/dbus", "/run/systemd/private")
 
 
 def containment_problem() -> str | None:
+    """Why neither bubblewrap nor Landlock can be used here, or None if one can."""
+    if sys.platform != "linux":
+        return "bubblewrap and Landlock exist only on Linux"
+    first = bubblewrap_problem()
+    second = first and landlock_problem()
+    return second and f"{first}, and {second}"
+
+
+def bubblewrap_problem() -> str | None:
     """Why bubblewrap cannot be used here, or None if it can."""
     if sys.platform != "linux":
         return "bubblewrap exists only on Linux"
@@ -59,8 +79,9 @@ def _probe(program: str, *options: str) -> str | None:
 class Sandbox:
     """What the jobs of one study may touch.
 
-    No job writes to `readonly` or reads `private`, and only a scorer reads `hidden`. A deeper path overrides the one
-    above it, except beneath `hidden`. A path is guarded if it exists when the job starts.
+    No job writes to `readonly`, the `inputs`, the home folder or a Python environment, such as one that `commands`
+    name. None reads `private` or a store of credentials, and only a scorer reads `hidden`. A deeper path overrides the
+    one above it, except beneath `hidden`. A path is guarded if it exists when the job starts.
 
     `repository` is what workspaces mirror, by default the first of `readonly`. `project` is the folder of
     surefoot.toml, by default `repository`. `warning` says what is not enforced.
@@ -76,31 +97,89 @@ class Sandbox:
         private: Sequence[Path],
         repository: Path | None = None,
         project: Path | None = None,
+        inputs: Inputs | None = None,
+        commands: Sequence[str] = (),
     ) -> None:
-        self._tag, self._strict = tag, settings.mode == "strict"
+        self._tag, self._strict, self.inputs = tag, settings.mode == "strict", inputs
         self._readonly, self._hidden, self._private = map(_resolved, (readonly, hidden, private))
         self._repository = repository or next(iter(readonly), None)
+        self._project = (project or self._repository or Path()).resolve()
         problem = check_containment(settings)
         self.warning = problem and _NOT_CONTAINED.format(problem)
-        self._bwrap = None if problem else shutil.which("bwrap")
-        self._writable = [_folder(project or self._repository or Path(), name) for name in settings.writable]
+        self._bwrap = None if problem or bubblewrap_problem() else shutil.which("bwrap")
+        self._writable = writable_paths(settings, self._project)
+        self._readable = [_named(self._project, "readable", name) for name in settings.readable]
+        self._readonly += inputs.places if inputs else ()
+        self._environments = [] if problem else environments(commands, self._project)
+        self._advice: dict[str, bool] = {}  # with whether it has been passed on
 
     def launcher(self, job: Job, writable: Sequence[Path], cancel: Signal | None = None) -> Launcher:
         """Starts processes that may write to `writable`. It raises `MachineFault` if the machine cannot."""
         return partial(self._launch, job, tuple(writable), cancel)
 
+    def new_advice(self) -> list[str]:
+        """The fixes for what agents and runs were refused, each once. A job may go on after a refusal, and succeed."""
+        return [advice for advice in list(self._advice)[:_MOST_ADVICE] if not self._pass_on(advice)]
+
+    def _pass_on(self, advice: str) -> bool:
+        said, self._advice[advice] = self._advice[advice], True
+        return said
+
     def _launch(self, job: Job, writable: tuple[Path, ...], cancel: Signal | None, launch: Launch) -> Exit:
         if job == "agent":
             launch = self._for_agent(launch, writable)
-        if not self._bwrap:
+        if self.warning:
             return supervise(launch, cancel, self._tag)
-        rules = self._rules(job, (*writable, *launch.writable))
-        # Surefoot reads a log with no containment, so the job must not swap it for a link.
+        try:
+            with TemporaryDirectory(prefix="surefoot-", ignore_cleanup_errors=True) as logins:
+                return self._contained(job, _resolved((*writable, Path(logins))), cancel, launch)
+        except OSError as error:
+            raise MachineFault(f"Containment failed ({error}). Put that right, then run again.") from error
+
+    def _contained(self, job: Job, own: list[Path], cancel: Signal | None, launch: Launch) -> Exit:
+        """The last of the job's `own` folders is for the logins that it makes."""
+        login = _resolved(launch.writable)
+        # A login's folder opens what it holds. A writable folder opens a store only by naming it.
+        allowed = [*self._readable, *login]
+        closed = [store for store in stores(allowed, launch.env) if store.path not in self._writable]
+        caches = None if self._strict else Caches(launch.env, [*self._readonly, *self._environments])
+        env = {**launch.env, **(caches.env if caches else {})}
+        launch = replace(launch, env=env | throwaway_logins(own[-1], [*allowed, *filter(Path.is_file, self._writable)]))
+        rules = self._rules(job, [*own, *login], caches.folders if caches else [], closed)
+        if self._bwrap:
+            ended = self._with_bubblewrap(self._bwrap, job, rules, own, cancel, launch)
+        else:
+            ended = self._with_landlock(rules, cancel, launch)
+        limits = Limits(
+            rules=rules,
+            elsewhere="read" if self._strict else "write",
+            landlock=not self._bwrap,
+            stores=closed,
+            inputs=self.inputs.names if self.inputs else {},
+            project=self._project,
+        )
+        ended = _advised(ended, job, launch, limits)
+        if ended.advice and job != "score":
+            self._advice.setdefault(ended.advice, False)
+        return ended
+
+    def _with_bubblewrap(
+        self, bwrap: str, job: Job, rules: _Rules, own: list[Path], cancel: Signal | None, launch: Launch
+    ) -> Exit:
         logs = _resolved(filter(None, (launch.log, launch.errors)))
-        rules |= {log: "read" for log in logs if _beneath(log, _resolved(writable))}
+        rules = rules | {log: "read" for log in logs if _beneath(log, own)}
         options = (*_ISOLATION, *mounts(rules, strict=self._strict), *self._strict_options(job, launch))
-        command = (self._bwrap, *options, "--chdir", str(launch.cwd), "--", *_FIRST_PROCESS, *arguments(launch.command))
+        command = (bwrap, *options, "--chdir", str(launch.cwd), "--", *_FIRST_PROCESS, *arguments(launch.command))
         return _unwrapped(supervise(replace(launch, command=command), cancel, self._tag), launch)
+
+    def _with_landlock(self, rules: _Rules, cancel: Signal | None, launch: Launch) -> Exit:
+        # Data loaders and semaphores add files to /dev/shm itself. A change to an input there is still noticed.
+        rules = {path: to for path, to in rules.items() if to != "read" or not path.is_relative_to(_SHARED_MEMORY)}
+        with (
+            redirected(rules) as (env, folders),
+            confinement(rules | dict.fromkeys(folders, "write")) as confine,
+        ):
+            return supervise(replace(launch, env={**launch.env, **env}), cancel, self._tag, confine)
 
     def _for_agent(self, launch: Launch, writable: tuple[Path, ...]) -> Launch:
         env = {**launch.env, "CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "", "PYTHONDONTWRITEBYTECODE": "1"}
@@ -110,13 +189,19 @@ class Sandbox:
         python = PythonSetup(self._repository, root, launch.cwd, env)
         return replace(launch, env=python.env, writable=(*launch.writable, *python.writable))
 
-    def _rules(self, job: Job, writable: Iterable[Path]) -> dict[Path, Access]:
-        rules: dict[Path, Access] = dict.fromkeys(self._readonly, "read")
+    def _rules(self, job: Job, writable: list[Path], caches: list[Path], closed: list[Store]) -> _Rules:
+        rules: _Rules = dict.fromkeys(home_paths(), "read")
+        rules |= dict.fromkeys(caches, "write")
+        rules |= dict.fromkeys((own_cache(), *self._readonly), "read")
+        pythons = (*self._environments, *bases(folder / OWN_VENV for folder in writable))
+        rules |= {path: "read" for path in pythons if not _beneath(path, writable)}
+        rules |= {store.path: "none" for store in closed}
+        rules |= {path: "read" for path in self._readable if _beneath(path, (store.path for store in closed))}
         rules |= dict.fromkeys(self._writable, "write")
         if job == "score":
             rules |= {path: "read" for path in self._hidden if not _beneath(path, self._private)}
         rules |= dict.fromkeys(self._private, "none")
-        rules |= dict.fromkeys(_resolved(writable), "write")
+        rules |= dict.fromkeys(writable, "write")
         if job != "score":
             rules = {path: access for path, access in rules.items() if not _beneath(path, self._hidden)}
             rules |= dict.fromkeys(self._hidden, "none")
@@ -139,20 +224,36 @@ def check_containment(settings: SandboxSettings) -> str | None:
     """Why jobs will not be contained, if they will not. Strict mode raises instead."""
     if settings.mode == "off":
         return 'sandbox.mode is "off"'
-    problem = containment_problem()
-    if settings.mode == "strict" and (problem := problem or _probe(shutil.which("bwrap"), "--unshare-net")):
+    if settings.mode == "strict" and (
+        problem := bubblewrap_problem() or _probe(shutil.which("bwrap"), "--unshare-net")
+    ):
         raise SurefootError(f'Strict containment cannot start: {problem}. Fix that, or set sandbox.mode = "default".')
-    return problem
+    return containment_problem()
 
 
-def _folder(project: Path, name: str) -> Path:
+def writable_paths(settings: SandboxSettings, project: Path) -> list[Path]:
+    """The real paths that `writable` names. One that is missing is made, as a folder."""
+    return [_named(project, "writable", name) for name in settings.writable]
+
+
+def _named(project: Path, key: str, name: str) -> Path:
     try:
         path = (project / Path(name).expanduser()).resolve()
-        if not path.exists():
-            path.mkdir(parents=True)
+        if key == "writable" and not path.exists():
+            path.mkdir(parents=True, exist_ok=True)
     except (OSError, RuntimeError) as error:
-        raise SurefootError(f"sandbox.writable names {name}, which cannot be made: {error}. Correct it.") from None
+        raise SurefootError(f"sandbox.{key} names {name}, which cannot be used: {error}. Correct it.") from None
     return path
+
+
+def _advised(ended: Exit, job: Job, launch: Launch, limits: Limits) -> Exit:
+    """The advice also ends the log, which is all that is shown of a scorer that can read hidden paths."""
+    output = "\n".join(log_tail(log) for log in (launch.log, launch.errors) if log)
+    advice = limits.advice(output, launch.cwd)
+    if advice and job != "agent":
+        with launch.log.open("a") as log:
+            log.write(f"\n[Surefoot: {advice}]\n")
+    return replace(ended, advice=advice)
 
 
 def _resolved(paths: Iterable[Path]) -> list[Path]:

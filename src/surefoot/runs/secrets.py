@@ -5,6 +5,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 
+from surefoot.runs.private_keys import key_spans, unfinished_key
+
 _MASK = b"[redacted]"
 _SHORTEST = 8  # a shorter value would blank ordinary words
 _LONGEST = 8192  # how much of an endless line waits for the rest of a key
@@ -37,6 +39,7 @@ _SHAPES = tuple(
         ("glpat-", r"[\w-]{20,255}"),
         ("xox", r"[abprs]-[\w-]{20,255}"),
         ("AKIA", r"[A-Z0-9]{16}\b"),
+        ("AGE-SECRET-KEY-", r"[A-Z0-9]{40,100}"),
         ("AIza", r"[\w-]{35}"),
         ("eyJ", r"[\w-]{10,1000}\.eyJ[\w-]{10,5000}\.[\w-]{10,1000}"),
     )
@@ -74,7 +77,7 @@ def without_secrets(env: Mapping[str, str], passed: Collection[str] = ()) -> dic
 
 
 class Redactor:
-    """Redacts a stream. It holds back the unfinished line, so a key that is split between chunks is still found."""
+    """Redacts a stream. It holds back an unfinished line or private key, so one split between chunks is still found."""
 
     def __init__(self, *environments: Mapping[str, str]) -> None:
         variables = frozenset(pair for env in environments for pair in env.items())
@@ -83,13 +86,15 @@ class Redactor:
 
     def feed(self, chunk: bytes) -> bytes:
         data = self._held + chunk
-        return self._release(data, max(data.rfind(b"\n") + 1, data.rfind(b"\r") + 1, len(data) - _LONGEST))
+        whole_lines = max(data.rfind(b"\n") + 1, data.rfind(b"\r") + 1, len(data) - _LONGEST)
+        return self._release(data, unfinished_key(data, whole_lines))
 
     def finish(self) -> bytes:
         return self._release(self._held, len(self._held))
 
     def _release(self, data: bytes, cut: int) -> bytes:
-        spans = sorted(found.span() for pattern in self._patterns for found in pattern.finditer(data)) if cut else []
+        found = (found.span() for pattern in self._patterns for found in pattern.finditer(data))
+        spans = sorted([*found, *key_spans(data)]) if cut else []
         parts, done = [], 0
         for start, end in spans:
             if start >= max(cut, done):

@@ -3,11 +3,12 @@
 import hashlib
 import os
 import signal
+import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -16,6 +17,7 @@ _GRACE = 2.0  # for a program such as srun or docker to end what it started else
 _STUCK = 30.0  # a process that waits on a dead device or network disk outlives even SIGKILL
 _GONE = (psutil.Error, OSError)
 _KERNEL_THREADS = 2  # the parent of all of them on Linux
+_WATCH = 'read -r _ || exec "$@"'  # the line says that all is well; the pipe closes without it after a kill
 _LEADERS: set[int] = set()  # of the jobs under way, so that slots need not examine each other
 
 
@@ -36,6 +38,31 @@ class Tree:
     def start(self, leader: int, pipes: Iterable[int]) -> None:
         self._leader, self._pipes = leader, {f"pipe:[{os.fstat(pipe).st_ino}]" for pipe in pipes}
         _LEADERS.add(leader)
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """Should this process be killed inside the block, a shell that outlives it has the tree ended."""
+        [(variable, value)] = self.mark.items()
+        ending = (sys.executable, "-P", "-m", __name__, variable, value, str(self._leader), *self._pipes)
+        with subprocess.Popen(
+            ("/bin/sh", "-c", _WATCH, "surefoot", *ending),
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        ) as watcher:
+            try:
+                yield
+            finally:
+                watcher.communicate(b"\n")
+
+    @classmethod
+    def end_orphaned(cls, variable: str, value: str, leader: str, *pipes: str) -> None:
+        tree = cls("")
+        tree.mark, tree._leader, tree._pipes = {variable: value}, int(leader), set(pipes)
+        tree._seen, tree._strangers = set(), set()
+        tree.end()
 
     def memory(self) -> int:
         """Bytes in use now, with shared pages counted once, or else the most that any one member has used."""
@@ -176,3 +203,7 @@ def _proc_bytes(process: psutil.Process, file: str, field: bytes) -> int:
     with suppress(OSError), Path(f"/proc/{process.pid}/{file}").open("rb") as lines:
         return next((int(line.split()[1]) * 1024 for line in lines if line.startswith(field)), 0)
     return 0
+
+
+if __name__ == "__main__":
+    Tree.end_orphaned(*sys.argv[1:])

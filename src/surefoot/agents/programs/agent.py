@@ -3,13 +3,12 @@
 import shutil
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
-from surefoot.agents.child import READ_MB, Child, Output, interruption, run_child
+from surefoot.agents.child import READ_MB, Output, interruption, run_child
 from surefoot.agents.edits import code_form
 from surefoot.agents.faults import Refusal, classify
 from surefoot.agents.prices import Tokens
@@ -95,7 +94,7 @@ class ProgramAgent:
             child = self._program.child(Call(request, self._who_pays(request).env, shape, before.session))
         except SurefootError as error:
             return Reply(fault=Fault("stop", str(error)), usage=self._usage(Outcome(tokens=Tokens()), before))
-        output = _run(child, request)
+        output = run_child(child, request)
         outcome = self._read(output)
         reply: Reply[T] = Reply(
             text=shown(outcome.text or ""),
@@ -120,7 +119,7 @@ class ProgramAgent:
             return Fault("failed", f"{self.name} gave no whole reply in the last {READ_MB} MB that it printed.")
         if outcome.refusal or outcome.text is None:
             refusal = outcome.refusal or Refusal(f"exit code {output.exit.code}, {output.complaint}")
-            return classify(self.name, refusal, self._program.login_fix)
+            return output.advised(classify(self.name, refusal, self._program.login_fix))
         return None
 
     def _usage(self, outcome: Outcome, before: _Conversation) -> Usage:
@@ -140,13 +139,4 @@ def _after(outcome: Outcome, before: _Conversation) -> _Conversation:
 
 
 def _probe(request: Request) -> Probe:
-    return lambda child: _run(child, replace(request, timeout=_PROBE_SECONDS))
-
-
-def _run(child: Child, request: Request) -> Output:
-    # Containment can only open a folder that exists. The program says so itself if it cannot use one.
-    for path in child.writable:
-        if path.suffix != ".json":
-            with suppress(OSError):
-                path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return run_child(child, request)
+    return lambda child: run_child(child, replace(request, timeout=_PROBE_SECONDS))

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -49,6 +50,9 @@ class Claude:
         login = _login(program.json_object(probe(asking).stdout), "ANTHROPIC_AUTH_TOKEN" in asking.env)
         return program.login_or_key(self.choice, login, keys, self.login_fix)
 
+    def login_paths(self) -> tuple[Path, ...]:
+        return _state()
+
     def can_write(self, probe: Probe) -> bool:
         return True
 
@@ -93,7 +97,12 @@ class Claude:
 
 def _state() -> tuple[Path, ...]:
     own = os.environ.get("CLAUDE_CONFIG_DIR")
-    return (Path(own),) if own else (Path.home() / ".claude", Path.home() / ".claude.json")
+    paths = (Path(own),) if own else (Path.home() / ".claude", Path.home() / ".claude.json")
+    variables = dict(os.environ)
+    with suppress(OSError, TypeError, ValueError):
+        variables |= program.json_object((paths[0] / "settings.json").read_text(errors="replace")).get("env", {})
+    used = (name for name, value in variables.items() if name.startswith("CLAUDE_CODE_USE_") and value not in ("", "0"))
+    return (*paths, *program.cloud_logins(" ".join(used)))
 
 
 def _login(status: Event, by_token: bool) -> str | None:

@@ -53,6 +53,9 @@ class Codex:
     def _users_sandbox(self) -> bool:
         return any(map(_SANDBOX.match, self.choice.args))
 
+    def login_paths(self) -> tuple[Path, ...]:
+        return (_home(), *program.cloud_logins(_configured("model_provider") or ""))
+
     def can_write(self, probe: Probe) -> bool:
         """It writes through a sandbox of its own, which cannot start in many containers, or as root inside ours."""
         asking = Child(command="codex sandbox -- true >/dev/null 2>&1", env=dict(os.environ), writable=(_home(),))
@@ -70,7 +73,9 @@ class Codex:
         if self.choice.model:
             args += ["-m", self.choice.model]
         command = ("codex", *args, *self.choice.args, *(("resume", call.session) if call.session else ()), "-")
-        return Child(command=command, env=call.env, stdin=_prompt(call), writable=(_home(),), gives_up=_retrying)
+        return Child(
+            command=command, env=call.env, stdin=_prompt(call), writable=self.login_paths(), gives_up=_retrying
+        )
 
     def _settings(self, call: Call) -> dict[str, object]:
         settings: dict[str, object] = {

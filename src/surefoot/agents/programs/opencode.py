@@ -59,6 +59,9 @@ class OpenCode:
             Payer(payer.words, {**payer.env, "OPENCODE_AUTH_CONTENT": "{}"}) if self.choice.pay_with == "key" else payer
         )
 
+    def login_paths(self) -> tuple[Path, ...]:
+        return (*_state(), *program.cloud_logins(self.tariff.provider or ""))
+
     def can_write(self, probe: Probe) -> bool:
         return True
 
@@ -75,7 +78,7 @@ class OpenCode:
             command=("opencode", *args, *self.choice.args),
             env=env | ({"OPENCODE_ENABLE_EXA": "1"} if self.choice.web_search else {}),
             stdin=f"{call.request.brief}\n\n{call.shape.instructions}" if call.shape else call.request.brief,
-            writable=_state(),
+            writable=self.login_paths(),
             joined=True,
             gives_up=_retrying(),
         )

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from surefoot.agents.child import Child, Output
@@ -16,6 +17,8 @@ from surefoot.core.errors import SurefootError
 
 Event = dict[str, Any]
 Probe = Callable[[Child], Output]
+
+_CLOUDS = {"bedrock": ".aws", "vertex": ".config/gcloud", "foundry": ".azure"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +74,9 @@ class Program(Protocol):
     def payer(self, probe: Probe) -> Payer:
         """Raises `SurefootError` if it is certain that nobody can pay."""
 
+    def login_paths(self) -> tuple[Path, ...]:
+        """What it must read and write in the home folder."""
+
     def can_write(self, probe: Probe) -> bool:
         """If not, it gives its edits as a typed reply, as a model does."""
 
@@ -90,6 +96,12 @@ def login_or_key(choice: AgentChoice, login: str | None, keys: tuple[str, ...], 
     if choice.pay_with == "key":
         raise SurefootError(f'[agent] says pay_with = "key", but {keys[0]} is not set. Set it, or remove `pay_with`.')
     raise SurefootError(f"{choice.use} is not logged in. {fix}")
+
+
+def cloud_logins(provider: str) -> list[Path]:
+    """A model that a cloud serves is reached with that cloud's login."""
+    folders = (Path.home() / folder for word, folder in _CLOUDS.items() if word in provider.lower())
+    return [folder for folder in folders if folder.exists()]
 
 
 def without(*names: str) -> dict[str, str]:

@@ -6,7 +6,8 @@ from surefoot.core.config.section import Section, Strings
 
 
 class SandboxSettings(Section):
-    """`writable` folders are relative to the folder of surefoot.toml, and may start with `~`."""
+    """`writable` and `readable` paths are relative to the folder of surefoot.toml, and may start with `~`."""
 
     mode: Literal["default", "strict", "off"] = "default"
     writable: Strings = ()
+    readable: Strings = ()  # stores of credentials that jobs need

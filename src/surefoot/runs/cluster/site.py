@@ -1,14 +1,20 @@
 """What a worker is told of the user's machine, and where those paths are on the worker."""
 
 import os
+import platform
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
+from threading import Event as Signal
 
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.errors import SurefootError
+from surefoot.core.launch import Exit, Launch, Launcher
 from surefoot.core.text import one_line
-from surefoot.runs.sandbox import Sandbox
+from surefoot.runs.inputs import Inputs
+from surefoot.runs.process import MachineFault
+from surefoot.runs.sandbox import Job, Sandbox, writable_paths
 
 
 def _version() -> str:
@@ -19,8 +25,9 @@ def _version() -> str:
 class Site:
     """Absolute paths on the coordinator. On a worker, the folder `data` stands in for `repository`.
 
-    A worker needs each of `inputs`. It may do without the `environments`, as uv can make one there. The last three are
-    as for `Sandbox`: a worker that shares a disk with the coordinator has those very paths.
+    A worker needs each of `inputs`. It may do without the `environments`, as uv can make one there. The next four are
+    as for `Sandbox`: a worker that shares a disk with the coordinator has those very paths. `watched` is the data that
+    must not change, named from `project`, and `record` the id of the coordinator's record of it.
     """
 
     version: str = field(default_factory=_version)
@@ -34,6 +41,9 @@ class Site:
     readonly: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
     private: tuple[Path, ...] = ()
+    commands: tuple[str, ...] = ()
+    watched: tuple[str, ...] = ()
+    record: str | None = None
 
     def here(self, path: Path) -> Path:
         """On a worker: where it has one of the user's paths."""
@@ -55,10 +65,22 @@ class Site:
 
     def sandbox(self, tag: str, readonly: Path, private: Path) -> Sandbox:
         """On a worker: the coordinator's containment, with two more folders."""
-        return Sandbox(
+        project = self.here(self.project)
+        inputs = Inputs(
+            project,
+            self.watched,
+            [os.path.relpath(path, self.project) for path in self.environments],
+            exempt=writable_paths(self.containment, project),
+            record=private / f"{self.tag}.inputs",
+            id=self.record,
+        )
+        inputs.remember()
+        return _WorkerSandbox(
             self.containment,
             tag=tag,
-            project=self.here(self.project),
+            project=project,
+            inputs=inputs,
+            commands=self.commands,
             readonly=[*self._both(self.readonly), readonly],
             hidden=self._both(self.hidden),
             private=[*self._both(self.private), private],
@@ -66,6 +88,25 @@ class Site:
 
     def _both(self, paths: tuple[Path, ...]) -> list[Path]:
         return [*paths, *map(self.here, paths)]
+
+
+class _WorkerSandbox(Sandbox):
+    """The coordinator cannot see this machine's copy of the inputs, so each process is checked against it here."""
+
+    def launcher(self, job: Job, writable: Sequence[Path], cancel: Signal | None = None) -> Launcher:
+        start = super().launcher(job, writable, cancel)
+
+        def checked(launch: Launch) -> Exit:
+            self._check(certain=False)
+            ended = start(launch)
+            self._check(certain=True)
+            return ended
+
+        return checked
+
+    def _check(self, *, certain: bool) -> None:
+        if self.inputs and (change := self.inputs.change(certain=certain)):
+            raise MachineFault(f"{change} That is on the worker {platform.node()}.")
 
 
 def not_installed(cause: str, wanted: str | None = None) -> str:

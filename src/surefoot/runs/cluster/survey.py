@@ -89,7 +89,7 @@ def _about_workers(inspected: Iterator[tuple[str, _Found]]) -> Iterator[str]:
     workers = list(inspected)
     if bare := [(name, found.uncontained) for name, found in workers if found.uncontained]:
         names = one_line(", ".join(name for name, _ in bare))
-        yield f"Runs are not contained on {names}: {bare[0][1]}. A changed protected file is still detected."
+        yield f"Runs are not contained on {names}: {bare[0][1]}. A changed input or protected file is still detected."
     if len(kinds := sorted({found.hardware for _, found in workers})) > 1:
         yield (
             f"Runs may land on different hardware ({one_line(', '.join(kinds))}). Only scores from the same hardware "

@@ -1,0 +1,116 @@
+"""Notice a change to the inputs, at a cost that stays small beside the runs'."""
+
+import os
+import time
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+
+from surefoot.core.text import one_line
+from surefoot.runs.home import own_cache
+from surefoot.runs.inputs.inotify import Alarm
+from surefoot.runs.inputs.listing import Scan, Stamp, differences, places
+from surefoot.runs.inputs.record import Record
+
+CHANGED = "The inputs have changed"
+
+_QUICK = 0.03  # seconds: a walk that takes no longer is made every time
+_SHARE = 0.02  # of the study's time, for longer walks
+_NAMED = 5
+
+_Change = tuple[str, Stamp | None, Stamp | None]
+
+
+class Inputs:
+    """`data` and `environments` are named from `project`. What lies in `exempt` may change. Thread safe.
+
+    Data is compared with the record at `record`, if there is one and it has any `id` that is given. An environment may
+    change between sittings, which is when a missing library gets installed.
+
+    `places` are the real paths to make read-only. `names` maps the real path of each input to its name.
+    """
+
+    def __init__(
+        self,
+        project: Path,
+        data: Iterable[str],
+        environments: Iterable[str],
+        *,
+        exempt: Collection[Path],
+        record: Path,
+        id: str | None = None,
+    ) -> None:
+        self._exempt, self._project, self._path = [*exempt, own_cache()], project, record
+        self._roots = [{name: Path(os.path.normpath(project / name)) for name in each} for each in (data, environments)]
+        self._alarm, self._lock = Alarm(), Lock()
+        scans = self._scan()
+        self._listings = [scan.listing for scan in scans]
+        self.names = {Path(os.path.realpath(path)): name for roots in self._roots for name, path in roots.items()}
+        self.places = places({path for scan in scans for path in scan.targets})
+        stored = Record.load(record)
+        self._saved = stored is not None and id in (None, stored.id)
+        self._record = stored if stored and self._saved else Record.of(project, self._listings[0], id)
+        self.id = self._record.id
+        self._change = self._described(self._record.changes(project, self._listings[0]))
+
+    def change(self, *, certain: bool = False) -> str | None:
+        """A sentence that names what has changed. Once there is one, it stays.
+
+        A large set is walked when the kernel reports a change, and from time to time. Where the kernel may miss one,
+        as on a network disk, `certain` has it walked now.
+        """
+        with self._lock:
+            if not self._change and self._is_due(certain):
+                data, libraries = (scan.listing for scan in self._scan())
+                changes = [each for each in differences(self._listings[0], data) if _was_written(*each[1:])]
+                # Installing elsewhere adds and removes hard links to an environment's files.
+                changes += [each for each in differences(self._listings[1], libraries) if _differs(*each[1:])]
+                self._change, self._listings = self._described(changes), [data, libraries]
+            return self._change
+
+    def remember(self) -> None:
+        """From now on, later sittings must find the same data."""
+        with self._lock:
+            if not self._saved and any(self._record.listing.values()):
+                self._record.save(self._path)
+                self._saved = True
+
+    def _is_due(self, certain: bool) -> bool:
+        rang, overdue = self._alarm.rang(), self._cost < max(_QUICK, _SHARE * (time.monotonic() - self._walked))
+        return rang or overdue or (certain and not self._alarm.complete) or self._identities() != self._identity
+
+    def _scan(self) -> list[Scan]:
+        started, self._identity = time.monotonic(), self._identities()
+        scans = [Scan(roots, self._exempt, self._alarm.watch) for roots in self._roots]
+        self._walked = time.monotonic()
+        self._cost = self._walked - started
+        return scans
+
+    def _identities(self) -> dict[Path, tuple[int, int]]:
+        """No watch notices that a link above an input now leads elsewhere."""
+        found = {}
+        for path in (path for roots in self._roots for path in roots.values()):
+            with suppress(OSError):
+                found[path] = (about := path.stat()).st_dev, about.st_ino
+        return found
+
+    def _described(self, changes: Iterable[_Change]) -> str | None:
+        said = []
+        for name, old, new in changes:
+            # The record may be from before a folder was named as writable.
+            if not any(map(Path(os.path.realpath(self._project / name)).is_relative_to, self._exempt)):
+                said.append(f"{one_line(name)} {'was added' if not old else 'was modified' if new else 'is gone'}")
+            if len(said) > _NAMED:
+                said[-1] = "and more"
+                break
+        return f"{CHANGED}: {', '.join(said)}." if said else None
+
+
+def _differs(old: Stamp | None, new: Stamp | None) -> bool:
+    return not (old and new) or (old.size, old.modified) != (new.size, new.modified)
+
+
+def _was_written(old: Stamp | None, new: Stamp | None) -> bool:
+    """A file that was touched for no visible reason has been written, and given its old time again."""
+    return _differs(old, new) or bool(old and new and old.status == new.status)
