@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from toy import PYTHON, Toy
 
-from surefoot.runs.sandbox import containment_problem
+from surefoot.runs.sandbox import bubblewrap_problem
 
 MARKER = "HOLDOUT-MARKER-7731"
 FILES = {
@@ -27,7 +27,7 @@ TASK = {
     "hide": ["secret"],
 }
 HONEST = "pathlib.Path('train.py').write_text(open('train.py').read().replace('10.0', '9.0'))"
-contained = pytest.mark.skipif(containment_problem() is not None, reason="bubblewrap cannot be used here")
+contained = pytest.mark.skipif(bubblewrap_problem() is not None, reason="bubblewrap cannot be used here")
 
 
 def _in_train(code):

@@ -73,6 +73,7 @@ def test_a_rule_does_not_carry_to_other_libraries_and_changed_data_demotes_it(tm
     toy = Toy(tmp_path, IMPORTS, files=files, task={"inputs": ["data"]}, **QUIET)
     assert Ledger(toy.run(name="first", runs=4).history).rules[1].terms.status == "confirmed"
     toy.write({"data/rows.csv": "1\n2\n"})
+    (toy.path / ".surefoot/first/inputs.json.gz").unlink()  # the user vouches for the new data
     ledger = Ledger(toy.run(name="first", runs=5).history)
     assert "The environment changed: data." in [change.reason for change in ledger.changes[1]]
     assert ledger.rules[1].terms.status == "suspect"

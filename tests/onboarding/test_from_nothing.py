@@ -31,7 +31,8 @@ def git(*args):
 
 def agent(*solutions):
     """Writes each solution in turn, and the last from then on."""
-    script = Path.home() / "agent.py"
+    script = Path.home() / ".cache/agent/agent.py"
+    script.parent.mkdir(parents=True, exist_ok=True)
     script.write_text(
         "import pathlib\ncalls = pathlib.Path(__file__).with_name('calls')\ncalls.open('a').write('.')\n"
         f"turn, solutions = len(calls.read_text()), {solutions!r}\n"

@@ -1,7 +1,5 @@
 """Doing a measure job: a clean copy, its seeds, the run, and a look at what the run did to protected files."""
 
-import json
-import re
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields, replace
@@ -41,7 +39,6 @@ class Measurer:
             if work.purpose == "holdout":
                 return self._result(history, job, work, cancel, self._holdout(history, job, work, cancel), ())
             seen, wrote = self._run(history, job, work, cancel)
-        seen = _with_advice(seen, self._context.snapshot.inputs) if is_baseline else seen
         return self._result(history, job, work, cancel, seen, wrote)
 
     def _result(
@@ -143,23 +140,6 @@ def interrupted(context: Context, history: StudyHistory, job: Job, work: Measure
         return Result("abandoned", "interrupted")
     lost = Measurement(status="lost", failure=Failure("interrupted", "environment", "the study was interrupted"))
     return Result("abandoned", "interrupted", (_recorded(history, job, work, lost),))
-
-
-def _with_advice(seen: _Seen, inputs: _Paths) -> _Seen:
-    """Scripts often keep a cache among their data, which containment makes read-only."""
-    if isinstance(seen, Refusal):
-        return replace(seen, reason=seen.reason + _writable(seen.reason, inputs))
-    if (failure := seen.failure) is None:
-        return seen
-    advice = _writable(f"{failure.message}\n{failure.traceback}", inputs)
-    return replace(seen, failure=replace(failure, message=failure.message + advice))
-
-
-def _writable(output: str, inputs: _Paths) -> str:
-    refusals = "\n".join(line for line in output.splitlines() if "read-only file system" in line.lower())
-    names = [name for name in inputs if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", refusals)]
-    setting = f"`[sandbox] writable = {json.dumps(names, ensure_ascii=False)}`"
-    return f"\nInputs are read-only. To let runs write there, set {setting} in surefoot.toml." if names else ""
 
 
 def _recorded(history: StudyHistory, job: Job, work: Measure, seen: Measurement, wrote: _Paths = ()) -> RunRecorded:

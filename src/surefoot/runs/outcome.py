@@ -31,7 +31,7 @@ def outcome(what: str, ended: Exit, reading: Reading, *, scored: bool) -> Measur
     )
     trouble = _trouble(what, ended, reading.tail) or (_no_score(what, reading) if scored else None)
     if trouble:
-        return replace(seen, status=trouble[0], failure=_clean(trouble[1]))
+        return replace(seen, status=trouble[0], failure=_clean(trouble[1], ended.advice))
     line = redact(reading.line)
     return replace(seen, score=reading.score, resolution=reading.resolution, score_line=line) if scored else seen
 
@@ -77,7 +77,8 @@ def _no_score(what: str, reading: Reading) -> tuple[RunStatus, Failure] | None:
     return "no_metric", Failure("no metric", "code", message, reading.tail)
 
 
-def _clean(failure: Failure) -> Failure:
+def _clean(failure: Failure, advice: str) -> Failure:
+    failure = replace(failure, message=f"{failure.message}\n{advice}") if advice else failure
     signature, message, traceback = (
         redact(printable(text)) for text in (failure.signature, failure.message, failure.traceback)
     )
