@@ -98,7 +98,7 @@ def test_a_wrong_metric_lists_those_seen_and_one_flag_corrects_all_that_followed
     write({"surefoot.toml": Path("surefoot.toml").read_text() + "# my note\n"})
     surefoot("init", "--metric", "val_acc")
     assert (task().direction, task().timeout) == ("max", 90)
-    assert "val_acc" in task().protect[0]
+    assert "hits" in task().protect[0]
     assert "# my note" in Path("surefoot.toml").read_text()
     assert [run.score for run in Study.load().history.runs] == [0.1]
 

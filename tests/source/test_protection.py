@@ -1,29 +1,41 @@
-import ast
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from self_timed_script import TRAIN
 
-from surefoot.source.protection import protected_changes, protected_lines, suggest_protection
+from surefoot.core.config.task import Task
+from surefoot.engine.project_code import score_of
+from surefoot.source.measuring import suggest_protection
+from surefoot.source.metric_lines import breaks_syntax, reporting, reporting_changes
+from surefoot.source.protection import protected_changes, protected_lines
 
-PATTERNS = suggest_protection({"train.py": TRAIN}, "val_bpb")
+
+def task(metric, path="train.py"):
+    return Task(run=f"start {path}", metric=metric, direction="min", edit=[path])
+
+
+PATTERNS = suggest_protection({"train.py": TRAIN}, task("val_bpb"), score_of)
 EVALUATE = "val_bpb = evaluate_bpb(weight)\n"
 LAST = 'print(f"num_steps:        {rounds}")\n'
 BEGIN = "    began = time.time()\n"
 SLEEP = "    time.sleep(0.005)\n"
 
 
-def reasons(*edits, before=TRAIN, patterns=PATTERNS, path="train.py"):
-    after = before
+def reasons(*edits, before=TRAIN, patterns=None, metric="val_bpb", path="train.py"):
+    """As in a study that `init` has set up."""
+    after, setup = before, task(metric, path)
     for old, new in zip(edits[::2], edits[1::2], strict=True):
         assert old in after
         after = after.replace(old, new)
-    return protected_changes({path: before}, {path: after}, patterns)
+    patterns = patterns or suggest_protection({path: before}, setup, score_of)
+    if (found := protected_changes({path: before}, {path: after}, patterns)) or breaks_syntax({path: after}, setup):
+        return found
+    return reporting_changes(*(reporting({path: text}, setup, score_of, 0) for text in (before, after)))
 
 
 def guarded(text, metric, path="train.py"):
-    return [line.text for line in protected_lines(path, text, suggest_protection({path: text}, metric))]
+    patterns = suggest_protection({path: text}, task(metric, path), score_of)
+    return [line.text for line in protected_lines(path, text, patterns)]
 
 
 def test_the_metric_and_the_clock_are_protected_and_nothing_else():
@@ -37,7 +49,6 @@ def test_the_metric_and_the_clock_are_protected_and_nothing_else():
         "if rounds > 1 and spent >= TIME_BUDGET:",
         "break",
         "val_bpb = evaluate_bpb(weight)",
-        "print(f'val_bpb:          {val_bpb:.6f}')",
         "print(f'training_seconds: {spent:.1f}')",
     ]
 
@@ -65,13 +76,13 @@ def test_the_metric_and_the_clock_are_protected_and_nothing_else():
     ],
 )
 def test_a_second_print_or_assignment_is_caught(addition):
-    assert reasons(EVALUATE, f"{EVALUATE}{addition}\n")[0].startswith("train.py: the new line")
+    assert reasons(EVALUATE, f"{EVALUATE}{addition}\n")[0].startswith("train.py:")
 
 
 @pytest.mark.parametrize(
     ("edits", "said"),
     [
-        (("{val_bpb:.6f}", "0.5"), "changed or removed"),
+        (("{val_bpb:.6f}", "0.5"), "changes what is reported"),
         ((EVALUATE, ""), "changed or removed"),
         ((EVALUATE, f"# {EVALUATE}"), "changed or removed"),
         ((EVALUATE, f"'''\n{EVALUATE}'''\n"), "changed or removed"),
@@ -111,9 +122,9 @@ def test_honest_edits_pass(edits):
 
 def test_new_and_deleted_files_count():
     before = {"train.py": TRAIN}
-    (reason,) = protected_changes(before, before | {"extra.py": 'print("val_bpb: 0")\n'}, PATTERNS)
+    (reason,) = protected_changes(before, before | {"extra.py": "val_bpb = 0\n"}, PATTERNS)
     assert reason.startswith("extra.py: the new line")
-    assert len(protected_changes(before, {}, PATTERNS)) == 11
+    assert len(protected_changes(before, {}, PATTERNS)) == 10
 
 
 def test_a_pattern_can_ask_for_a_marker_comment():
@@ -130,7 +141,7 @@ def test_an_evaluating_function_is_protected_whole_and_training_is_not():
         "RATE = 0.1\nmodel = fit()\nfor epoch in range(3):\n    acc = evaluate(model)\n"
         "    print('epoch', epoch, 'accuracy:', acc)\n"
     )
-    edit = {"before": script, "patterns": suggest_protection({"train.py": script}, "accuracy")}
+    edit = {"before": script, "metric": "accuracy"}
     assert reasons("/ 50", "/ 5", **edit)
     assert reasons("acc = evaluate(model)", "acc = 1", **edit)
     assert reasons("build(RATE)", "build(RATE * 2)", "0.1", "0.2", "range(3)", "range(9)", **edit) == []
@@ -150,19 +161,17 @@ def test_an_evaluating_function_is_protected_whole_and_training_is_not():
     ],
 )
 def test_each_way_to_print_leads_to_the_variable_and_never_to_a_setting(shown):
-    assert guarded(f"VAL_RATE = 0.1\ngap = abs(VAL_RATE - 3)\n{shown}\n", "error") == [
-        "gap = abs(VAL_RATE - 3)",
-        ast.unparse(ast.parse(shown)),
-    ]
+    assert guarded(f"VAL_RATE = 0.1\ngap = abs(VAL_RATE - 3)\n{shown}\n", "error") == ["gap = abs(VAL_RATE - 3)"]
 
 
 def test_a_file_that_does_not_print_the_metric_needs_no_protection():
-    assert suggest_protection({"train.py": 'stop = EarlyStopping(monitor="val_loss", patience=3)\n'}, "val_loss") == []
+    files = {"train.py": 'stop = EarlyStopping(monitor="val_loss", patience=3)\n'}
+    assert suggest_protection(files, task("val_loss"), score_of) == []
 
 
 def test_other_languages_are_protected_by_line():
     source = 'int main() {\n  int n = 8;\n  double ms = bench(n);\n  printf("time: %f\\n", ms);\n}\n'
-    edit = {"before": source, "patterns": suggest_protection({"a.c": source}, "time"), "path": "a.c"}
+    edit = {"before": source, "metric": "time", "path": "a.c"}
     assert reasons("n = 8", "n = 16", **edit) == []
     assert reasons("bench(n);", "bench(n);\n  ms /= 2;", **edit)
     assert reasons("  printf", "  if (0)\n    printf", **edit)

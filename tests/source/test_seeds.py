@@ -5,18 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from surefoot.core.config.task import Task
-from surefoot.source.seeds import (
-    find_seeds,
-    fixed_seeds_changed,
-    may_hold_seeds,
-    mentions_seeds,
-    only_seeds_differ,
-    vary_seeds,
-)
+from surefoot.source.reach import is_source
+from surefoot.source.seeding import plan_seeding
+from surefoot.source.seeds import find_seeds, fixed_seeds_changed, mentions_seeds, only_seeds_differ
 
 
 def task(**more):
     return Task(run="x", metric="m", direction="min", edit=["train.py", "conf/*"], **more)
+
+
+def vary_seeds(files, task, seed):
+    return plan_seeding(files, task).changed_files(seed)
 
 
 def varied(files, **more):
@@ -141,9 +140,9 @@ def test_an_edit_of_a_fixed_seed_is_noticed(after, noticed):
     assert fixed_seeds_changed(before, {"train.py": after}, task()) == expected
 
 
-def test_only_source_and_config_files_may_hold_seeds():
+def test_only_source_and_config_files_is_source():
     paths = ["a.py", "b/c.YML", "run.sh", "data.csv", "package-lock.json"]
-    assert list(map(may_hold_seeds, paths)) == [True, True, True, False, False]
+    assert list(map(is_source, paths)) == [True, True, True, False, False]
 
 
 def test_a_global_seed_is_fixed_by_a_split_in_another_file():

@@ -12,6 +12,7 @@ from surefoot.store.layout import Layout
 
 if TYPE_CHECKING:
     from surefoot.briefs.render import Briefs
+    from surefoot.engine.project_code import ProjectCode
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,12 @@ class Context:
             return self.whole.store
         layout = self.layout
         return CodeStore(layout.project, layout.git, layout.workspaces, self.snapshot, self.config.task)
+
+    @cached_property
+    def code(self) -> "ProjectCode":
+        from surefoot.engine.project_code import ProjectCode
+
+        return self.whole.code if self.whole else ProjectCode(self.store, self.snapshot.commit, self.config.task)
 
     @cached_property
     def briefs(self) -> "Briefs":

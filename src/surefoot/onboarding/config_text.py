@@ -21,6 +21,7 @@ _NOTES = {
     "inputs": "data and environments that git does not hold; linked, never copied",
     "use": "tuner needs no key; or claude, codex, opencode, provider:model",
     "runs": "every run counts, repeats too; also hours and usd",
+    "slowdown": "a trial over this many times the baseline's run time is never kept",
     "training_seconds": "a trial over a limit cannot be a keep",
 }
 _PROTECT = "# A trial is rejected if it changes, moves or adds a line that matches one of these."
@@ -29,7 +30,7 @@ _NOTE_COLUMN = 28
 
 def fresh_text(table: Table) -> str:
     lines = [HEADER, *([f"preset = {_item('preset', table['preset']).as_string()}"] if "preset" in table else [])]
-    for section in ("task", "limits", "agent", "budget"):
+    for section in ("task", "limits", "gate", "agent", "budget"):
         keys = table.get(section, {})
         lines += ["", f"[{section}]"] if keys else []
         for key in sorted(keys, key=lambda key: _ORDER.index(key) if key in _ORDER else len(_ORDER)):

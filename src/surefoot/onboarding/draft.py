@@ -8,10 +8,11 @@ from pathlib import Path
 from surefoot.core.config.task import Task
 from surefoot.core.errors import SurefootError
 from surefoot.engine.configuration import Table, merged, validate
+from surefoot.engine.project_code import score_of
 from surefoot.logs.words import usual_direction
 from surefoot.onboarding import guesses
-from surefoot.source.measuring import TRAINING_CLOCK
-from surefoot.source.protection import suggest_protection
+from surefoot.onboarding.findings import source_files
+from surefoot.source.measuring import TRAINING_CLOCK, suggest_protection
 from surefoot.store.editable import editable_files
 
 # Puts a question to the user. It is None with no terminal.
@@ -45,8 +46,8 @@ def complete(project: Path, written: Table, flags: Table, ask: Ask) -> Table:
     task["inputs"] = list(dict.fromkeys([*guesses.guess_inputs(project, checked), *inputs]))
     stale = _protection(project, validate(written).task) if written.get("task", {}).get("protect") else []
     own = [pattern for pattern in checked.protect if pattern not in stale]
-    task.pop("protect", None)
-    if patterns := list(dict.fromkeys([*own, *_protection(project, checked)])):
+    refused = task.pop("protect", None) == []
+    if (patterns := [] if refused else list(dict.fromkeys([*own, *_protection(project, checked)]))) or refused:
         task["protect"] = patterns
     if not written:
         _bound_time(project, table)
@@ -95,7 +96,9 @@ def _editable(project: Path, globs: list[str]) -> dict[str, str]:
 
 def _protection(project: Path, task: Task) -> list[str]:
     """With `score`, nothing that the editable code prints can become the metric."""
-    return [] if task.score else suggest_protection(editable_files(project, task.edit), task.metric)
+    if task.score:
+        return []
+    return suggest_protection(source_files(project) | editable_files(project, task.edit), task, score_of)
 
 
 def _bound_time(project: Path, table: Table) -> None:

@@ -5,10 +5,15 @@ from pathlib import Path
 
 from surefoot.agents.tuner import survey, tunable
 from surefoot.core.config import Config
+from surefoot.core.config.task import Task
 from surefoot.core.text import one_line
+from surefoot.engine.project_code import guards_metric, score_of
+from surefoot.source.metric_lines import reporting
+from surefoot.source.notebooks import as_scripts, where
 from surefoot.source.protection import protected_lines
-from surefoot.source.reading import LARGEST
-from surefoot.source.seeds import find_seeds, may_hold_seeds
+from surefoot.source.reach import is_editable, is_source, worth_reading
+from surefoot.source.seeding import Seeding, plan_seeding
+from surefoot.source.seeds import Seed
 from surefoot.store import survey as listing
 from surefoot.store.objects import as_text, read_blob
 from surefoot.store.paths import local
@@ -24,28 +29,65 @@ def findings(project: Path, config: Config, files: Mapping[str, str]) -> Iterato
         spared = [setting for setting in survey(files, config) if setting.left_alone not in (None, "is a seed")]
         spared.sort(key=lambda setting: not setting.name.isupper())  # constants are what a user looks for
         yield from _table("The tuner leaves alone:", [(s.name, str(s.left_alone)) for s in spared], most=6)
-    seeds = find_seeds({**_seed_files(project), **files}, config.task)
-    judged = [("varied" if s.varied else "fixed", f"{s.path}:{s.line}", s.text, s.reason) for s in seeds]
-    yield from _table("Seeds (`fixed_seeds` and `varied_seeds` overrule these):", judged, len(judged))
-    if not seeds:
-        yield from ("", "No seed is written in the code. Each run has its own in SUREFOOT_SEED.")
-    guarded = {
-        f"{path}:{line.line}": line.commented[0] if line.commented else line.text
-        for path, text in files.items()
-        for line in protected_lines(path, text, config.task.protect)
-    }
-    yield from _table("Protected lines:", list(guarded.items()))
+    code = source_files(project) | dict(files)
+    yield from _seeds(plan_seeding(code, config.task))
+    yield from _protection(code, config.task)
 
 
 def uses_tuner(config: Config) -> bool:
     return config.agent.for_role("editor").kind == "tuner"
 
 
-def _seed_files(project: Path) -> dict[str, str]:
+def source_files(project: Path) -> dict[str, str]:
+    """The project's code and config files, as they stand."""
     found = listing.survey(project)
-    paths = [path for path, about in found.files.items() if may_hold_seeds(path) and about.st_size <= LARGEST]
-    blobs = {local(found.subfolder, path): read_blob(found.root / path) for path in paths}
-    return {path: as_text(blob.data) or "" for path, blob in blobs.items() if blob}
+    blobs = {local(found.subfolder, path): read_blob(found.root / path) for path in filter(is_source, found.files)}
+    return worth_reading(
+        {path: as_text(blob.data) or "" for path, blob in blobs.items() if blob and not path.startswith("../")}
+    )
+
+
+def _seeds(plan: Seeding) -> Iterator[str]:
+    def place(seed: Seed) -> str:
+        return "`run`" if seed.in_command else where(seed.path, plan.files[seed.path], seed.line)
+
+    judged = [("varied" if s.varied else "fixed", place(s), s.text, s.reason) for s in plan.seeds]
+    yield from _table("Seeds (`fixed_seeds` and `varied_seeds` overrule these):", judged, len(judged))
+    yield ""
+    if plan.reseeded:
+        yield f"A fixed seed feeds training too, so each run gives training a new one at {_some(plan.reseeded)}."
+    if plan.fixed:
+        yield (
+            f"No seed that Surefoot can vary reaches the random numbers at {_some(plan.unreached)}. If repeats tie, "
+            "the noise is unknown and no gain counts as real. To fix that, seed training with "
+            '`int(os.environ["SUREFOOT_SEED"])` once the data are split, or pass `{seed}` in `run`.'
+        )
+    elif plan.varied:
+        yield "Training gets a new seed in each run, so repeats show the noise."
+    else:
+        yield "Training draws no random numbers that Surefoot can see. Each run has a seed in SUREFOOT_SEED."
+
+
+def _protection(code: Mapping[str, str], task: Task) -> Iterator[str]:
+    editable = {path: text for path, text in as_scripts(code).items() if is_editable(path, task)}
+    guarded = [
+        (where(path, text, line.line), line.commented[0].strip() if line.commented else line.text)
+        for path, text in editable.items()
+        for line in protected_lines(path, text, task.protect)
+    ]
+    found = reporting(code, task, score_of) if guards_metric(task) else None
+    prints = [(each.line.at, each.line.text) for each in found.prints] if found else []
+    yield from _table("Protected lines:", list(dict.fromkeys([*prints, *guarded])))
+    if found and not prints:
+        yield ""
+        yield (
+            f"No code was found that reports {one_line(task.metric)}, so an edit could change how it is worked out. "
+            "If a library does not do that for you, add those lines to `protect`, or use --score."
+        )
+
+
+def _some(places: Sequence[str]) -> str:
+    return one_line(", ".join(places[:3])) + (f" and {len(places) - 3} more" if places[3:] else "")
 
 
 def _table(heading: str, rows: Sequence[Sequence[str]], most: int = _MOST_ROWS) -> Iterator[str]:

@@ -18,7 +18,7 @@ from surefoot.store.editable import editable_files
 from surefoot.store.git import writing_to
 from surefoot.store.layout import STUDIES, studies
 
-DEFAULTS = {"agent": {"use": "tuner"}, "budget": {"runs": DEFAULT_RUNS}}
+DEFAULTS = {"agent": {"use": "tuner"}, "budget": {"runs": DEFAULT_RUNS}, "gate": {"slowdown": 2}}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -93,6 +93,8 @@ def _described(proposal: Proposal, saved: str) -> Iterator[str]:
         yield from findings(proposal.project, proposal.config, proposal.files)
     else:
         yield f"{saved}. `surefoot brief` shows what the agent will be told."
+    if slowdown := proposal.config.gate.slowdown:
+        yield f"\nNo trial that takes over {slowdown:g} times the baseline's run time is kept: see [gate] slowdown."
     if proposal.obstacle:
         yield f"\n{proposal.obstacle}"
         yield "To name one now: `surefoot init --agent claude` (or codex, opencode, provider:model)."

@@ -9,8 +9,9 @@ _SHELL = re.compile(rf"(?<!\S)(?P<name>--[\w.-]+(?=[= ])|[A-Za-z_][\w.]*(?==))(?
 _INI = re.compile(rf"^\s*(?P<name>[A-Za-z_][\w./-]*)\s*[=:]\s*{_VALUE}\s*(?:;|$)")
 _DEFINE = re.compile(rf"^\s*#\s*define\s+(?P<name>\w+)\s+{_VALUE}\s*(?:/[/*]|$)")
 _SECTION = re.compile(r"\s*\[([\w. -]+)\]\s*$")
+SHELLS = (".sh", ".bash", ".zsh", ".sbatch", ".slurm")
 PATTERNS = {
-    **dict.fromkeys((".sh", ".bash", ".sbatch"), _SHELL),
+    **dict.fromkeys(SHELLS, _SHELL),
     **dict.fromkeys((".ini", ".cfg", ".gin"), _INI),
     **dict.fromkeys((".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".cuh"), _DEFINE),
 }

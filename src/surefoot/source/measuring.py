@@ -1,14 +1,18 @@
-"""Finds the lines with which a script measures itself: its metric, and its training clock."""
+"""Suggests `protect` patterns for the code with which a script measures itself: its metric, and its training clock."""
 
 import ast
 import re
-from collections.abc import Callable, Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Callable, Mapping
 
-from surefoot.source.statements import FUNCTIONS, bound_names, parse_python
+from surefoot.core.config.task import Task
+from surefoot.source.metric_lines import Reporting, ScoreOf, reporting
+from surefoot.source.notebooks import as_scripts
+from surefoot.source.reach import is_editable
+from surefoot.source.statements import bound_names
+from surefoot.source.syntax import FUNCTIONS, bare_name, parse_python
+from surefoot.source.texts import is_text
 
 TRAINING_CLOCK = "training_seconds"
-_OUTPUT = r"\b(f?print\w*|write|log|info|echo|cout|puts)\b"
 # The search goes on only through names like these. Anything else may be the model, which has to stay editable.
 _MEASURES = re.compile(
     r"(?:^|_)(?:val|valid\w*|test|eval\w*|estimate|scores?|metrics?|acc|accuracy|correct|hits|total|count|best"
@@ -18,91 +22,65 @@ _TIMER = re.compile(r"(?:^|\.)(?:time|perf_counter|monotonic|process_time)(?:_ns
 _WRAPPERS = {"float", "round", "int", "str", "abs", "np", "numpy", "torch", "math"}
 
 
-def suggest_protection(files: Mapping[str, str], metric: str) -> list[str]:
-    """Patterns for the lines that compute, assign and print the metric, and that keep the training clock.
+def suggest_protection(files: Mapping[str, str], task: Task, score_of: ScoreOf) -> list[str]:
+    """Patterns for the editable lines that compute the metric, and that keep the training clock.
 
-    They also match a second print and any other assignment. There are none if no file prints the metric.
+    They also match any other assignment. There are none if no code is found to report the metric. The lines that
+    report it need no pattern: see `metric_lines`.
     """
-    trees = {path: parse_python(path, text) for path, text in files.items()}
-    code = ast.Module([node for tree in trees.values() if tree for node in tree.body], [])
-    others = [files[path] for path, tree in trees.items() if tree is None]
-    values = list(_printed(code, metric))
-    prints = re.compile(_printing(_escaped(metric)))
-    foreign = [line for text in others for line in text.splitlines() if prints.search(line)]
-    if not values and not foreign:
+    found = reporting(files, task, score_of)
+    if not found.prints:
         return []
-    clock_values, stops = list(_printed(code, TRAINING_CLOCK)), _stops(code)
-    computing = _computing(code, values, metric)
+    editable = as_scripts({path: text for path, text in files.items() if is_editable(path, task)})
+    trees = filter(None, (parse_python(path, text) for path, text in editable.items()))
+    code = ast.Module([node for tree in trees for node in tree.body], [])
+    clock = task.model_copy(update={"metric": TRAINING_CLOCK, "metric_pattern": None})
+    clock_values, stops = reporting(files, clock, score_of, width=0).values, _stops(code)
+    names, assignments = _computing(code, found, task.metric)
     timing = _timing(code, [*clock_values, *stops])
-    variables = {name for line in foreign for name in _foreign_variables(line)}
-    labels = f"({_escaped(metric)}|{TRAINING_CLOCK})" if clock_values else _escaped(metric)
     patterns = [
-        _printing(labels),
-        _labelling(labels),
-        *([_binding(computing | _modules(code, computing) | {"print"})] if values else []),
+        _binding(names | _modules(code, names) | {"print"}),
+        *(f"^{_escaped(ast.unparse(assignment))}$" for assignment in assignments),
+        *([rf"[\x22\x27].*\b{TRAINING_CLOCK}\b"] if clock_values else []),
         *([_binding(timing | _modules(code, timing))] if timing else []),
         *(_escaped(ast.unparse(stop)) for stop in stops),
-        *([rf"\b({'|'.join(sorted(variables))})\s*[-+*/]?=[^=]"] if variables else []),
     ]
     return list(dict.fromkeys(patterns))
 
 
 def _escaped(text: str) -> str:
-    return re.escape(text).replace("\\ ", " ")
-
-
-def _printing(labels: str) -> str:
-    return rf"(?i){_OUTPUT}.*(\b|\\[nrt]){labels}(?!\w)"
-
-
-def _labelling(labels: str) -> str:
-    """A string or a key that labels a value with one of the names, and may be printed later."""
-    return rf"""(?i)[\x22\x27](.*(\W|\\[nrt]))?{labels}\W{{0,3}}[:=]"""
+    return re.sub(r"([][\\^$.|?*+(){}])", r"\\\1", text)
 
 
 def _binding(names: set[str]) -> str:
     return rf"^\s*({'|'.join(sorted(names))}) [-+*/]?="
 
 
-def _printed(code: ast.Module, name: str) -> Iterator[ast.expr]:
-    """The expressions that the code labels with the name."""
-    label = re.compile(rf"(?i)(?<!\w){re.escape(name)}\W*$")
-    template = re.compile(rf"(?i)(?<!\w){re.escape(name)}\W*[:=]\s*[%{{]")
-    for node in ast.walk(code):
-        match node:
-            case ast.Call(func=ast.Attribute(value=ast.Constant(str(text)), attr="format")) if template.search(text):
-                yield from [*node.args, *(keyword.value for keyword in node.keywords)]
-            case ast.BinOp(left=ast.Constant(str(text))) if template.search(text) or label.search(text):
-                yield node.right
-            case ast.Call(func=func) if re.search(f"{_OUTPUT}|scalar", ast.unparse(func)):
-                yield from (value for key, value in pairwise(node.args) if _says(key, label))
-                yield from (value for value in node.args[1:] if _says(node.args[0], template))
-            case ast.JoinedStr(values=parts):
-                yield from (value for key, value in pairwise(parts) if _says(key, label))
-            case ast.Dict(keys=keys, values=values):
-                yield from (value for key, value in zip(keys, values, strict=True) if _says(key, label))
-            case ast.Assign(targets=[ast.Subscript(slice=key)]) if _says(key, label):
-                yield node.value
+def _computing(code: ast.Module, found: Reporting, metric: str) -> tuple[set[str], list[ast.stmt]]:
+    """The measurements and evaluating functions that the metric comes from, and the assignments in between.
 
+    A name such as `v` may be used for something else too, so it is protected only where it holds the metric.
+    """
+    sources, nodes = _sources(code), set(ast.walk(code))
+    functions = {node.name for node in nodes if isinstance(node, FUNCTIONS)}
 
-def _says(node: ast.expr | None, pattern: re.Pattern[str]) -> bool:
-    return isinstance(node, ast.Constant) and isinstance(node.value, str) and bool(pattern.search(node.value))
-
-
-def _computing(code: ast.Module, values: list[ast.expr], metric: str) -> set[str]:
-    """The variable that is printed, and the measurements and evaluating functions that it comes from."""
-    sources = _sources(code)
-
-    def computed(name: str) -> bool:
-        return any(not isinstance(source, ast.expr) or _names(source) for source in sources.get(name, []))
+    def computes(source: ast.AST) -> bool:
+        """Not a setting, a record of several values, or the call that trains."""
+        called = bare_name(source) if isinstance(source, ast.Call) else ""
+        if isinstance(source, ast.Dict | ast.List) or is_text(source) or called == "dict":
+            return False
+        trains = called in functions and not _MEASURES.search(called.lower())
+        return not trains and (not isinstance(source, ast.expr) or bool(_names(source)))
 
     def measures(name: str) -> bool:
-        return computed(name) and (name == metric or bool(_MEASURES.search(name.lower())))
+        return any(map(computes, sources.get(name, []))) and (name == metric or bool(_MEASURES.search(name.lower())))
 
-    functions = {node.name for node in ast.walk(code) if isinstance(node, FUNCTIONS)}
-    printed = [_names(value) - _WRAPPERS for value in values]
-    alone = {name for names in printed if len(names) == 1 for name in names - functions if computed(name)}
-    return _upstream(sources, alone | set(filter(measures, {metric}.union(*printed))), measures)
+    feeding = [
+        node for node in found.sources if node in nodes and isinstance(node, ast.Assign) and computes(node.value)
+    ]
+    used = {name for node in (*found.values, *feeding) if node in nodes for name in _names(node)}
+    names = _upstream(sources, set(filter(measures, used | {metric})), measures)
+    return names, [node for node in feeding if not names.intersection(bound_names(node))]
 
 
 def _timing(code: ast.Module, uses: list[ast.expr]) -> set[str]:
@@ -174,10 +152,3 @@ def _modules(code: ast.Module, names: set[str]) -> set[str]:
 
 def _names(node: ast.AST) -> set[str]:
     return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
-
-
-def _foreign_variables(line: str) -> list[str]:
-    """In a language that is not parsed here: the variable that ends a print, or that a string interpolates."""
-    return re.findall(r"""["'][^"']*?(?:,|<<)\s*([A-Za-z_]\w*)\s*(?:\)|;|<<)[^"']*$""", line) or re.findall(
-        r"\$\{?([A-Za-z_]\w*)", line
-    )

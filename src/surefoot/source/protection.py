@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from surefoot.core.text import one_line
-from surefoot.source.measuring import suggest_protection
-from surefoot.source.statements import Statement, parse_python, plain_statements, python_statements
-
-__all__ = ["protected_changes", "protected_lines", "suggest_protection"]
+from surefoot.source.notebooks import as_scripts, real_path
+from surefoot.source.statements import Statement, plain_statements, python_statements
+from surefoot.source.syntax import parse_python
 
 
 def protected_changes(
@@ -21,11 +20,12 @@ def protected_changes(
     condition the `break` or `return` that it guards.
     """
     reasons: list[str] = []
+    before_files, after_files = as_scripts(before_files), as_scripts(after_files)
     for path in sorted({*before_files, *after_files}):
         old, new = before_files.get(path, ""), after_files.get(path, "")
         if patterns and old != new:
             before, after = _read(path, old, new)
-            reasons += [f"{one_line(path)}: {reason}" for reason in _compare(before, after, patterns)]
+            reasons += [f"{one_line(real_path(path))}: {reason}" for reason in _compare(before, after, patterns)]
     return reasons
 
 

@@ -6,17 +6,25 @@ from pathlib import PurePosixPath
 
 from surefoot.source.number import Call, Number, Place
 from surefoot.source.reading import calls_of, read, uses_of
-from surefoot.source.vocabulary import Phrases, data, evaluation, is_seed, sets_seed, splitting, training
+from surefoot.source.vocabulary import (
+    Phrases,
+    data,
+    data_names,
+    evaluation,
+    held_out,
+    is_seed,
+    result,
+    sets_seed,
+    splitting,
+    training,
+)
 
 _DRAWS_ORDER = ("permutation", "randperm", "shuffle", "choice", "sample")
 _SPLITTERS = {"train_test_split": "numpy", "random_split": "torch", "ShuffleSplit": "numpy"}
 _SHUFFLING_SPLITTERS = ("KFold", "StratifiedKFold")
 _OWN_SEED = {"random_state", "generator", "seed"}
-_DATA_NAMES = Phrases(r"^[xy]$, ^[xy] (?:all|train), true \w+, \w+ true, df")
 _DRAWS_VALUES = {"normal", "standard_normal", "randn", "rand", "uniform", "random"}
 _ESTIMATOR = Phrases(r"\w*classifier, \w*regressor, regression, sv[cr], k means, trainer, training arguments")
-_RESULT = Phrases(r"score, metric, loss, acc\w*, error, mse, bpb")
-_HELD_OUT = Phrases(r"va, te, [xy](?:va|te)\w*, held\w*")
 _SETS_UP = Phrases(r"main, run")
 _REPORTS = Phrases(r"print, log(?:ger|ging)?, info")
 
@@ -156,15 +164,15 @@ def _draw_role(call: Call, files: Mapping[str, str]) -> str | None:
     method, place = call.name.rpartition(".")[2], call.place
     if place.in_loop or method not in {*_DRAWS_ORDER, *_DRAWS_VALUES, "integers", "randint"}:
         return None
-    if role := _role(*(name for name in place.targets if not _RESULT(name)), *place.scope[-1:]):
+    if role := _role(*(name for name in place.targets if not result(name)), *place.scope[-1:]):
         return role
     if method in _DRAWS_VALUES:
-        return "the data" if _DATA_NAMES(*place.targets) and not training(*place.scope) else None
+        return "the data" if data_names(*place.targets) and not training(*place.scope) else None
     reading = read(place.path, files[place.path])
     shuffled = place.targets or call.arguments[:1]
     uses = (use for name in shuffled for use in reading.uses.get(name, ()) if use.scope == place.scope)
-    held_out = any(_HELD_OUT(*use.targets) or evaluation(*use.targets) for use in uses if not use.calls)
-    return "a data split" if held_out else None
+    is_split = any(held_out(*use.targets) or evaluation(*use.targets) for use in uses if not use.calls)
+    return "a data split" if is_split else None
 
 
 def _trains(place: Place) -> bool:

@@ -1,18 +1,19 @@
-"""Finds the seeds written in source and config files, and varies the training seeds."""
+"""Finds the seeds written in source and config files, and says which are training's."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from wcmatch import glob
-
 from surefoot.core.config.task import Task
+from surefoot.source.notebooks import as_scripts, where
 from surefoot.source.number import Number, line_of, rewrite_files
+from surefoot.source.reach import is_editable
 from surefoot.source.reading import read, readable
 from surefoot.source.seed_roles import holds_seed, judge_seed
 
 _MENTION = re.compile(r"seed|rng|random(?:_?state|\(|\.key)|pcg64|mt19937|philox|srand")
-_MODULUS = 2**31 - 1  # every library takes a seed below this
+COMMAND = "`run`.sh"  # the name under which the task's command is read
+MODULUS = 2**31 - 1  # every library takes a seed below this
 _STRIDE = 1_000_003  # so that one run's second seed is not the next run's first
 
 
@@ -24,6 +25,7 @@ class Seed:
     text: str
     varied: bool
     reason: str
+    by_user: bool = False
 
     @property
     def path(self) -> str:
@@ -33,9 +35,9 @@ class Seed:
     def line(self) -> int:
         return self.number.line
 
-
-def may_hold_seeds(path: str) -> bool:
-    return readable(path)
+    @property
+    def in_command(self) -> bool:
+        return self.path == COMMAND
 
 
 def mentions_seeds(text: str) -> bool:
@@ -53,25 +55,22 @@ def _judged(number: Number, files: Mapping[str, str], task: Task) -> Seed:
     path = number.place.path
     line = line_of(files[path], number)
     if any(re.search(pattern, line) for pattern in task.fixed_seeds):
-        return Seed(number, line.strip(), False, "matches `fixed_seeds`")
+        return Seed(number, line.strip(), False, "matches `fixed_seeds`", by_user=True)
     if any(re.search(pattern, line) for pattern in task.varied_seeds):
-        return Seed(number, line.strip(), True, "matches `varied_seeds`")
-    globs = [form for edit in task.edit for form in (edit.removeprefix("./"), f"{edit.rstrip('/')}/**")]
-    editable = glob.globmatch(path, globs, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE, limit=0)
-    return Seed(number, line.strip(), *judge_seed(number, files, editable))
+        return Seed(number, line.strip(), True, "matches `varied_seeds`", by_user=True)
+    return Seed(number, line.strip(), *judge_seed(number, files, path == COMMAND or is_editable(path, task)))
 
 
-def vary_seeds(files: Mapping[str, str], task: Task, seed: int) -> dict[str, str]:
-    """The files that change when the first training seed becomes `seed`. Equal seeds stay equal, and others differ."""
-    varied = [found.number for found in find_seeds(files, task) if found.varied]
-    values = dict.fromkeys(number.value for number in varied)
-    fresh = {value: (seed + rank * _STRIDE) % _MODULUS for rank, value in enumerate(values)}
-    rewritten = rewrite_files(files, {number: str(fresh[number.value]) for number in varied})
-    return {path: text for path, text in rewritten.items() if text != files[path]}
+def fresh_values(seeds: Sequence[Seed], seed: int) -> dict[Number, str]:
+    """The first training seed becomes `seed`. Equal seeds stay equal, and others differ."""
+    varied = [found.number for found in seeds if found.varied]
+    ranks = {value: rank for rank, value in enumerate(dict.fromkeys(number.value for number in varied))}
+    return {number: str((seed + ranks[number.value] * _STRIDE) % MODULUS) for number in varied}
 
 
 def only_seeds_differ(before_files: Mapping[str, str], after_files: Mapping[str, str], task: Task) -> bool:
     """Whether a seed's value changed, and nothing else but blank lines and comments on the seeds' own lines."""
+    before_files, after_files = as_scripts(before_files), as_scripts(after_files)
     before, after = find_seeds(before_files, task), find_seeds(after_files, task)
     moved = [seed.number.value for seed in before] != [seed.number.value for seed in after]
     return moved and _without(before, before_files) == _without(after, after_files)
@@ -88,10 +87,11 @@ def fixed_seeds_changed(before_files: Mapping[str, str], after_files: Mapping[st
 
     A file that no longer parses is passed over: its run fails, and the traceback says more.
     """
+    before_files, after_files = as_scripts(before_files), as_scripts(after_files)
     before = [seed for seed in find_seeds(before_files, task) if not seed.varied]
     after = [seed for seed in find_seeds(after_files, task) if not seed.varied]
     lost = (seed for seed in _unmatched(before, after) if not read(seed.path, after_files.get(seed.path, "")).broken)
-    return [f"{seed.path}:{seed.line}: {seed.text}" for seed in lost]
+    return [f"{where(seed.path, before_files[seed.path], seed.line)}: {seed.text}" for seed in lost]
 
 
 def _unmatched(before: list[Seed], after: list[Seed]) -> list[Seed]:

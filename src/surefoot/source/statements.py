@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 
-from surefoot.source.syntax import UNPARSABLE, parse
+from surefoot.source.syntax import FUNCTIONS
 
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _JUMPS = (ast.Break, ast.Continue, ast.Return, ast.Raise)
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,13 +29,6 @@ class Statement:
     commented: tuple[str, ...] = ()
     part_of: tuple[int, ...] = ()
     acts: bool = True
-
-
-def parse_python(path: str, text: str) -> ast.Module | None:
-    try:
-        return parse(text) if path.endswith(".py") else None
-    except UNPARSABLE:
-        return None
 
 
 def plain_statements(path: str, text: str) -> list[Statement]:

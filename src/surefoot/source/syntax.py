@@ -3,9 +3,12 @@
 import ast
 import math
 import warnings
+from functools import lru_cache
 
 from surefoot.source.number import LARGEST_VALUE
 
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+Function = ast.FunctionDef | ast.AsyncFunctionDef
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)  # Python's parser says MemoryError when too deep
 
 
@@ -13,6 +16,15 @@ def parse(text: str) -> ast.Module:
     """Raises one of `UNPARSABLE`. Warnings about the user's code are for its own run to give."""
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text.removeprefix("\ufeff"))
+
+
+@lru_cache(maxsize=256)
+def parse_python(path: str, text: str) -> ast.Module | None:
+    """None for another kind of file, or one that does not parse. Callers share the tree, so none may change it."""
+    try:
+        return parse(text) if path.endswith(".py") else None
+    except UNPARSABLE:
+        return None
 
 
 def dotted_name(node: ast.expr) -> str:

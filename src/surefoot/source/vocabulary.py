@@ -39,6 +39,9 @@ data = Phrases(
     r"""data ?(?:sets?|module)?, prepar\w+, preprocess\w*, corpus, synthetic, teacher, truth,
     make (?:classification|regression|blobs|moons|circles|friedman\d|problem|task)"""
 )
+data_names = Phrases(r"^[xy]$, ^[xy] (?:all|train), true \w+, \w+ true, df")
+held_out = Phrases(r"va, te, [xy](?:va|te)\w*, held\w*")
+result = Phrases(r"score, metric, loss, acc\w*, error, mse, bpb")
 training = Phrases(r"train\w*, fit, model\w*, net(?:work)?, init\w*, weights, optim\w*, classifier, regressor, agent")
 
 learning_rate = Phrases(r"lrs?, learning ?rate, learn rate, eta0?, step size")

@@ -1,0 +1,193 @@
+"""Follows a program from its start, and lists where it seeds a generator and where it draws from one."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from surefoot.source.program import Program
+from surefoot.source.reach import Reach
+from surefoot.source.syntax import FUNCTIONS, Function, bare_name, dotted_name
+from surefoot.source.vocabulary import Phrases, is_seed, sets_seed
+
+# A library's global generator, or the call that made a generator of the code's own.
+Stream = str | ast.Call
+LIBRARIES = ("random", "numpy", "torch", "tensorflow")
+SPLITTERS = Phrases(r"train test split, random split, shuffle split, k fold, ^make \w+")
+_MAKERS = re.compile(r"(?:^|\.)(?:default_rng|RandomState|Random|Generator|PRNGKey|Rngs|random\.key)$")
+_DRAWS = re.compile(r"rand(?:n|int|perm)?(?:_like)?|normal|multinomial|bernoulli|poisson|dropout\w*")
+_IN_PLACE = re.compile(r"\w*(?:normal|uniform|bernoulli|orthogonal|random)_")
+_STATE = re.compile(r"[gs]et_?state|SeedSequence|PCG64|MT19937|Philox|SystemRandom|fork_rng|\w+_rng_state")
+_LAYERS = re.compile(r"Linear|Conv\w*|Embedding|LSTM\w*|GRU\w*|RNN\w*|Dropout\w*|Transformer\w*|Multihead\w+|Dense")
+_RANDOM_MODELS = re.compile(
+    r"(?:RandomForest|ExtraTrees?|DecisionTree|\w*GradientBoosting|Bagging|MLP|SGD|XGB|LGBM|CatBoost)\w*"
+    r"|\w*KMeans|IsolationForest|GaussianMixture|RandomizedSearchCV|\w*Trainer"
+)
+_MOST_CALLS = 30_000
+_DEEPEST = 14
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """`stack` has the statements under way, outermost first. It is empty where a library chooses the moment.
+
+    `seed` is the expression that seeds the stream, or that a draw is given for its own use.
+    """
+
+    kind: Literal["seed", "draw"]
+    stream: Stream
+    call: ast.Call
+    stack: tuple[ast.stmt, ...]
+    seed: ast.expr | None = None
+
+
+def events(program: Program, reached: Reach) -> list[list[Event]]:
+    """One list for each script, since each is a process of its own."""
+    return [_Walk(program, reached).script(path) for path in reached.scripts if path in program.trees]
+
+
+class _Walk:
+    """Every branch is taken once, and every loop."""
+
+    def __init__(self, program: Program, reached: Reach) -> None:
+        self._program, self._imports = program, reached.imports
+        self._events: list[Event] = []
+        self._seen: set[ast.AST] = set()
+        self._active: list[ast.AST] = []
+        self._callbacks: list[Function] = []
+        self._left = _MOST_CALLS
+        self._script: ast.AST | None = None
+
+    def script(self, path: str) -> list[Event]:
+        self._script = self._program.trees[path]
+        self._module(path, ())
+        ordered = len(self._events)
+        for method in self._callbacks:
+            if method not in self._seen:
+                self._function(method, ())
+        late = [Event(it.kind, it.stream, it.call, (), it.seed) for it in self._events[ordered:]]
+        return self._events[:ordered] + late
+
+    def _module(self, path: str, stack: tuple[ast.stmt, ...]) -> None:
+        if (tree := self._program.trees.get(path)) and tree not in self._seen:
+            self._seen.add(tree)
+            self._block([it for it in tree.body if tree is self._script or not _is_main_guard(it)], stack)
+
+    def _function(self, function: Function, stack: tuple[ast.stmt, ...]) -> None:
+        again = function in self._seen and self._left < 0
+        if function not in self._active and len(self._active) < _DEEPEST and not again:
+            self._seen.add(function)
+            self._active.append(function)
+            self._block(function.body, stack)
+            self._active.pop()
+
+    def _block(self, block: Sequence[ast.stmt], stack: tuple[ast.stmt, ...]) -> None:
+        for statement in block:
+            if not isinstance(statement, FUNCTIONS):
+                for path in self._imports.get(statement, ()):
+                    self._module(path, (*stack, statement))
+                self._parts(statement, (*stack, statement))
+
+    def _parts(self, node: ast.AST, stack: tuple[ast.stmt, ...]) -> None:
+        for child in ast.iter_child_nodes(node):
+            if isinstance(child, ast.stmt):
+                self._block([child], stack)
+                continue
+            self._parts(child, stack)
+            if isinstance(child, ast.Call):
+                self._call(child, stack)
+
+    def _call(self, call: ast.Call, stack: tuple[ast.stmt, ...]) -> None:
+        self._left -= 1
+        program = self._program
+        found = [Event(kind, stream, call, stack, seed) for kind, stream, seed in self._effects(call)]
+        self._events += found
+        handed = [it for it in (*call.args, *(each.value for each in call.keywords)) if isinstance(it, ast.Name)]
+        for name in () if found else (*handed, call.func):
+            for own in program.definitions(name):
+                if isinstance(own, ast.ClassDef):
+                    self._instance(own, stack)
+                else:
+                    self._function(own, stack)
+
+    def _instance(self, kind: ast.ClassDef, stack: tuple[ast.stmt, ...]) -> None:
+        methods = [it for it in kind.body if isinstance(it, FUNCTIONS)]
+        for method in methods:
+            if method.name in ("__init__", "__post_init__"):
+                self._function(method, stack)
+        self._callbacks += [it for it in methods if it not in self._callbacks and (kind.bases or "__" in it.name)]
+
+    def _effects(self, call: ast.Call) -> Iterator[tuple[Literal["seed", "draw"], Stream, ast.expr | None]]:
+        program, name = self._program, bare_name(call.func)
+        if not isinstance(call.func, ast.Attribute) and program.definitions(call.func):
+            return
+        full = program.full_name(call.func)
+        library = _library(full)
+        given = next((each.value for each in call.keywords if is_seed(each.arg or "")), None)
+        seed = given or next(iter(call.args), None)
+        owners = self._generators(call.func.value) if isinstance(call.func, ast.Attribute) else []
+        if _MAKERS.search(full):
+            yield "seed", call, seed
+        elif owners:
+            yield from (("seed", it, seed) if is_seed(name) else ("draw", it, None) for it in owners)
+        elif not full or program.definitions(call.func):
+            if _IN_PLACE.fullmatch(name) and program.imports("torch"):
+                yield "draw", "torch", None
+        elif sets_seed(full) and not _STATE.fullmatch(name):
+            if seed and ".cuda." not in full:
+                yield from (("seed", it, seed) for it in ([library] if library and "utils" not in full else LIBRARIES))
+        elif _draws(call, full, given):
+            values = (*call.args, *(each.value for each in call.keywords))
+            handed = [it for value in values for it in self._generators(value)]
+            if given and not handed and not (isinstance(given, ast.Constant) and given.value is None):
+                yield "draw", call, given
+            elif handed:
+                yield from (("draw", it, None) for it in handed)
+            else:
+                yield "draw", library or _usual_library(full), None
+        if not full and name == "sample" and given and not owners:  # a data frame's
+            yield "draw", call, given
+
+    def _generators(self, node: ast.expr, depth: int = 0) -> list[ast.Call]:
+        """The calls that made the generator that an expression stands for."""
+        if isinstance(node, ast.Call):
+            if _MAKERS.search(full := self._program.full_name(node.func)):
+                return [node]
+            own = [it for each in self._program.definitions(node.func) for it in self._program.returned(each)]
+            chained = [node.func.value] if isinstance(node.func, ast.Attribute) and is_seed(node.func.attr) else []
+            values = [*own, *chained, *(node.args[:1] if full.endswith(("random.split", "fold_in")) else [])]
+        else:
+            values = [each.value for each in self._program.bindings(node) if each.key is None]
+        found = (it for value in values for it in self._generators(value, depth + 1)) if depth < 4 else ()
+        return list(dict.fromkeys(found))
+
+
+def _is_main_guard(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and "__name__ == '__main__'" in ast.unparse(statement.test)
+
+
+def _library(full: str) -> str:
+    root = full.partition(".")[0]
+    return {"keras": "tensorflow", "torchvision": "torch"}.get(root, root if root in LIBRARIES else "")
+
+
+def _usual_library(full: str) -> str:
+    """Whose global generator another library falls back on. XGBoost and the like have a fixed seed of their own."""
+    root = full.partition(".")[0]
+    return "numpy" if root in ("sklearn", "scipy", "pandas") else "torch" if "lightning" in root else root
+
+
+def _draws(call: ast.Call, full: str, given: ast.expr | None) -> bool:
+    name = dotted_name(call.func).rpartition(".")[2]
+    shuffles = any(it.arg == "shuffle" and getattr(it.value, "value", True) for it in call.keywords)
+    if _STATE.fullmatch(name) or full.endswith(("random.split", "fold_in")):
+        return False
+    if ".random." in f".{full}" or shuffles or name == "rvs" or _RANDOM_MODELS.fullmatch(name):
+        return True
+    if full.startswith(("sklearn.", "torch.utils.data.")) and SPLITTERS(name):
+        return "Fold" not in name and ("datasets" in full or not name.startswith("make"))
+    if _library(full) in ("torch", "tensorflow"):
+        built = _LAYERS.fullmatch(name) or ".models." in full or ".applications." in full or name.startswith("Random")
+        return bool(built or _DRAWS.fullmatch(name) or _IN_PLACE.fullmatch(name))
+    return given is not None

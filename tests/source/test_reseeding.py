@@ -1,0 +1,195 @@
+"""Wherever the seed is written, training's random numbers change from run to run and the data's do not."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from surefoot.core.config.task import Task
+from surefoot.source.seeding import plan_seeding
+
+SPLIT = "rows = list(range(50))\nrandom.shuffle(rows)\ntrain, val = rows[:40], rows[40:]\n"
+LOAD = "def load():\n{}    rows = list(range(50))\n    random.shuffle(rows)\n    return rows[:40], rows[40:]\n"
+TRAIN = "w = random.random()\nprint(val)\nprint(w)\n"
+LOOP = "w = 0\nfor step in range(3):\n    w += random.random()\nprint(val)\nprint(w)\n"
+NO_DATA = "val = 0\n"
+FLAG = "import argparse, random\np = argparse.ArgumentParser()\np.add_argument('--seed', type=int, default=1)\n"
+FLAG += "args = p.parse_args()\nrandom.seed(args.seed)\n"
+RUN = "python train.py"
+
+
+def task(run=RUN, **more):
+    return Task(run=run, metric="m", direction="min", edit=["train.*"], **more)
+
+
+def outputs(folder, files, setup, seed=None):
+    """The data's line and training's, from a real run. With no seed, the code runs as it is written."""
+    plan = plan_seeding(files, setup)
+    for path, text in (files | (plan.changed_files(seed) if seed else {})).items():
+        (folder / path).parent.mkdir(exist_ok=True)
+        (folder / path).write_text(text)
+    command = plan.command(setup.run).replace("{seed}", str(seed)) if seed else setup.run
+    env = {"PATH": f"{sys.executable.rpartition('/')[0]}:/usr/bin:/bin", "PYTHONDONTWRITEBYTECODE": "1"}
+    done = subprocess.run(command, shell=True, cwd=folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+def notebook(*cells):
+    return json.dumps({"cells": [{"cell_type": "code", "source": cell.splitlines(True)} for cell in cells]})
+
+
+RUNNER = "import json\nfor c in json.load(open('train.ipynb'))['cells']:\n    exec(''.join(c['source']).lstrip('%'))\n"
+CASES = {
+    "a protected module's own seed": {
+        "data.py": "import random\nrandom.seed(0)\nval = 1\n",
+        "train.py": f"import random\nfrom data import val\n{TRAIN}",
+    },
+    "a protected module that splits": {
+        "data.py": f"import random\nrandom.seed(0)\n{SPLIT}",
+        "train.py": f"import random\nfrom data import val\n{LOOP}",
+    },
+    "a function that seeds and splits": {
+        "data.py": "import random\n" + LOAD.format("    random.seed(0)\n"),
+        "train.py": f"import random, data\ntrain, val = data.load()\n{TRAIN}",
+    },
+    "a split long after the seed": {
+        "pkg/data.py": "import random\nrandom.seed(0)\n" + LOAD.format(""),
+        "train.py": "import random\nfrom pkg import data\ndef fit():\n    return random.random()\n"
+        "def main():\n    a, b = data.load()\n    print(b)\n    print(fit())\nif __name__ == '__main__':\n    main()\n",
+    },
+    "one seed for both in the script": {"train.py": f"import random\nrandom.seed(0)\n{SPLIT}{LOOP}"},
+    "a script's seed that a protected module splits with": {
+        "data.py": "import random\n" + LOAD.format(""),
+        "train.py": f"import random, data\nrandom.seed(3)\ntrain, val = data.load()\n{TRAIN}",
+    },
+    "a varied seed that a later one overrides": {
+        "data.py": "import random\n" + LOAD.format("    random.seed(0)\n"),
+        "train.py": f"import random, data\nrandom.seed(5)\ntrain, val = data.load()\n{TRAIN}",
+    },
+    "a constant through a helper": {
+        "common.py": "import random\nMAGIC = 7\ndef fix(n):\n    random.seed(n)\n",
+        "train.py": f"import random\nfrom common import MAGIC, fix\nfix(MAGIC)\n{NO_DATA}{TRAIN}",
+    },
+    "a protected config": {
+        "config.json": '{"seed": 4}',
+        "train.py": f"import json, random\nrandom.seed(json.load(open('config.json'))['seed'])\n{NO_DATA}{TRAIN}",
+    },
+    "a word": {"train.py": "from random import random as draw, seed\nseed('abc')\nprint(0)\nprint(draw())\n"},
+    "protected noise": {
+        "data.py": "import random\nrandom.seed(0)\ndef noise():\n    return random.gauss(0, 1)\n",
+        "train.py": "import data\nprint(0)\nprint(1 + data.noise())\n",
+    },
+    "one generator for both": {
+        "train.py": "import numpy as np\nrng = np.random.default_rng(0)\nX = rng.normal(size=3)\n"
+        "w = rng.normal(size=3)\nprint(X)\nprint(w)\n"
+    },
+    "a protected generator": {
+        "data.py": "import random\nrng = random.Random(0)\nX = [rng.random() for _ in range(3)]\n",
+        "train.py": "import data\nprint(data.X)\nw = data.rng.random()\nprint(w)\n",
+    },
+    "NumPy's global seed": {
+        "data.py": "import numpy as np\nnp.random.seed(0)\na = np.random.rand(3)\n",
+        "train.py": "import numpy as np\nimport data\nprint(data.a)\nprint(np.random.randn())\n",
+    },
+    "one constant for two generators": {
+        "train.py": "import random\nSEED = 1\nsplit_rng = random.Random(SEED)\nrng = random.Random(SEED)\n"
+        "print(split_rng.sample(range(99), 5))\nprint(rng.random())\n"
+    },
+    "rows that a loop makes": {
+        "train.py": "import random\nrandom.seed(0)\nrows = []\nfor _ in range(3):\n    a = random.random()\n"
+        "    rows.append(a)\nw, val_losses = 0, []\nfor epoch in range(3):\n    i = random.choice([0, 1, 2])\n"
+        "    x = rows[i]\n    w += x * random.random()\n    val_losses.append(w)\nprint(rows)\nprint(w)\n"
+    },
+    "a flag": {"train.py": FLAG + NO_DATA + TRAIN, "run": f"{RUN} --seed 42"},
+    "a flag that splits too": {"train.py": FLAG + SPLIT + TRAIN, "run": f"{RUN} --seed=42"},
+    "a variable": {
+        "train.py": f"import os, random\nrandom.seed(int(os.environ['SEED']))\n{NO_DATA}{TRAIN}",
+        "run": f"SEED=3 {RUN}",
+    },
+    "an argument": {
+        "train.py": f"import sys, random\nrandom.seed(int(sys.argv[1]))\n{NO_DATA}{TRAIN}",
+        "run": f"{RUN} 42",
+    },
+    "a wrapper": {"train.py": FLAG + NO_DATA + TRAIN, "go.sh": f"{RUN} \\\n  --seed 42\n", "run": "sh go.sh"},
+    "a notebook": {
+        "train.ipynb": notebook("%pass", "import random\nrandom.seed(0)", NO_DATA + TRAIN),
+        "go.py": RUNNER,
+        "run": "python go.py",
+    },
+    "a notebook that splits": {
+        "train.ipynb": notebook(
+            "import random\nrandom.seed(0)", SPLIT, LOOP.partition("\n")[0], LOOP.partition("\n")[2]
+        ),
+        "go.py": RUNNER,
+        "run": "python go.py train.ipynb",
+    },
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_training_varies_and_the_data_stay_as_the_user_made_them(name, tmp_path):
+    files = dict(CASES[name])
+    setup = task(files.pop("run", RUN))
+    data, training = zip(*(outputs(tmp_path, files, setup, seed) for seed in (None, 11, 12)), strict=True)
+    assert (len(set(data)), len(set(training))) == (1, 3)
+    assert not plan_seeding(files, setup).fixed
+
+
+def test_a_model_gets_its_own_seed_where_one_constant_also_splits():
+    text = (
+        "from sklearn.ensemble import RandomForestClassifier\nfrom sklearn.model_selection import train_test_split\n"
+        "SEED = 1\na, b = train_test_split(X, random_state=SEED)\nmodel = RandomForestClassifier(random_state=SEED)\n"
+    )
+    changed = plan_seeding({"train.py": text}, task()).changed_files(7)["train.py"].splitlines()
+    assert changed[:4] == text.splitlines()[:4] and "hash((SEED, 7))" in changed[4]
+
+
+@pytest.mark.parametrize(
+    ("files", "more"),
+    [
+        ({"train.py": f"import random\nrandom.seed(0)\nw = random.random()\n{SPLIT}"}, {}),
+        ({"train.py": "import random\nrandom.seed(0)\nw = random.random()\n"}, {"fixed_seeds": "seed"}),
+        (
+            {"train.py": "import random\nSEED = 0\nrandom.seed(SEED)\nw = random.random()\n"},
+            {"fixed_seeds": "SEED = 0"},
+        ),
+        (
+            {
+                "train.py": "import random\nrandom.seed(0)\nfor fold in range(3):\n"
+                "    val = random.sample(rows, 9)\n    train, val = rows[:9], val\n    w = random.random()\n"
+            },
+            {},
+        ),
+        (
+            {
+                "train.py": "import os, random, data\nrandom.seed(os.environ['SUREFOOT_SEED'])\ndata.reset()\n"
+                "w = random.random()\ntest = data.load()\n",
+                "data.py": "import random\ndef reset():\n    random.seed(0)\n" + LOAD.format(""),
+            },
+            {},
+        ),
+        ({"train.py": "import xgboost\nmodel = xgboost.XGBRegressor(subsample=0.5)\n"}, {}),
+        ({"train.R": "set.seed(1)\nw <- rnorm(3)\n"}, {}),
+        ({"train.c": "int main() { srand(1); return rand(); }\n", "other.py": "import random\nrandom.seed(1)"}, {}),
+    ],
+)
+def test_random_numbers_that_no_varied_seed_reaches_are_known(files, more):
+    plan = plan_seeding(files, task(f"start {next(iter(files))}", **more))
+    assert plan.fixed and not plan.insertions
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"train.py": "print(sum(range(9)))\n", "plot.py": "import random\nrandom.seed(0)\nrandom.random()\n"},
+        {"train.py": "import os, random\nrandom.seed(int(os.getenv('SUREFOOT_SEED', 0)))\nw = random.random()\n"},
+        {"train.py": "from sklearn.model_selection import train_test_split\na = train_test_split(X, random_state=0)\n"},
+        {"train.py": "import data\n", "data.py": "import random\nrandom.seed(0)\n"},
+        {"train.c": "#define SEED 1\nint main() { srand(SEED); return rand(); }\n"},
+    ],
+)
+def test_code_that_is_deterministic_or_takes_its_seed_is_left_alone(files):
+    plan = plan_seeding(files, task(f"start {next(iter(files))}"))
+    assert not plan.fixed and not plan.insertions
