@@ -85,7 +85,8 @@ class TrialMaker:
         seeds = [
             f"it changes a seed that fixes the evaluation: {at}" for at in fixed_seeds_changed(before, after, task)
         ]
-        reasons = [*protected_changes(before, after, task.protect), *seeds]
+        reasons = protected_changes(before, after, task.protect) or self._context.code.metric_changes(change.commit)
+        reasons += seeds
         if not reasons and set(change.files) <= after.keys() and only_seeds_differ(before, after, task):
             reasons = ["it changes only a seed, which is not an idea"]
         return replace(

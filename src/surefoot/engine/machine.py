@@ -69,7 +69,7 @@ def _on_cluster(context: Context, settings: RaySettings, sandbox: Sandbox) -> tu
     cached = context.store.rules.is_cached
     executor = RayExecutor(
         settings,
-        config.task,
+        context.code.task,
         site,
         scorer,
         cached=cached,
@@ -82,7 +82,7 @@ def _on_cluster(context: Context, settings: RaySettings, sandbox: Sandbox) -> tu
 def _local(context: Context, sandbox: Sandbox, slots: Sequence[Slot]) -> LocalExecutor:
     config, project, repository = context.config, context.layout.project, context.store.repository
     return LocalExecutor(
-        config.task,
+        context.code.task,
         project,
         repository,
         sandbox,

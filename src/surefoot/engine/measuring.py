@@ -1,9 +1,7 @@
 """Doing a measure job: a clean copy, its seeds, the run, and a look at what the run did to protected files."""
 
-from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields, replace
-from functools import cached_property
 from threading import Event as Signal
 
 from surefoot.core.event import RunRecorded, TrialRejected
@@ -20,7 +18,6 @@ from surefoot.engine.context import Context
 from surefoot.engine.faults import killed_again
 from surefoot.engine.outputs import gather_outputs, run_with_outputs
 from surefoot.engine.tampering import BaselineWrites, answers_for_scorer, changed_scorer, changed_workspace, unjudged
-from surefoot.source.seeds import may_hold_seeds, mentions_seeds, vary_seeds
 from surefoot.store.footprint import Footprint, ScoringCopy
 
 _Seen = Measurement | Refusal
@@ -28,8 +25,8 @@ _Paths = tuple[str, ...]
 
 
 class Measurer:
-    def __init__(self, context: Context, executor: Executor, files: Callable[[str], Mapping[str, str]]) -> None:
-        self._context, self._executor, self._files = context, executor, files
+    def __init__(self, context: Context, executor: Executor) -> None:
+        self._context, self._executor = context, executor
         self._baseline_writes = BaselineWrites(context.config.task)
 
     def measure(self, history: StudyHistory, job: Job, work: Measure, cancel: Signal) -> Result:
@@ -48,7 +45,7 @@ class Measurer:
             return interrupted(self._context, history, job, work)
         if isinstance(seen, Measurement):
             seen = killed_again(history.trials[work.trial], seen)
-            return Result(events=(_recorded(history, job, work, seen, wrote),))
+            return Result(events=(_recorded(self._context, history, job, work, seen, wrote),))
         reason = printable(seen.reason)[-2000:]
         if seen.machine:
             return Result("abandoned", one_line(reason), (Faulted(f"{reason}\nFix that and run again to resume."),))
@@ -63,7 +60,7 @@ class Measurer:
         layout.out(job.id).mkdir(parents=True)
         planted: list[str] = []
         with self._context.store.workspace(trial.commit) as workspace, self._scorer(task.score) as scorer:
-            workspace.write(vary_seeds({**self._protected_seed_files, **self._files(trial.commit)}, task, job.seed))
+            workspace.write(self._context.code.seeding(trial.commit).changed_files(job.seed))
             order = Order(
                 root=workspace.root,
                 cwd=workspace.cwd,
@@ -126,23 +123,19 @@ class Measurer:
     def _scorer(self, command: str | None) -> AbstractContextManager[ScoringCopy | None]:
         return self._context.store.scoring_copy() if command else nullcontext()
 
-    @cached_property
-    def _protected_seed_files(self) -> dict[str, str]:
-        store, commit = self._context.store, self._context.snapshot.commit
-        editable = self._files(commit)
-        paths = [path for path in store.paths(commit) if may_hold_seeds(path) and path not in editable]
-        return {path: text for path, text in store.files(commit, paths).items() if mentions_seeds(text)}
-
 
 def interrupted(context: Context, history: StudyHistory, job: Job, work: Measure) -> Result:
     """A run that was cut off counts against the budget only if it had started."""
     if work.purpose == "holdout" or not context.layout.log(job.id).exists():
         return Result("abandoned", "interrupted")
     lost = Measurement(status="lost", failure=Failure("interrupted", "environment", "the study was interrupted"))
-    return Result("abandoned", "interrupted", (_recorded(history, job, work, lost),))
+    return Result("abandoned", "interrupted", (_recorded(context, history, job, work, lost),))
 
 
-def _recorded(history: StudyHistory, job: Job, work: Measure, seen: Measurement, wrote: _Paths = ()) -> RunRecorded:
+def _recorded(
+    context: Context, history: StudyHistory, job: Job, work: Measure, seen: Measurement, wrote: _Paths = ()
+) -> RunRecorded:
     values = {field.name: getattr(seen, field.name) for field in fields(Measurement)}
     values |= {"sitting": history.sitting.number, "wrote": wrote}
+    values["fixed_seed"] = context.code.seeding(history.trials[work.trial].commit).fixed
     return RunRecorded(Run(id=job.id, trial=work.trial, purpose=work.purpose, seed=job.seed, **values))

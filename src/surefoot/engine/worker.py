@@ -37,7 +37,7 @@ class Worker:
     ) -> None:
         self._context, self._methods, self._crew, self._sandbox = context, methods, crew, sandbox
         self._maker = TrialMaker(context)
-        self._measurer = Measurer(context, executor, self._maker.files)
+        self._measurer = Measurer(context, executor)
         self._converse = partial(converse, context, sandbox)
         self._writing_brief = Lock()
         self.cancel = Signal()
