@@ -29,15 +29,23 @@ def timed(factors, base=10.0, machine=lambda run: 1, **more):
 @pytest.mark.parametrize("noise", [0, 1])
 @pytest.mark.parametrize(
     ("base", "factor", "kept"),
-    [(10, 12, False), (10, 2.1, False), (10, 1.9, True), (0.3, 12, False), (0.05, 12, True), (0.3, 4, True)],
+    [
+        (10, 12, False),
+        (10, 2.1, False),
+        (10, 1.9, True),
+        (0.3, 12, False),
+        (0.05, 12, True),
+        (0.3, 3, True),
+        (0.6, 2.2, False),
+    ],
 )
-def test_a_winner_is_kept_only_within_twice_the_baselines_time_or_a_second_more(base, factor, kept, noise):
+def test_a_winner_is_kept_only_within_twice_the_baselines_time_or_a_second(base, factor, kept, noise):
     study = Scripted({3: 30}, noise=noise, runs=timed({3: factor}, base)).run(20)
     trial = study.trial_of(3)
     assert trial.kept == kept
     if not kept:
         assert (trial.verdict, len(trial.runs)) == (Verdict.DISCARD, 2)
-        assert f"{base * factor:.0f}"[:-1] in trial.judgement.reason
+        assert f"the baseline for {base:.1f} s" in trial.judgement.reason
         assert "limit of 2 times as long (`[gate] slowdown`)" in trial.judgement.reason
 
 

@@ -13,7 +13,7 @@ from surefoot.report.result import scores
 
 SLEEPS = "import time\nLOSS = 10.0\nPAUSE = 0\ntime.sleep(PAUSE)\nprint('loss:', LOSS)\nprint('seconds: 0.1')\n"
 SLOW_THEN_QUICK = """
-lower(5 if call == 0 else 1)
+lower(9 if call == 0 else 2)
 if call == 0:
     path = pathlib.Path("train.py")
     path.write_text(path.read_text().replace("PAUSE = 0", "PAUSE = 3"))
@@ -31,7 +31,8 @@ def test_a_gain_that_is_bought_with_time_is_not_kept_and_the_result_shows_the_ti
     toy.cli("report", "--out", str(tmp_path / "page.html"))
     for text in (toy.cli("status"), toy.cli("run", "--runs", "9"), (tmp_path / "page.html").read_text()):
         assert "Run time: " in text
-    assert standing(study)["result"][0].startswith("Run time: ")
+    time, *rest = standing(study)["result"]
+    assert time.startswith("Run time: ") and any("scored 1, but it ran for" in line for line in rest)
 
 
 def test_a_fixed_seed_is_never_answered_with_yes():

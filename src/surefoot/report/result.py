@@ -9,6 +9,7 @@ from surefoot.engine.context import Context
 from surefoot.engine.outputs import kept_outputs
 from surefoot.engine.study import Study
 from surefoot.engine.summary import Status
+from surefoot.evidence.run_time import TimeLimit
 from surefoot.report.words import duration, number, span
 from surefoot.store.branch import branch_state
 from surefoot.store.taken import is_in_files, is_merged
@@ -81,6 +82,7 @@ def keeps(history: History) -> list[str]:
 def taking_it(study: Study, status: Status) -> list[str]:
     context, incumbent = study.context, study.history.incumbent
     lines = [*_failed_holdouts(context, study.history), *_unsettled(study.history, status)]
+    lines += _too_slow(study.history, status, TimeLimit.of(context.config))
     if status.best is None and not study.history.baseline and study.history.runs:
         last = study.history.runs[-1].trial
         lines.append(
@@ -137,6 +139,19 @@ def _unsettled(history: History, status: Status) -> list[str]:
         f"Trial {trial.id} ({one_line(trial.idea.description, 100)}) looks better, at {number(fmean(trial.scores))}, "
         f"but is only {trial.verdict}. More runs would settle it: raise the budget, and run again."
     ]
+
+
+def _too_slow(history: History, status: Status, limit: TimeLimit) -> list[str]:
+    """The best score that the limit on time turned away, in case the user would pay for it."""
+    if status.best is None:
+        return []
+    discarded = (trial for trial in history.trials.values() if trial.scores and trial.verdict is Verdict.DISCARD)
+    better = [trial for trial in discarded if history.sign * (fmean(trial.scores) - status.best) > 0]
+    for trial in sorted(better, key=lambda trial: -history.sign * fmean(trial.scores)):
+        if overrun := limit.overrun(trial, history):
+            name = f"Trial {trial.id} ({one_line(trial.idea.description, 100)})"
+            return [f"{name} scored {number(fmean(trial.scores))}, but {overrun.phrase}."]
+    return []
 
 
 def _seconds(seconds: float) -> str:
