@@ -28,5 +28,6 @@ def pause(name: str | None, off: bool) -> None:
 @study_option
 def stop(name: str | None) -> None:
     """End the running study once the runs under way are done. `surefoot run` resumes it."""
-    Study.load(".", name).steer("stop")
-    click.echo("Stopping after any runs under way. Resume with `surefoot run`.")
+    study = Study.load(".", name)
+    study.steer("stop")
+    click.echo(f"Stopping after any runs under way. Resume with `surefoot run --study {study.name}`.")

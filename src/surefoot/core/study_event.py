@@ -23,11 +23,15 @@ class StudyStarted(Event):
 
 @dataclass(frozen=True)
 class Configured(Event):
-    """`config` is what holds from here on: surefoot.toml as `written`, with its preset and the command's `flags`."""
+    """`config` is what holds from here on: surefoot.toml as `written`, with its preset and the command's `flags`.
+
+    These are redacted like any text. If that changed them, `exact` is the commit that holds them as they were given.
+    """
 
     config: dict[str, Any]
     written: dict[str, Any]
     flags: dict[str, Any]
+    exact: str | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.study_event import SittingBegan
+from surefoot.engine.running import refuse_if_running
 from surefoot.store.layout import Layout
 from surefoot.store.lock import ALREADY_RUNNING, is_coordinated
 
@@ -45,4 +46,6 @@ def detach(study: "Study", *flags: str) -> int:
     # Two clients may race to start it, and the winner may have come and gone by now.
     if "--measure-only" in flags and (ALREADY_RUNNING in said or is_coordinated(layout)):
         return process.pid
+    with study._giving_way():
+        refuse_if_running(layout.project, but=layout)
     raise SurefootError(said.strip().removeprefix("Error: "))

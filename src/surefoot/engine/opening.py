@@ -1,7 +1,9 @@
 """Starting a study, or finding the one to resume and checking that it still measures the same thing."""
 
 import secrets
-from contextlib import closing
+import shutil
+from contextlib import closing, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +11,17 @@ from surefoot.core.code import Snapshot
 from surefoot.core.config import Config
 from surefoot.core.config.task import Task
 from surefoot.core.errors import SurefootError
-from surefoot.core.event import Event, Recalled, TrialAdded
+from surefoot.core.event import Event, Recalled, RunRecorded, TrialAdded
 from surefoot.core.history import History
-from surefoot.core.study_event import Configured, StudyStarted
+from surefoot.core.study_event import Configured, SittingBegan, StudyStarted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import Attempt, Idea, Trial
 from surefoot.engine.board import read_history
 from surefoot.engine.configuration import CONFIG_FILE, Table, configure, merged, read_table, validate
+from surefoot.engine.exact_config import as_written, for_journal
 from surefoot.engine.outputs import clear_study
+from surefoot.engine.running import current_study, refuse_if_running, starting
 from surefoot.memory.failures import first_failure
 from surefoot.memory.precedents import deciding_trials, outcome
 from surefoot.runs.process import end_strays
@@ -27,14 +31,14 @@ from surefoot.store.branch import drop_branch, sync_branch
 from surefoot.store.code import CodeStore
 from surefoot.store.journal import Journal
 from surefoot.store.layout import Layout, studies, unused_layout
-from surefoot.store.lock import StudyBusy, coordinating
+from surefoot.store.lock import StudyBusy, coordinating, is_coordinated
 from surefoot.store.snapshot import take_snapshot
 
 # Scores from before and after a change to one of these could not be compared.
 _FIXED = {
     "task": (
         *("run", "metric", "direction", "score", "build", "metric_file", "metric_pattern", "pick", "hide", "inputs"),
-        "baseline",
+        *("baseline", "fixed_seeds", "varied_seeds"),
     ),
     "gate": ("rule",),
     "search": ("method",),
@@ -47,10 +51,32 @@ def open_study(project: Path, name: str | None, new: bool, flags: Table) -> tupl
     sandbox = validate(configure(written, flags).config).sandbox
     if sandbox.mode == "strict":
         check_containment(sandbox)
+    with starting(project):
+        return _open(project, name, new, written, flags)
+
+
+def discard_if_unused(layout: Layout) -> None:
+    """Take back a study that lost a race to start, so that it does not stand as the latest."""
+    with starting(layout.project), suppress(StudyBusy), coordinating(layout):
+        with closing(Journal(layout.journal)) as journal:
+            history = read_history(journal)
+        if not history.all(SittingBegan) and not history.jobs:
+            _discard(layout, history, validate(as_written(layout, history.all(Configured)[-1]).config))
+            shutil.rmtree(layout.folder)
+
+
+def _open(
+    project: Path, name: str | None, new: bool, written: Table, flags: Table
+) -> tuple[Layout, StudyHistory | None]:
     earlier = studies(project)
-    layout = Layout(project, name) if name else earlier[-1] if earlier and not new else unused_layout(project)
+    if name:
+        layout = Layout(project, name)
+    else:
+        layout = current_study(project, None) if earlier and not new else unused_layout(project)
     if new and layout in earlier:
         raise SurefootError(f"A study named {name} exists. Choose another name, or leave out --new to resume it.")
+    if not (layout in earlier and is_coordinated(layout)):
+        refuse_if_running(project)
     layout.create()
     try:
         with coordinating(layout):
@@ -92,8 +118,9 @@ def _start(layout: Layout, configured: Configured, memory: list[Event]) -> None:
     snapshot = take_snapshot(layout.project, layout.git, config.task, allow_empty=not config.task.baseline)
     seed = secrets.randbits(32) if config.search.seed is None else config.search.seed
     started = StudyStarted(config.task.metric, config.task.direction, seed, snapshot)
+    recorded = for_journal(layout, configured)
     with closing(Journal(layout.journal, redact)) as journal, journal.transaction():
-        journal.append([started, configured, *memory, *first_trials(config.task, snapshot)])
+        journal.append([started, recorded, *memory, *first_trials(config.task, snapshot)])
     sync_branch(CodeStore(layout.project, layout.git, layout.workspaces, snapshot, config.task), layout.name, [])
 
 
@@ -101,18 +128,20 @@ def _resume(layout: Layout, written: Table, flags: Table) -> StudyHistory | None
     """None if the study had to start again."""
     with closing(Journal(layout.journal, redact)) as journal:
         history = read_history(journal)
-        before = history.all(Configured)[-1]
+        before = as_written(layout, history.all(Configured)[-1])
         configured = configure(written, merged(_lasting_flags(history, before, written), flags))
-        changed = _fixed_changes(validate(before.config), validate(configured.config))
+        now = validate(configured.config)
+        changed = _fixed_changes(validate(before.config), now) or _holdout_changes(layout, history, now)
         if not _never_began(history, layout, before, bool(changed)):
             if changed:
                 raise SurefootError(
                     f"{changed[0]} since study {layout.name} began, so new scores could not be compared with its own. "
                     "Change it back to resume, or start another study with `surefoot run --new`."
                 )
-            if redact(repr(configured)) != repr(before):
+            if configured != before:
+                recorded = for_journal(layout, configured)
                 with journal.transaction():
-                    journal.append([configured])
+                    journal.append([recorded])
             return history
     _discard(layout, history, validate(before.config))
     _start(layout, configured, list(history.all(Recalled)))
@@ -130,6 +159,8 @@ def _lasting_flags(history: StudyHistory, before: Configured, written: Table) ->
 
 
 def _fixed_changes(before: Config, now: Config) -> list[str]:
+    """Redacted, so that a key in a command can be replaced by a newer one."""
+
     def value(config: Config, section: str, key: str) -> Any:
         return redact(repr(getattr(getattr(config, section), key)))
 
@@ -139,6 +170,17 @@ def _fixed_changes(before: Config, now: Config) -> list[str]:
         for key in keys
         if value(before, section, key) != value(now, section, key)
     ]
+
+
+def _holdout_changes(layout: Layout, history: StudyHistory, now: Config) -> list[str]:
+    """The command can be added, corrected or taken out, but no other can follow one that has given a score."""
+    if not (history.holdout_scores and now.task.holdout):
+        return []
+    last = next(run for run in reversed(history.holdouts) if run.score is not None)
+    until = takewhile(lambda event: not (isinstance(event, RunRecorded) and event.run is last), history.events)
+    then = as_written(layout, [event for event in until if isinstance(event, Configured)][-1])
+    old, new = (redact(repr(config.task.holdout)) for config in (validate(then.config), now))
+    return [f"`task.holdout` has changed from {old} to {new}"] if old != new else []
 
 
 def _never_began(history: StudyHistory, layout: Layout, before: Configured, changed: bool) -> bool:

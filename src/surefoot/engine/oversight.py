@@ -16,6 +16,7 @@ from surefoot.engine.context import Context
 from surefoot.memory.examination import Examination
 from surefoot.memory.ledger import Ledger, in_scope
 from surefoot.runs.output import diagnose
+from surefoot.runs.secrets import redact
 
 # After this many the next trial runs whatever it holds, so that no rule can close the search.
 _REFUSALS_IN_A_ROW = 2
@@ -86,4 +87,5 @@ class Oversight:
 
     def _files(self, trial: int | None) -> Mapping[str, str]:
         commit = self._context.snapshot.commit if trial is None else self._history.trials[trial].commit
-        return self._context.store.files(commit)
+        # A ban's lines come from the journal, so they are compared with code that is redacted as they were.
+        return {path: redact(text) for path, text in self._context.store.files(commit).items()}

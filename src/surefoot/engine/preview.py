@@ -10,19 +10,21 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.engine.briefing import Briefing
 from surefoot.engine.configuration import find_project, load_config
 from surefoot.engine.context import Context
+from surefoot.engine.exact_config import as_written
 from surefoot.engine.methods import make_methods
 from surefoot.engine.opening import first_trials
 from surefoot.engine.plan import Planner
+from surefoot.engine.running import current_study
 from surefoot.engine.study import Study
-from surefoot.store.layout import find_study, studies, unused_layout
+from surefoot.store.layout import studies, unused_layout
 
 
 def next_brief(start: Path, name: str | None) -> str:
     project = find_project(start)
     if name or studies(project):
-        layout = find_study(project, name)
+        layout = current_study(project, name)
         history = Study(layout).history
-        config = load_config(project, history.all(Configured)[-1].flags.get("preset"))
+        config = load_config(project, as_written(layout, history.all(Configured)[-1]).flags.get("preset"))
     else:
         layout, config = unused_layout(project), load_config(project)
         history = _unstarted(config)

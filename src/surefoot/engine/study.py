@@ -1,7 +1,8 @@
 """The public face of a study."""
 
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -18,15 +19,17 @@ from surefoot.core.trial import Attempt
 from surefoot.engine.board import Board, Result
 from surefoot.engine.configuration import find_project, validate
 from surefoot.engine.context import Context
+from surefoot.engine.exact_config import as_written
 from surefoot.engine.methods import make_methods
 from surefoot.engine.placed import placed_at
 from surefoot.engine.plan import Planner
+from surefoot.engine.running import AnotherRuns, coordinating_alone, current_study
 from surefoot.engine.summary import Status, summarise
 from surefoot.runs.secrets import declare_keys, redact
 from surefoot.store.branch import branch_state
 from surefoot.store.journal import Journal
-from surefoot.store.layout import Layout, find_study
-from surefoot.store.lock import coordinating, is_coordinated
+from surefoot.store.layout import Layout
+from surefoot.store.lock import is_coordinated
 
 if TYPE_CHECKING:
     from surefoot.engine.outside import Assignment
@@ -43,6 +46,7 @@ class Study:
         self._layout = layout
         self._board = Board(Journal(layout.journal, redact), lambda history: self._parts(history)[1], read)
         self._configured: Configured | None = None
+        self._is_new = False
 
     @classmethod
     def open(
@@ -56,20 +60,22 @@ class Study:
         slots: int | None = None,
         ahead: int | None = None,
     ) -> Self:
-        """Start a study from the project's surefoot.toml, or take up the latest or the named one. Nothing runs yet."""
+        """Start a study from the project's surefoot.toml, or take up one as `load` finds it. Nothing runs yet."""
         from surefoot.engine.opening import open_study
 
         parallel = {key: value for key, value in {"slots": slots, "ahead": ahead}.items() if value is not None}
         flags = {"preset": preset, "budget": None if runs is None else {"runs": runs}, "parallel": parallel}
         given = {key: value for key, value in flags.items() if value}
-        return cls(*open_study(find_project(Path(project)), name, new, given))
+        study = cls(*open_study(find_project(Path(project)), name, new, given))
+        study._is_new = new
+        return study
 
     @classmethod
     def load(cls, project: str | PathLike[str] = ".", name: str | None = None) -> Self:
-        """An existing study, the latest by default, under the config that it last ran with."""
+        """An existing study, under the config that it last ran with: by default the running one, or else the latest."""
         placed = placed_at(Path(name)) if name and "/" in name else None  # one of a comparison's, by its folder
-        study = cls(placed or find_study(find_project(Path(project)), name))
-        _declare_keys(study._board.history)
+        study = cls(placed or current_study(find_project(Path(project)), name))
+        _declare_keys(study._layout, study._board.history)
         return study
 
     @property
@@ -80,7 +86,7 @@ class Study:
     def history(self) -> StudyHistory:
         """Up to date at each access."""
         history = self._board.refresh()
-        _declare_keys(history)
+        _declare_keys(self._layout, history)
         return history
 
     @property
@@ -102,7 +108,7 @@ class Study:
         from surefoot.engine.notify import notifying
         from surefoot.engine.sitting import Sitting
 
-        with coordinating(self._layout):
+        with self._giving_way(), coordinating_alone(self._layout):
             self._board.refresh()
             with notifying(self.context, self.planner.gate, listener) as listeners:
                 ended = Sitting(self.context, self._board, scope, listeners).run()
@@ -182,11 +188,24 @@ class Study:
         else:
             raise SurefootError(f"Study {self.name} is not running. Start it with `surefoot run`.")
 
+    @contextmanager
+    def _giving_way(self) -> Iterator[None]:
+        """Another study may have started since this one was opened."""
+        try:
+            yield
+        except AnotherRuns:
+            if self._is_new:
+                from surefoot.engine.opening import discard_if_unused
+
+                discard_if_unused(self._layout)
+            raise
+
     def _parts(self, history: StudyHistory) -> tuple[Context, Planner]:
         configured = history.all(Configured)[-1]
         if configured is not self._configured:
-            _declare_keys(history)
-            context = Context(self._layout, validate(configured.config), history.started.snapshot)
+            _declare_keys(self._layout, history)
+            config = validate(as_written(self._layout, configured).config)
+            context = Context(self._layout, config, history.started.snapshot)
             self._configured, self._built = configured, (context, Planner(context.config, make_methods(context)))
         return self._built
 
@@ -201,8 +220,8 @@ class Study:
             detach(self, "--measure-only")
 
 
-def _declare_keys(history: StudyHistory) -> None:
+def _declare_keys(layout: Layout, history: StudyHistory) -> None:
     """Those of every config that the study has had, since its logs and diffs go back as far."""
-    for configured in history.all(Configured):
+    for configured in (as_written(layout, each) for each in history.all(Configured)):
         declare_keys(configured.config)
         declare_keys(configured.written)

@@ -1,7 +1,6 @@
 """The append-only SQLite journal that is a study's one source of truth."""
 
 import json
-import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,6 +14,7 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Event
+from surefoot.store.scrubbing import Scrub, scrubbed
 
 FORMAT = 1
 _SCHEMA = (
@@ -23,7 +23,6 @@ _SCHEMA = (
     "CREATE TABLE texts (job INTEGER NOT NULL, name TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (job, name))",
     f"PRAGMA user_version = {FORMAT}",
 )
-_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
 
 
 @cache
@@ -50,18 +49,10 @@ def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _scrubbed(body: str, scrub: Callable[[str], str]) -> str:
-    """Only JSON's strings, without their escapes: a password may hold a quote, or be digits that a score has too."""
-    texts = "\n".join(json.loads(f"[{','.join(_STRING.findall(body))}]"))
-    if scrub(texts) == texts:
-        return body
-    return _STRING.sub(lambda string: json.dumps(scrub(json.loads(string[0])), ensure_ascii=False), body)
-
-
 class Journal:
-    """Several processes may share one. Everything written passes through `scrub` first."""
+    """Several processes may share one. Text passes through `scrub` before it is written."""
 
-    def __init__(self, path: Path, scrub: Callable[[str], str] = str) -> None:
+    def __init__(self, path: Path, scrub: Scrub = str) -> None:
         self.path = path
         self._scrub = scrub
         with self._explained():
@@ -83,7 +74,7 @@ class Journal:
             yield
 
     def append(self, events: Iterable[Event]) -> None:
-        rows = [(time.time(), type(event).__name__, _scrubbed(_as_json(event), self._scrub)) for event in events]
+        rows = [(time.time(), type(event).__name__, scrubbed(_as_json(event), self._scrub)) for event in events]
         self._db.executemany("INSERT INTO events (at, kind, body) VALUES (?, ?, ?)", rows)
 
     def attach(self, job: int, texts: Mapping[str, str]) -> None:

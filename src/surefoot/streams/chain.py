@@ -9,6 +9,7 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.study_event import Configured
 from surefoot.engine.configuration import CONFIG_FILE, Table, configure, merged, read_table, validate
 from surefoot.engine.conversation import EARLIER, latest_conversation
+from surefoot.engine.exact_config import as_written
 from surefoot.engine.study import Study
 from surefoot.runs.secrets import redact
 from surefoot.store.mirror import remove
@@ -67,7 +68,8 @@ class Chain:
 
 
 def has_flags(study: Study, flags: Table) -> bool:
-    return redact(repr(study.history.all(Configured)[-1].flags)) == redact(repr(flags))
+    recorded = as_written(study.context.layout, study.history.all(Configured)[-1])
+    return redact(repr(recorded.flags)) == redact(repr(flags))
 
 
 def is_finished(study: Study) -> bool:

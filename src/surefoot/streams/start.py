@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from surefoot.core.code import Snapshot
 from surefoot.core.study_event import StudyStarted
 from surefoot.engine.configuration import CONFIG_FILE, Table, configure, read_table, validate
+from surefoot.engine.exact_config import for_journal
 from surefoot.engine.opening import first_trials
 from surefoot.engine.placed import PlacedLayout
 from surefoot.runs.secrets import redact
@@ -50,8 +51,9 @@ class Start:
         layout.create()
         shutil.copytree(self._folder / "store.git", layout.git)
         started = StudyStarted(config.task.metric, config.task.direction, config.search.seed or 0, copy.snapshot)
+        recorded = for_journal(layout, configured)
         with closing(Journal(layout.journal, redact)) as journal, journal.transaction():
-            journal.append([started, configured, *first_trials(config.task, copy.snapshot)])
+            journal.append([started, recorded, *first_trials(config.task, copy.snapshot)])
 
     def _copy(self) -> _Copy:
         file, shape = self._folder / "start.json", TypeAdapter(_Copy)

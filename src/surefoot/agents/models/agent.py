@@ -94,9 +94,10 @@ class ModelAgent:
         return Reply(fault=Fault("failed", f"{self.name} gave no usable reply in {len(responses)} tries. {problem}"))
 
     def _whole(self, response: Response) -> str:
+        """Not redacted, since it may be code. Its words are when they are recorded."""
         if response.cut_off:
             raise Unusable(f"The reply was cut off at max_tokens = {self._choice.max_tokens}. It has to be shorter.")
-        return redact(response.text)
+        return response.text
 
     def _usage(self, responses: list[Response]) -> Usage:
         counted = [response.tokens for response in responses if response.tokens]
