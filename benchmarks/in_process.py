@@ -13,6 +13,7 @@ from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Job
 from surefoot.core.run import Run
 from surefoot.core.study_event import SittingBegan, StudyStarted
 from surefoot.core.trial import Idea, Trial
+from surefoot.engine import bookends
 from surefoot.engine.board import Board, Result
 from surefoot.engine.briefing import Briefing
 from surefoot.engine.configuration import configure, merged, validate
@@ -65,6 +66,9 @@ class _Context(Context):
     def store(self) -> _Store:
         return _Store()
 
+    def fingerprints(self, commit: str) -> tuple[str, str]:
+        return commit, commit  # its commits are hashes of their text
+
 
 class InProcess:
     """`sections` are those of surefoot.toml. `code` is what the study starts from, with or without a `baseline`."""
@@ -84,6 +88,7 @@ class InProcess:
             journal.append([TrialAdded(first)] if baseline else [])
             journal.append([SittingBegan(0, 1, self.context.config.parallel.slots)])
         self.board = Board(journal, lambda history: self.planner)
+        bookends.begin(self.board)
 
     @property
     def history(self):

@@ -25,10 +25,13 @@ def execute(code: str, seed: int = 1):
 
 
 class Script:
-    """Each step is one call's edit: "+a() -b()" adds a line and removes one. Past the end it tries a harmless loss."""
+    """Each step is one call's edit: "+a() -b()" adds a line and removes one. Past the end it tries a harmless loss.
+
+    Code that it has written before gets a comment, so that it is no mere copy, and the ledger has a run to learn from.
+    """
 
     def __init__(self, *steps: str) -> None:
-        self.steps, self.calls = list(steps), 0
+        self.steps, self.calls, self.written = list(steps), 0, []
 
     def __call__(self, brief, code, rng):
         self.calls += 1
@@ -36,6 +39,9 @@ class Script:
         lines = code.splitlines()
         for word in step.split():
             lines.append(word[1:]) if word[0] == "+" else lines.remove(word[1:])
+        if step and lines in self.written:
+            lines.append(f"# again in call {self.calls}")
+        self.written.append(lines)
         return "".join(f"{line}\n" for line in lines), step
 
 

@@ -199,6 +199,8 @@ def test_ideas_that_the_kernel_kills_do_not_wedge_the_study(tmp_path):
 
 
 def test_a_machine_that_kills_every_idea_still_stops_the_study(tmp_path):
-    toy = Toy(tmp_path, "open('train.py', 'a').write('import os; os.kill(os.getpid(), 9)')", preset="vanilla")
+    toy = Toy(
+        tmp_path, "open('train.py', 'a').write(f'import os; os.kill(os.getpid(), 9 + 0 * {call})')", preset="vanilla"
+    )
     with pytest.raises(SurefootError, match="lost 4 runs in a row"):
         toy.run(runs=30)

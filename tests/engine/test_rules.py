@@ -91,10 +91,11 @@ with open({str(tmp_path / "fetches")!r}, "ab", buffering=0) as tally:
     assert tally.tell() > 2, "the mirror sent half a file"
 print("loss:", 1.0)
 """
-    agent = f"pathlib.Path('train.py').write_text({fetch!r}); print('use the download')"
+    agent = f"pathlib.Path('train.py').write_text({fetch!r} + f'# try {{call}}'); print('use the download')"
     toy = Toy(tmp_path, agent, search={"repairs": 0}, ledger={"canary_share": 0.5}, **QUIET)
-    history = toy.run(name="night", runs=4).history
-    assert [bool(trial.rejection) for trial in history.trials.values()] == [False, False, False, True, True, False]
+    history = toy.run(name="night", runs=5).history
+    assert [trial.id for trial in history.trials.values() if trial.rejection][:2] == [3, 4]
+    assert history.trials[5].kind == "canary"
     assert (history.incumbent.kind, history.incumbent.parent) == ("canary", 0)
     assert Ledger(history).rules[1].terms.status == "overturned"
     assert "mirror" in toy.git("show", "surefoot/night:train.py")
@@ -132,8 +133,13 @@ def test_a_failed_build_is_repaired_and_a_forbidden_change_is_not(tmp_path):
 def test_the_tuner_runs_a_tree_and_its_crashes_leave_status_quiet(tmp_path, command, preset):
     train = "LR = 0.01\nif LR != 0.01:\n    raise MemoryError\nprint('loss:', 1.0)\n"
     toy = Toy(tmp_path, None, files={"train.py": train}, preset=preset, search={"drafts": 2}, gate={"rule": "greedy"})
-    history = toy.run(runs=4).history
-    assert [trial.kind for trial in history.trials.values()] == ["baseline", "draft", "improve", "improve"]
+    history = toy.run(runs=5).history
+    assert [trial.kind for trial in history.trials.values() if trial.runs] == [
+        "baseline",
+        "draft",
+        "improve",
+        "improve",
+    ]
     assert len(Ledger(history).rules) == 3
     status = command(toy, "status")
     assert "Valid runs: 0% (0 of 3 trials). Repeated bugs: none." in status

@@ -13,6 +13,7 @@ from surefoot.core.job import Job, Move, Predict
 from surefoot.core.rule import BranchPruned, Found, RulesBriefed
 from surefoot.core.study_event import SittingBegan
 from surefoot.engine.board import read_history
+from surefoot.engine.methods.ledger import FailureLedger
 from surefoot.memory.failures import Rates, nature_of, rates
 from surefoot.memory.ledger import Ledger, in_scope
 from surefoot.memory.patterns import code_lines, shown, suspects
@@ -23,6 +24,10 @@ BUG = "+bug_a()"
 
 def banned(rig, number=1):
     return [shown(ban.lines) for ban in rule(rig, number).terms.bans]
+
+
+def ledger_method(rig):
+    return next(method for method in rig.planner.methods if isinstance(method, FailureLedger))
 
 
 def refused(rig):
@@ -138,13 +143,13 @@ def test_an_error_that_returns_after_its_rule_was_overturned_supersedes_that_rul
 
 def obedient():
     """It tries the best idea until a confirmed rule forbids it, and builds on it once it is there."""
-    others = Script()
+    others, download = Script(), "fetch()\ngain(20)\n"
 
     def agent(brief, code, rng):
         if "fetch()" in code:
             return f"{code}gain(1.{rng.randrange(10**6)})\n", "build on the download"
         forbidden = "(confirmed): OSError: the mirror" in brief
-        return others(brief, code, rng) if forbidden else (f"{code}fetch()\ngain(20)\n", "use the download")
+        return others(brief, code, rng) if forbidden else (f"{code}{download}# {rng.random()}\n", "use the download")
 
     return agent
 
@@ -162,6 +167,18 @@ def test_a_canary_overturns_a_wrong_rule_that_blocks_the_best_branch_and_ungover
     for control in (outcome(govern=False), outcome(canary_share=0)):
         assert rule(control).terms.status == "confirmed"
         assert min(score for trial in control.history.trials.values() for score in trial.scores) == 100
+
+
+def test_copies_of_a_failed_trial_spend_no_run_but_earn_it_a_canary():
+    others = Script()
+
+    def insistent(brief, code, rng):
+        again = "fetch()" not in code and rng.random() < 0.5
+        return (f"{code}fetch()\ngain(20)\n", "use the download") if again else others(brief, code, rng)
+
+    history = study(agent=insistent, run=flaky(1), runs=30).run().history
+    first, canary = (trial for trial in history.trials.values() if trial.runs and "download" in trial.idea.description)
+    assert (canary.kind, canary.sources, canary.kept) == ("canary", (first.id,), True)
 
 
 def test_canaries_keep_to_their_share_and_grow_rarer_for_a_rule_that_holds():
@@ -230,7 +247,7 @@ def test_recording_injection_and_pruning_are_separate_switches(switches, seen):
     rig = through(study(BUG, BUG, BUG, ledger=switches), 3)
     assert (bool(Ledger(rig.history).rules), "Known failures" in brief_of(rig, 3), bool(refused(rig))) == seen
     assert bool(rig.history.all(RulesBriefed)) == seen[1]
-    assert rig.planner.methods[0].details(rig.history)["repeated_bug_rate"] == 2 / 3
+    assert ledger_method(rig).details(rig.history)["repeated_bug_rate"] == 2 / 3
     assert rates(rig.history) == Rates(ran=3, valid=0, bugs=3, repeats=2)
 
 
@@ -238,7 +255,7 @@ def test_briefs_hold_a_bounded_number_of_rules_with_the_confirmed_first_and_the_
     rig = through(study(BUG, BUG, *(f"+bug_{name}()" for name in "bcdefghijklmn")), 16)
     assert rig.history.all(RulesBriefed)[-1].rules == (1, *range(14, 15 - MOST_RULES, -1))
     job = Job(99, Predict(1, ()), seed=1)
-    assert rig.planner.methods[0].advise(rig.history, job, Move("improve", 0), "judge") is None
+    assert ledger_method(rig).advise(rig.history, job, Move("improve", 0), "judge") is None
 
 
 def test_parallel_slots_that_meet_one_bug_make_one_rule_and_a_resume_reads_the_same():
@@ -246,7 +263,7 @@ def test_parallel_slots_that_meet_one_bug_make_one_rule_and_a_resume_reads_the_s
     assert list(Ledger(rig.history).rules) == [1]
     again = read_history(rig.board.journal)
     assert Ledger(again).rules == Ledger(rig.history).rules
-    assert not rig.planner.methods[0].decide(again)
+    assert not ledger_method(rig).decide(again)
 
 
 def rules(rig, decide, *args):

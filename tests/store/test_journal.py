@@ -1,18 +1,22 @@
 """No text can keep a result out of the journal."""
 
+import sqlite3
 from contextlib import closing
 
+import pytest
+
+from surefoot.core.errors import SurefootError
 from surefoot.core.event import TrialAdded
 from surefoot.core.job import Edit, Job, Move
 from surefoot.core.study_event import JobLeased, Ticked, Warned
 from surefoot.core.trial import Idea, Judgement, Trial, Verdict
 from surefoot.runs.secrets import redact
-from surefoot.store.journal import Journal
+from surefoot.store.journal import FORMAT, Journal
 
 
 def _events(text):
     judgement = Judgement(Verdict.KEEP, text)
-    trial = Trial(id=1, parent=0, kind="improve", idea=Idea(text), files=(text,), judgement=judgement)
+    trial = Trial(id=1, parent=0, kind="improve", idea=Idea(text), rejection=text, judgement=judgement)
     return [Warned(text), TrialAdded(trial), JobLeased(Job(1, Edit(Move("improve", 0), idea=Idea(text)), 1))]
 
 
@@ -35,3 +39,20 @@ def test_a_secret_is_removed_from_text_whatever_it_holds_and_never_from_a_number
         with journal.transaction():
             journal.append([Ticked(0.1 + 0.2), *_events('\u00e9 open"ses\\ame\n00000000')])
         assert journal.read() == [Ticked(0.30000000000000004), *_events("\u00e9 [redacted]\n[redacted]")]
+
+
+def test_an_earlier_format_is_marked_only_when_it_is_added_to_and_a_later_one_is_refused(tmp_path):
+    path = tmp_path / "journal.db"
+    with closing(Journal(path)) as journal, closing(sqlite3.connect(path, isolation_level=None)) as db:
+        with journal.transaction():
+            journal.append([Ticked(1)])
+        db.execute("PRAGMA user_version = 1")
+        with journal.transaction():
+            assert journal.read() == [Ticked(1)]
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+        with journal.transaction():
+            journal.append([Ticked(2)])
+        assert db.execute("PRAGMA user_version").fetchone() == (FORMAT,)
+        db.execute(f"PRAGMA user_version = {FORMAT + 1}")
+    with pytest.raises(SurefootError, match="newer Surefoot"):
+        Journal(path)

@@ -40,6 +40,26 @@ class Rebased(Event):
     added: int
     removed: int
     settings: dict[str, float]
+    code: str = ""
+    logic: str = ""
+
+
+@dataclass(frozen=True)
+class Fingerprinted(Event):
+    """For a trial that was added without them, as the baseline is."""
+
+    trial: int
+    code: str
+    logic: str
+
+
+@dataclass(frozen=True)
+class Duplicated(Event):
+    """A trial has the code of one that was measured, so it spends no run."""
+
+    trial: int
+    same_as: int
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -54,6 +74,17 @@ class Withdrawn(Event):
 @dataclass(frozen=True)
 class RunRecorded(Event):
     run: Run
+
+
+@dataclass(frozen=True)
+class Excused(Event):
+    """The incumbent failed too, so these `runs` were lost to the machine, and these `trials` are yet to be tried.
+
+    The trials' verdicts and rejections no longer stand, nor does what the ledger and the cards learnt from them.
+    """
+
+    runs: tuple[int, ...]
+    trials: tuple[int, ...]
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,23 @@
 """A study's events, folded into the state that planners and reports read."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from surefoot.core.event import Event, IslandKept, Judged, Kept, Rebased, RunRecorded, TrialAdded, TrialRejected
+from surefoot.core.event import (
+    Duplicated,
+    Event,
+    Excused,
+    Fingerprinted,
+    IslandKept,
+    Judged,
+    Kept,
+    Rebased,
+    RunRecorded,
+    TrialAdded,
+    TrialRejected,
+)
 from surefoot.core.run import Direction, Run
 from surefoot.core.trial import MAIN_ISLAND, Trial
 
@@ -61,7 +73,7 @@ class History:
         return {run.trial: run.score for run in self.holdouts if run.score is not None}
 
     def all(self, kind: type[E]) -> Sequence[E]:
-        """Every event of one kind, oldest first."""
+        """Every event of one kind, oldest first, but for those that `Excused` has taken back."""
         return self._by_kind.get(kind, ())
 
     def last(self, kind: type[E]) -> E | None:
@@ -81,7 +93,10 @@ class History:
             self.events.append(event)
             self._by_kind[type(event)].append(event)
             self._fold(event)
-        # Making a trial is the dearest part of opening a long study, so each is made once.
+        self._make_changes()
+
+    def _make_changes(self) -> None:
+        """Making a trial is the dearest part of opening a long study, so each is made once."""
         for trial, changes in self._changes.items():
             self.trials[trial] = replace(self.trials[trial], **changes)
         self._changes.clear()
@@ -102,7 +117,11 @@ class History:
                 self._change(event.trial)["kept"] = True
             case IslandKept(island, trial):
                 self.island_keeps[island] = (*self.island_keeps.get(island, ()), trial)
-            case Rebased():
+            case Duplicated(trial, same_as, reason):
+                self._change(trial).update(rejection=reason, same_as=same_as)
+            case Excused():
+                self._excuse(event)
+            case Rebased() | Fingerprinted():
                 self._change(event.trial).update((name, new) for name, new in vars(event).items() if name != "trial")
 
     def _add_trial(self, trial: Trial) -> None:
@@ -123,5 +142,23 @@ class History:
         if not changes.get("judgement", trial.judgement):
             self.unjudged[run.trial] = None
 
+    def _excuse(self, event: Excused) -> None:
+        self._make_changes()
+        for number in {run.trial for run in self.runs if run.id in event.runs}:
+            self._change(number)["runs"] = tuple(_as_lost(self.trials[number].runs, event.runs))
+        self.runs = list(_as_lost(self.runs, event.runs))
+        for number in self.trials.keys() & event.trials:  # an island's history has only its own
+            self._change(number).update(judgement=None, rejection=None, same_as=None)
+        for kind in (Judged, TrialRejected, Duplicated):
+            self._by_kind[kind] = [each for each in self._by_kind[kind] if each.trial not in event.trials]
+
     def _change(self, trial: int) -> dict[str, Any]:
         return self._changes.setdefault(trial, {})
+
+
+def _as_lost(runs: Sequence[Run], excused: Collection[int]) -> Iterator[Run]:
+    for run in runs:
+        if run.id in excused:
+            yield replace(run, status="lost", failure=run.failure and replace(run.failure, blame="environment"))
+        else:
+            yield run

@@ -6,7 +6,9 @@ from weakref import WeakKeyDictionary
 
 from surefoot.core.card import CardsRead, CardWeighed
 from surefoot.core.event import (
+    Duplicated,
     Event,
+    Excused,
     IslandKept,
     Judged,
     Kept,
@@ -86,15 +88,24 @@ def seen_by(history: StudyHistory, work: Work) -> StudyHistory:
 
 
 def own_trials(history: History, island: str) -> History:
-    """For the tuner, which would head for the best trial of any island, and wait for ever on a withdrawn one."""
+    """For the tuner, which would head for the best trial of any island, and wait for ever on a withdrawn one.
+
+    A copy of another trial has that trial's runs here, since it is no failure.
+    """
     gone = {event.trial for event in history.all(Withdrawn)}
-    if island == MAIN_ISLAND and not gone:
+    if island == MAIN_ISLAND and not gone and not history.all(Duplicated):
         return history
     trials = (
         trial for trial in history.trials.values() if island == MAIN_ISLAND or trial.island in (island, MAIN_ISLAND)
     )
-    added = (TrialAdded(trial) for trial in trials if trial.id not in gone)
+    added = (TrialAdded(_as_measured(history, trial)) for trial in trials if trial.id not in gone)
     return History(history.metric, history.direction, (*added, *history.all(CardsRead), *history.all(CardWeighed)))
+
+
+def _as_measured(history: History, trial: Trial) -> Trial:
+    if trial.same_as is None:
+        return trial
+    return replace(trial, rejection=None, runs=history.trials[trial.same_as].runs)
 
 
 class Line(History):
@@ -131,7 +142,9 @@ class Line(History):
                 yield Kept(number)
             case RunRecorded(run) if run.trial in self.trials and run.purpose in ("search", "repeat"):
                 yield event
-            case Judged(number) | TrialRejected(number) | Rebased(number) if number in self.trials:
+            case Judged(number) | TrialRejected(number) | Duplicated(number) | Rebased(number) if number in self.trials:
+                yield event
+            case Excused():
                 yield event
 
     def _adopted(self, trial: Trial) -> Trial:

@@ -1,11 +1,28 @@
 """The history of a study that Surefoot runs: its trials, and also its jobs, sittings and spending."""
 
 from copy import copy
-from typing import Self
+from typing import Literal, Self
 
-from surefoot.core.event import Event, IslandRetired, Judged, RunRecorded, TrialAdded, TrialRejected, Withdrawn
+from surefoot.core.event import (
+    Duplicated,
+    Event,
+    Excused,
+    Fingerprinted,
+    IslandRetired,
+    Judged,
+    Rebased,
+    RunRecorded,
+    TrialAdded,
+    TrialRejected,
+    Withdrawn,
+)
+from surefoot.core.excusal import still_standing
+from surefoot.core.gate import Measure
 from surefoot.core.history import History
 from surefoot.core.job import Edit, Job
+from surefoot.core.rule import BranchPruned
+from surefoot.core.run import Run
+from surefoot.core.streak import Setback, Streak
 from surefoot.core.study_event import (
     AgentCalled,
     AgentsWaiting,
@@ -32,6 +49,8 @@ class StudyHistory(History):
         self.unmeasured: dict[int, None] = {}  # trials that still need their first run, oldest first
         self.to_redo: list[int] = []  # withdrawn trials whose ideas go back to the editor
         self.retired: dict[str, str] = {}  # island -> why
+        self.by_logic: dict[str, tuple[int, ...]] = {}  # the trials that have, or once had, each fingerprint
+        self.streak = Streak()
         self.seconds = 0.0
         self.usd = 0.0
         self.unpriced_calls = 0
@@ -65,7 +84,9 @@ class StudyHistory(History):
             case JobLeased():
                 self._lease(event.job)
             case JobClosed():
-                del self.open_jobs[event.job]
+                work = self.open_jobs.pop(event.job).work
+                if event.outcome == "failed" and isinstance(work, Measure):
+                    self._set_back("build", work.trial, event.note)
                 if event.trial is not None:
                     self.made_by[event.trial] = event.job
             case AgentCalled():
@@ -73,9 +94,17 @@ class StudyHistory(History):
                 self.unpriced_calls += event.usage.usd is None
             case Ticked():
                 self.seconds += event.seconds
-            case Judged() | RunRecorded() | TrialAdded() | TrialRejected() | Withdrawn():
+            case Judged():
+                super()._fold(event)
+            case (
+                RunRecorded() | TrialAdded() | TrialRejected() | Withdrawn() | Duplicated() | Excused() | BranchPruned()
+            ):
                 super()._fold(event)
                 self._fold_queue(event)
+                self._fold_streak(event)
+            case Rebased() | Fingerprinted():
+                super()._fold(event)
+                self._index(event.trial, event.logic)
             case _:
                 super()._fold(event)
                 self._fold_sitting(event)
@@ -89,13 +118,45 @@ class StudyHistory(History):
         match event:
             case TrialAdded() if not event.trial.rejection:
                 self.unmeasured[event.trial.id] = None
+                self._index(event.trial.id, event.trial.logic)
             case RunRecorded() if event.run.status != "lost":
                 self.unmeasured.pop(event.run.trial, None)
-            case TrialRejected():
+            case Excused():
+                self.unmeasured = dict.fromkeys(sorted({*self.unmeasured, *event.trials}))
+                # The failures may be why the study was closing.
+                self.closing = self.closing if self.closing and self.closing.gave_up else None
+                self.exhausted, self.retired = None, {}
+            case TrialRejected() | Duplicated():
                 self.unmeasured.pop(event.trial, None)
             case Withdrawn():
                 self.unmeasured.pop(event.trial, None)
                 self.to_redo += [event.trial] * event.redo
+
+    def _index(self, trial: int, logic: str) -> None:
+        if logic:
+            self.by_logic[logic] = (*self.by_logic.get(logic, ()), trial)
+
+    def _fold_streak(self, event: Event) -> None:
+        match event:
+            case RunRecorded(run) if run.purpose != "holdout":
+                if run.score is not None:
+                    self.streak = self.streak.after_score(run.id)
+                elif run.status not in ("lost", "tampered"):
+                    self._set_back("run", run.trial, run.failure.message if run.failure else run.status, run)
+            case TrialRejected(trial, reason) if any(job.work == Measure(trial) for job in self.open_jobs.values()):
+                self._set_back("build", trial, reason)
+            case Duplicated(trial, same_as, reason) if any(each.trial == same_as for each in self.streak.suspects):
+                self._set_back("copy", trial, reason)
+            case BranchPruned(trial=trial, how="refused"):
+                self.streak = self.streak.after_refusal(trial)
+            case Excused():
+                self.streak = self.streak.after_excuse(len(self.jobs))
+                self._by_kind.update(still_standing(self._by_kind, event.trials))
+
+    def _set_back(self, kind: Literal["run", "build", "copy"], trial: int, cause: str, run: Run | None = None) -> None:
+        signature = run.failure.signature if run and run.failure else cause
+        setback = Setback(kind, trial, len(self.jobs), self.sitting.number, cause, signature, run)
+        self.streak = self.streak.after_failure(setback)
 
     def _fold_sitting(self, event: Event) -> None:
         match event:

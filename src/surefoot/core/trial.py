@@ -51,7 +51,9 @@ class Trial:
     """An idea made into code on `parent`. A bundle or transplant applies the changes of its `sources`.
 
     A trial with a `rejection` is never run. `settings` holds the numeric settings that differ from the parent's.
-    `runs` leaves out holdout runs, so that nothing which steers the search can see them.
+    `code` and `logic` are fingerprints of its files, the second without Python's comments and layout. One that is
+    `same_as` another trial was rejected for that alone. `runs` leaves out holdout runs, so that nothing which
+    steers the search can see them.
     """
 
     id: int
@@ -69,6 +71,9 @@ class Trial:
     runs: tuple[Run, ...] = ()
     judgement: Judgement | None = None
     kept: bool = False
+    code: str = ""
+    logic: str = ""
+    same_as: int | None = None
 
     @property
     def verdict(self) -> Verdict | None:

@@ -68,7 +68,8 @@ class TrialMaker:
         change, applied = self._context.store.combine(self.commit_of(history, parent), [own])
         moved = self._with_code(history, replace(trial, parent=parent), change) if applied else None
         if moved and not moved.rejection:
-            return Rebased(trial.id, parent, moved.commit, moved.files, moved.added, moved.removed, moved.settings)
+            change_made = moved.commit, moved.files, moved.added, moved.removed
+            return Rebased(trial.id, parent, *change_made, moved.settings, moved.code, moved.logic)
         reason = f"conflicts with trial {parent}"
         if trial.sources:
             return TrialRejected(trial.id, reason)  # as for any combination, so that the gate takes its sources back
@@ -89,9 +90,9 @@ class TrialMaker:
         reasons += seeds
         if not reasons and set(change.files) <= after.keys() and only_seeds_differ(before, after, task):
             reasons = ["it changes only a seed, which is not an idea"]
-        return replace(
-            trial, settings=changed_settings(before, after), rejection=one_line("; ".join(reasons), 1000) or None
-        )
+        code, logic = self._context.fingerprints(change.commit)
+        rejection = one_line("; ".join(reasons), 1000) or None
+        return replace(trial, settings=changed_settings(before, after), rejection=rejection, code=code, logic=logic)
 
 
 def _origin(history: StudyHistory, trial: Trial, sources: tuple[int, ...]) -> int | None:

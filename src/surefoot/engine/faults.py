@@ -12,6 +12,7 @@ from surefoot.core.study_event import AgentCalled, Faulted, JobClosed
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import Trial
+from surefoot.engine.streaks import builds_in_doubt
 
 FAILED_JOBS = 5
 REJECTED_TRIALS = 10
@@ -117,6 +118,8 @@ def _failed_jobs(history: StudyHistory, recent: list[Event]) -> Faulted | None:
 
 
 def _rejected(history: StudyHistory, recent: list[Event]) -> Faulted | None:
+    if builds_in_doubt(history):
+        return None
     reasons: list[str] = []
     for event in recent:
         match event:

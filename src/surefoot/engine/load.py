@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from surefoot.core.gate import Combine, Measure
 from surefoot.core.job import Edit, Propose, Reflect
 from surefoot.core.study_history import StudyHistory
+from surefoot.engine.duplicates import awaits_twin
 from surefoot.engine.faults import set_aside
 from surefoot.engine.method import Method
 
@@ -14,7 +15,7 @@ from surefoot.engine.method import Method
 class Load:
     """`waiting` trials need their first run, and `preparing` ideas are not trials yet. Each will take one run.
 
-    Those waiting are `ready` unless they are being moved to a newer incumbent.
+    Those waiting are `ready` unless they are being moved to a newer incumbent, or the same code is to run first.
     """
 
     measuring: tuple[Measure, ...]
@@ -52,7 +53,11 @@ def current_load(history: StudyHistory, methods: Sequence[Method]) -> Load:
         measuring=measuring,
         combining=tuple(work for work in combines if not work.in_place),
         waiting=waiting,
-        ready=tuple(trial for trial in waiting if trial not in moving),
+        ready=tuple(
+            trial
+            for trial in waiting
+            if trial not in moving and not awaits_twin(history, history.trials[trial], running)
+        ),
         preparing=len(ideas.union(*(method.preparing(history) for method in methods))),
         reflecting=sum(isinstance(job.work, Reflect) for job in jobs),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from surefoot.core.event import Excused
 from surefoot.core.gate import Combine
 from surefoot.core.job import Edit, Move, Work
 from surefoot.core.round import Proposed
@@ -39,6 +40,8 @@ def _follows(history: StudyHistory, trial: Trial) -> bool:
     """Whether it was meant for whichever trial is the incumbent."""
     if trial.parent is None or trial.kind == "canary" or not history.was_incumbent(history.trials[trial.parent]):
         return False
+    if any(trial.id in excused.trials for excused in history.all(Excused)):
+        return False  # it was promised its run, which a conflict would take away
     work = maker_of(history, trial)
     if not isinstance(work, Edit) or work.round is None:
         return True

@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 
+from surefoot.core.event import Duplicated
 from surefoot.core.gate import Combine
 from surefoot.core.rule import BranchPruned, Rule, RulesBriefed
 from surefoot.core.study_history import StudyHistory
@@ -12,13 +14,14 @@ from surefoot.memory.ledger import Ledger
 # Costs are in briefs that warned against the change. With a known fix, the idea behind it can still be tried.
 _REFUSAL, _BRIEF_WITH_A_FIX = 5, 0.25
 _COSTLY, _BACK_OFF = 10, 4
-_RECENT_BRIEFS = 500
+_RECENT_BRIEFS, _RECENT_COPIES = 500, 100
 _CERTAIN = re.compile(r"(?:Syntax|Indentation|Tab|Name)Error\b")
 
 
 def next_canary(history: StudyHistory, ledger: Ledger, share: float) -> Combine | None:
     """One at a time, and never more than `share` of the runs so far."""
-    doubtful = _doubtful(ledger)
+    copies = _copies(history) if ledger.rules else []
+    doubtful = [*_doubtful(ledger), *_insisted_on(history, ledger, copies)]
     if not doubtful:
         return None
     canaries = [trial for trial in history.trials.values() if trial.kind == "canary"]
@@ -27,12 +30,33 @@ def next_canary(history: StudyHistory, ledger: Ledger, share: float) -> Combine 
         return None
     tried = Counter(ledger.rule_of.get(canary.sources[0]) for canary in canaries)
     refused = Counter(pruned.rule for pruned in history.all(BranchPruned) if pruned.how == "refused")
+    refused += Counter(ledger.rule_of.get(trial, 0) for trial in copies)
     briefed = Counter(rule for event in history.all(RulesBriefed)[-_RECENT_BRIEFS:] for rule in event.rules)
     cost, trial = max(
         (_cost(rule, refused[rule.id], briefed[rule.id]) / _BACK_OFF ** tried[rule.id], trial)
         for rule, trial in doubtful
     )
     return Combine(trial, (trial,), canary=True) if cost >= _COSTLY else None
+
+
+def _copies(history: StudyHistory) -> list[int]:
+    """The trial that each recent copy repeats. Like a refusal, a copy is a run that an agent wanted and did not get."""
+    return [copy.same_as for copy in history.all(Duplicated)[-_RECENT_COPIES:]]
+
+
+def _insisted_on(history: StudyHistory, ledger: Ledger, copies: list[int]) -> Iterator[tuple[Rule, int]]:
+    """A copy never runs, so it cannot confirm or overturn a rule that rests on one failure."""
+    for trial, count in Counter(copies).items():
+        rule = ledger.rules.get(ledger.rule_of.get(trial, 0))
+        if (
+            rule is None
+            or count < 2
+            or rule.terms.status not in ("suspect", "expired")
+            or _CERTAIN.match(rule.signature)
+        ):
+            continue
+        if not any(each.kind == "canary" and each.sources == (trial,) for each in history.trials.values()):
+            yield rule, trial
 
 
 @lru_cache(maxsize=1)

@@ -23,7 +23,7 @@ _BUILT_IN = {"NoneType", "bool", "bytes", "dict", "float", "function", "int", "l
 class Rates:
     """Each trial after the baseline counts once. `ran` includes those whose change was rejected in place of a run.
 
-    A repeat is a bug whose signature an earlier trial had, whether it crashed or pruning refused it.
+    A repeat is a bug whose signature an earlier trial had, whether it crashed, was a copy or was refused.
     """
 
     ran: int = 0
@@ -54,9 +54,12 @@ def rates(history: History, island: str | None = None) -> Rates:
 
 
 def _tried(history: History) -> list[Trial]:
-    """The baseline is given, and a change that conflicts with a keep is the harness's doing."""
+    """The baseline is given, and a change that conflicts with a keep is the harness's doing. A copy of code that
+    works is neither a run nor a failure.
+    """
     withdrawn = {event.trial for event in history.all(Withdrawn)}
     made = (trial for trial in history.trials.values() if trial.kind != "baseline")
+    made = (trial for trial in made if trial.same_as is None or not history.trials[trial.same_as].scores)
     return [t for t in made if t.measured or (t.rejection and not t.sources and t.id not in withdrawn)]
 
 
@@ -69,7 +72,7 @@ def _refused_bugs(history: History) -> dict[int, str]:
 
 def _new_bug(history: History, trial: Trial) -> str | None:
     """A canary repeats a bug on purpose, and a failed repair still has the one that it was given."""
-    signature = signature_of(trial)
+    signature = signature_of(trial if trial.same_as is None else history.trials[trial.same_as])
     if signature is None or trial.kind == "canary" or _LIMIT.match(signature):
         return None
     return None if signature in map(signature_of, failed_line(history, trial)[1:]) else signature

@@ -34,6 +34,7 @@ class Governance:
     def __init__(self, settings: LedgerSettings, history: History, ledger: Ledger) -> None:
         self._settings, self._history, self._ledger = settings, history, ledger
         self._now = len(history.trials)
+        self._next_id = next(reversed(ledger.rules), 0) + 1
         self._expiry = self._now + settings.lifetime
 
     def expiries(self) -> list[Event]:
@@ -47,7 +48,8 @@ class Governance:
     def weigh(self, finding: Finding) -> list[Event]:
         if isinstance(finding, Suspicion):
             return self._suspicion(finding.rule)
-        rule = self._ledger.rules[finding.rule]
+        if (rule := self._ledger.rules.get(finding.rule)) is None:  # its failure was excused
+            return []
         if isinstance(finding, Repair):
             return [self._fixed(rule, finding)]
         if not self._settings.govern or not rule.active:
@@ -62,7 +64,9 @@ class Governance:
         )
         if new.carried:
             return [] if known else [self._open(new)]
-        trial, number = self._history.trials[new.source.trial], len(self._ledger.rules) + 1
+        trial, number = self._history.trials[new.source.trial], self._next_id
+        if not (trial.measured or trial.rejection):  # it was excused
+            return []
         if known and known.terms.status not in ("overturned", "superseded"):
             return [self._again(known, new, trial), *self._ending(known.id, trial)]
         events: list[Event] = [self._open(new), *self._ending(number, trial)]
@@ -76,7 +80,7 @@ class Governance:
         if not self._settings.govern:
             bans = tuple(replace(ban, firm=True) for ban in terms.bans)
             terms = replace(terms, status="confirmed", scope="study", expires=None, bans=bans)
-        return RuleOpened(replace(new, id=len(self._ledger.rules) + 1, terms=terms), self._now)
+        return RuleOpened(replace(new, id=self._next_id, terms=terms), self._now)
 
     def _ending(self, rule: int, trial: Trial) -> list[Event]:
         """A timeout or an empty output leaves a debugger nothing to go on, and another is dear."""

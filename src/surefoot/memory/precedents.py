@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from surefoot.core.event import Judged, Kept, Recalled, TrialAdded, TrialRejected
+from surefoot.core.event import Duplicated, Judged, Kept, Recalled, TrialAdded, TrialRejected
 from surefoot.core.history import History
 from surefoot.core.trial import Trial, Verdict
 from surefoot.memory.readings import until_next
@@ -20,7 +20,7 @@ class Precedent(NamedTuple):
     reason: str = ""
 
 
-@until_next(Recalled, TrialAdded, TrialRejected, Judged, Kept)
+@until_next(Recalled, TrialAdded, TrialRejected, Duplicated, Judged, Kept)
 def precedents(history: History) -> list[Precedent]:
     """Recalled attempts, then the study's own ideas whose outcome is known, oldest first."""
     attempts = (attempt for event in history.all(Recalled) for attempt in event.attempts)
@@ -41,7 +41,8 @@ def deciding_trials(history: History) -> dict[int, Trial]:
     deciding: dict[int, Trial] = {}
     holds: dict[int, tuple[int, ...]] = {}
     for trial in history.trials.values():
-        repairs = trial.kind == "repair" and trial.parent is not None
+        # A repair of a failure that was later excused is an idea of its own.
+        repairs = trial.kind == "repair" and trial.parent is not None and not history.trials[trial.parent].scores
         if trial.sources or repairs:
             earlier = trial.sources or (trial.parent,)
             holds[trial.id] = tuple(idea for each in earlier if each is not None for idea in holds.get(each, (each,)))
@@ -55,7 +56,9 @@ def deciding_trials(history: History) -> dict[int, Trial]:
 
 
 def outcome(trial: Trial) -> bool | None:
-    """Whether it worked, by the gate's verdict. None while that is open, as it is for a trial on the shelf."""
+    """Whether it worked, by the gate's verdict. None for a copy, and while that is open, as it is on the shelf."""
+    if trial.same_as is not None:
+        return None
     if trial.kept or trial.rejection:
         return trial.kept
     return _WORKED.get(trial.judgement.verdict) if trial.judgement else None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import click
 
-from surefoot.core.event import Event, Kept, RunRecorded, TrialAdded, TrialRejected
+from surefoot.core.event import Duplicated, Event, Excused, Kept, RunRecorded, TrialAdded, TrialRejected
 from surefoot.core.run import Run
 from surefoot.core.study_event import AgentsWaiting, Closing, JobClosed, SittingBegan, Steered, Warned
 from surefoot.core.study_history import StudyHistory
@@ -92,6 +92,12 @@ class Progress:
                 return f"Rejected trial {trial.id}, {one_line(trial.idea.description, 80)}: {trial.rejection}"
             case TrialRejected(trial_id, reason):
                 return f"Rejected trial {trial_id}: {reason}"
+            case Duplicated(trial_id, _, reason):
+                return f"Trial {trial_id} spends no run. {reason}"
+            case Excused(trials=trials) if trials:
+                return (
+                    f"Not at fault, and to be run again: trial{'s' * (len(trials) > 1)} {', '.join(map(str, trials))}."
+                )
             case JobClosed(job, "failed", note):
                 return f"Job {job} ({history.jobs[job].work.kind}) failed, and spent no run: {note}"
             case AgentsWaiting(until, reason):

@@ -61,7 +61,7 @@ def _rewards(history: StudyHistory, tree: Tree) -> dict[int | None, int]:
     for trial in history.trials.values():
         value = tree.values.get(trial.id)
         if value is None:
-            rewards[trial.id] = _CRASH if trial.measured or trial.rejection else 0
+            rewards[trial.id] = _CRASH if trial.measured or (trial.rejection and trial.same_as is None) else 0
         elif value > best and trial.id not in tree.over_limit:
             rewards[trial.id], best = _NEW_BEST, value
         else:

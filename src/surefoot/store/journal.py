@@ -16,12 +16,11 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.event import Event
 from surefoot.store.scrubbing import Scrub, scrubbed
 
-FORMAT = 1
+FORMAT = 2
 _SCHEMA = (
     "CREATE TABLE events (seq INTEGER PRIMARY KEY, at REAL NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL)",
     # Briefs and replies are large and rarely read, so opening a study does not load them.
     "CREATE TABLE texts (job INTEGER NOT NULL, name TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (job, name))",
-    f"PRAGMA user_version = {FORMAT}",
 )
 
 
@@ -68,10 +67,15 @@ class Journal:
         """Be the only writer. What is appended inside is recorded whole or not at all."""
         with self._explained(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
-            if not self._version():
+            if not (version := self._version()):
                 for statement in _SCHEMA:
                     self._db.execute(statement)
+                self._db.execute(f"PRAGMA user_version = {FORMAT}")
+            changes = self._db.total_changes
             yield
+            # An earlier Surefoot can read its own study until this one adds to it, and must then refuse it.
+            if version < FORMAT and self._db.total_changes > changes:
+                self._db.execute(f"PRAGMA user_version = {FORMAT}")
 
     def append(self, events: Iterable[Event]) -> None:
         rows = [(time.time(), type(event).__name__, scrubbed(_as_json(event), self._scrub)) for event in events]

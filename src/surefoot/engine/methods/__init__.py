@@ -2,12 +2,14 @@
 
 from surefoot.engine.context import Context
 from surefoot.engine.method import Method
-from surefoot.engine.methods import cards, continual, islands, ledger, rehearse, strategy, tree
+from surefoot.engine.methods import cards, continual, duplicates, islands, ledger, rehearse, strategy, streaks, tree
 
 
 def make_methods(context: Context) -> list[Method]:
     # The tournament comes last, since it turns the move that the others have shaped into a job.
     return [
+        streaks.Excuses(),  # before any method can learn from a failure that it excuses
+        duplicates.Duplicates(context),
         *islands.methods(context),
         *islands.on_each(context, strategy.methods),
         ledger.FailureLedger(context),  # one for all islands
