@@ -49,6 +49,11 @@ class Context:
 
         return self.whole.briefs if self.whole else Briefs(self.layout.project, self.config)
 
+    def fingerprints(self, commit: str) -> tuple[str, str]:
+        from surefoot.engine.fingerprints import fingerprints
+
+        return fingerprints(self.store, commit)
+
     def agent_kind(self, role: Role) -> AgentKind:
         """With islands, the kind that can do most among theirs."""
         if self._islands:

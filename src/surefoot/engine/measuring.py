@@ -68,7 +68,7 @@ class Measurer:
                 out=layout.out(job.id),
                 log=layout.log(job.id),
                 seed=job.seed,
-                check=not trial.measured,
+                check=not trial.measured or history.streak.doubts_checks,
                 slot=job.slot,
                 before_scoring=lambda: planted.extend(scorer.changes() if scorer else ()),
             )

@@ -13,7 +13,7 @@ from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Edit, Move, Work
 from surefoot.core.study_event import SittingEnded
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import MAIN_ISLAND
-from surefoot.engine import budget, faults, rebasing
+from surefoot.engine import budget, faults, rebasing, streaks
 from surefoot.engine.load import Load, current_load
 from surefoot.engine.method import Method
 from surefoot.evidence.gates import make_gate
@@ -49,6 +49,8 @@ class Planner:
         if history.fault or history.steered != "continue":
             return None
         load = current_load(history, self.methods)
+        if streaks.in_doubt(history, self.config.budget, self.gate, load.measuring):
+            return streaks.check(history, load.measuring) if "measure" in kinds else None
         return next((work for work in self._candidates(history, load, kinds, now) if work and work.kind in kinds), None)
 
     def ending(self, history: StudyHistory, now: float) -> SittingEnded | None:
@@ -70,6 +72,7 @@ class Planner:
             earlier += sum(isinstance(other, Measure) and other.trial == work.trial for other in others)
             key = f"run {work.trial}"
             taken = {run.seed for run in history.trials[work.trial].runs if run.status != "lost"}
+            taken |= streaks.excused_seeds(history, work.trial)
         else:
             key, earlier = f"idea {len(history.trials)}", sum(other.kind in AGENT_KINDS for other in others)
             taken = set()

@@ -8,6 +8,7 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.event import Recalled
 from surefoot.core.text import printable
 from surefoot.engine.configuration import Table
+from surefoot.engine.running import refuse_if_running
 from surefoot.engine.study import Study
 from surefoot.logs import Log
 from surefoot.logs.numbers import Decimal
@@ -49,6 +50,8 @@ class SetUp:
         """Write surefoot.toml, and give the study the log's experiments and its baseline."""
         memory = read_memory(log, read, proposal.config.task) if log else None
         new = self.force and has_score(self.project)
+        if self.force:
+            refuse_if_running(self.project)
         self._say(*_described(proposal, save(proposal)))
         self._start(memory, new, self.run_baseline if proposal.config.task.baseline else None)
         self._say(f"Next: {'settle that, then ' if proposal.obstacle else ''}`surefoot run`.")
