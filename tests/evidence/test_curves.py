@@ -129,3 +129,19 @@ def test_the_line_for_a_brief():
 def test_any_finite_curve_is_described_by_a_few_points(values):
     points = summary(score=values[0], val_loss=values, loss=values[::-1]).points
     assert len(points) <= 6 and (points[0], points[-1]) == (values[0], pytest.approx(values[-1], rel=0.011))
+
+
+@pytest.mark.parametrize(
+    "name", ["ep_rew_mean", "rollout/ep_rew_mean", "EpRewMean", "AverageReturn", "rewards", "elbo"]
+)
+@pytest.mark.parametrize("shift", [0, -200, 200])
+def test_a_rising_reward_improves_whatever_its_sign(name, shift):
+    values = [value + shift for value in (-80, -95, -100, -90, -60, -30, 0, 30)]
+    assert summary(**{name: values}).trend == "improving"
+    assert summary(**{name: [-value for value in values]}).trend == "declining"
+
+
+@pytest.mark.parametrize("name", ["gain", "Val gain", "mean_gain"])
+def test_the_tasks_direction_settles_the_trend_of_its_metric(name):
+    values = {name: [-80, -95, -100, -90, -60, -30, 0, 30]}
+    assert [summary("gain", direction, **values).trend for direction in ("max", "min")] == ["improving", "declining"]

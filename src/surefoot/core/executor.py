@@ -7,6 +7,7 @@ from threading import Event as Signal
 from typing import Protocol
 
 from surefoot.core.run import Measurement
+from surefoot.core.score_form import ScoreForm
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,6 +27,7 @@ class Order:
     seed: int
     check: bool = False  # whether the task's `checks` must pass first
     slot: int = 0
+    like: ScoreForm | None = None  # how the baseline gave its score
     before_scoring: Callable[[], None] = lambda: None  # called once the run has ended, before `scorer` is used
 
 

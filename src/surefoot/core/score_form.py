@@ -20,14 +20,16 @@ class LineKind:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ScoreForm:
-    """The score came from a line of this `kind`, and from none of the `others` that had the metric too.
+    """The score came from a line of this `kind`, such as `line`, and from none of the `others` that had the metric.
 
-    `fields` has the other names on each variant of the line, which was printed `prints` times. `units` has the unit of
-    the metric and of each limited value. `survived` is the signature of a handled error that followed the score.
-    With no `kind`, only the units are known.
+    The best value is picked from its `peers` too. `fields` has the other names on each variant of the line, which was
+    printed `prints` times. `units` has the unit of the metric and of each limited value. `survived` is the signature
+    of a handled error that followed the score. With no `kind`, only the units are known.
     """
 
     kind: LineKind | None = None
+    peers: tuple[LineKind, ...] = ()
+    line: str = ""
     fields: tuple[tuple[str, ...], ...] = ()
     others: tuple[LineKind, ...] = ()
     prints: int = 0

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from statistics import fmean, linear_regression, median
+from statistics import fmean, linear_regression
 from typing import Literal
 
 from surefoot.core.run import Curve, Direction, Measurement
@@ -107,10 +107,11 @@ def _short(value: float) -> str:
 
 
 def _as_loss(curve: Curve, metric: str, direction: Direction) -> list[float]:
-    """The values, signed so that lower is better. A curve of unknown kind is taken to have set off the right way."""
+    """The values, signed so that lower is better. A curve of unknown kind moved furthest the right way."""
     values = [max(-1e100, min(value, 1e100)) for value in curve.values]  # so that squares stay finite
-    better = direction if plain(curve.name) == plain(metric) else quantity(curve.name).better
-    falls = better == "min" if better else median(values[: len(values) // 2 + 1]) <= values[0]
+    better = direction if quantity(curve.name).stem == quantity(metric).stem != "" else quantity(curve.name).better
+    better = direction if plain(curve.name) == plain(metric) else better
+    falls = better == "min" if better else values[0] - min(values) >= max(values) - values[0]
     return values if falls else [-value for value in values]
 
 

@@ -33,8 +33,14 @@ def _one_of(words: str) -> re.Pattern[str]:
     return re.compile("|".join(words.split()))
 
 
+# Reinforcement learning runs its words together, as in `EpRewMean`.
+_GAINS = (
+    r"[^\W_]*(?:reward|return|eprew|epret)(?:s|mean|avg|max|min)? rews? rets? success(?:es)? wins? winrate fitness"
+    r" profit pnl payoff elbo (?:log)?likelihood loglik"
+)
 # Beside an epoch, `cost` and `l2` are losses. In a log's columns they are more often a bill and a setting.
-_LOSS, _FALLS, _RISES = map(_one_of, (f"{LOSSES} cost", f"{ERRORS} l1 l2", QUALITIES))
+_LOSS, _FALLS, _RISES = map(_one_of, (f"{LOSSES} cost", f"{ERRORS} l1 l2", f"{QUALITIES} {_GAINS}"))
+_NEGATED = re.compile(r"\bneg(?:ative)? (?:log|elbo|rew|ret)")
 _PACE = _one_of(f"{SPEEDS} speed mfu score")
 _RATE = re.compile(r"(per[\W_]?|/)s(ec(ond)?)?$", re.IGNORECASE)
 _BOOKKEEPING = re.compile(
@@ -102,7 +108,9 @@ def higher_is_better(name: str) -> bool:
 def _better(words: list[str]) -> Direction | None:
     if _has(_LOSS, words) or _has(_FALLS, words):
         return "max" if "neg" in words else "min"
-    return "max" if _has(_RISES, words) else None
+    if not _has(_RISES, words):
+        return None
+    return "min" if _NEGATED.search(" ".join(words)) else "max"
 
 
 def _has(pattern: re.Pattern[str], words: list[str]) -> bool:

@@ -9,20 +9,32 @@ from threading import Event as Signal
 
 from surefoot.core.config.task import Task
 from surefoot.core.executor import Order, Refusal
-from surefoot.core.launch import Launch, Launcher
-from surefoot.core.run import Measurement
+from surefoot.core.launch import Exit, Launch, Launcher
+from surefoot.core.run import Failure, Measurement
+from surefoot.core.score_form import ScoreForm
 from surefoot.core.text import one_line, printable
 from surefoot.runs.leftovers import MetricFile, defuse
 from surefoot.runs.logfile import log_tail
 from surefoot.runs.outcome import lost, outcome, sealed
-from surefoot.runs.output import OutputReader, Reading, Request, read_metric_file
+from surefoot.runs.output import OutputReader, Reading, Request, hidden_crash, read_metric_file
 from surefoot.runs.process import MachineFault
 from surefoot.runs.python import PythonSetup, libraries
 from surefoot.runs.sandbox import Job, Sandbox
 from surefoot.runs.secrets import without_secrets
+from surefoot.runs.shell import WatchedCommand
 from surefoot.runs.slots import Slot, cpu_name
 
 _REFUSAL_TAIL = 3000
+
+
+@dataclass(frozen=True, slots=True)
+class _Ended:
+    """`crash` shows only in the output. `error` is the signature of any error there."""
+
+    exit: Exit
+    reading: Reading
+    crash: Failure | None
+    error: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +50,19 @@ class _Place:
     def launch(self, command: str, log: Path, timeout: float) -> Launch:
         command = command.replace("{seed}", str(self.order.seed))
         return Launch(command=command, cwd=self.cwd, env=self.python.env, log=log, timeout=timeout)
+
+    def follow(self, command: str, log: Path, timeout: float, request: Request, *, halt: bool = False) -> _Ended:
+        """Start a command and read its output. With `halt` it is ended once its loss has diverged."""
+        watched, reader = WatchedCommand(command, must_finish=bool(request.metric)), OutputReader(request)
+
+        def watch(chunk: bytes) -> bool:
+            reader.feed(watched.without_reports(chunk))
+            return halt and reader.diverged
+
+        ended = self.start(replace(self.launch(watched.text, log, timeout), watch=watch))
+        ended, reading = replace(ended, code=watched.code or ended.code), reader.finish()
+        error, fatal = (None, False) if ended.code else hidden_crash(reading, request.like, self.cwd, watched.scripts)
+        return _Ended(ended, reading, error if fatal else None, error.signature if error else "")
 
     def log(self, step: str) -> Path:
         return self.order.log.with_suffix(f".{step}.log")
@@ -98,6 +123,9 @@ class LocalExecutor:
             resolution=scored.resolution,
             metrics=ran.metrics | scored.metrics,
             failure=scored.failure,
+            score_line=scored.score_line,
+            score_form=_joined(ran.score_form, scored.score_form),
+            score_note=scored.score_note,
         )
 
     def holdout(self, order: Order, cancel: Signal) -> Measurement:
@@ -122,13 +150,12 @@ class LocalExecutor:
         if place.order.check:
             steps += [("check", f"check `{one_line(check)}`", check) for check in self._task.checks]
         for step, what, command in steps:
-            reader = OutputReader(self._task)
-            launch = place.launch(command, place.log(step), self._task.build_timeout)
-            ended = place.start(replace(launch, watch=_feeding(reader, halt=False)))
+            done = place.follow(command, place.log(step), self._task.build_timeout, Request())
             # Unlike a run, a step that succeeds is none the worse for a suspension.
-            seen = outcome(what, replace(ended, slept=ended.slept and ended.code != 0), reader.finish(), scored=False)
+            ended = replace(done.exit, slept=done.exit.slept and done.exit.code != 0)
+            seen = outcome(what, ended, done.reading, done.crash, scored=False)
             if seen.failure:
-                reason = f"The {what} failed. {seen.failure.message}\n{log_tail(launch.log, _REFUSAL_TAIL)}"
+                reason = f"The {what} failed. {seen.failure.message}\n{log_tail(place.log(step), _REFUSAL_TAIL)}"
                 return Refusal(printable(reason).strip(), machine=seen.status == "lost")
         return None
 
@@ -164,17 +191,17 @@ class LocalExecutor:
     def _read(self, what: str, command: str, place: _Place, log: Path) -> tuple[Measurement, str]:
         """Start a command that reports metrics. Returns what it amounts to, and the end of its output."""
         task, is_run = self._task, what == "run"
-        reader = OutputReader(self._request)
+        request = replace(self._request, like=place.order.like)
         file = task.metric_file and MetricFile(task.metric_file, place.root, place.cwd, place.order.out)
-        watch = _feeding(reader, halt=is_run and self._end_diverged)
-        ended = place.start(replace(place.launch(command, log, task.timeout), watch=watch))
-        reading = reader.finish()
+        done = place.follow(command, log, task.timeout, request, halt=is_run and self._end_diverged)
+        reading = done.reading
         if file and (path := file.written()):
-            reading = _merged(reading, read_metric_file(path, self._request))
+            reading = _merged(reading, read_metric_file(path, request))
         elif file and is_run:
             problem = f"The run did not write {task.metric_file}, in its own folder or in SUREFOOT_OUT."
             reading = replace(reading, score=None, problem=problem)
-        return outcome(what, ended, reading, scored=not (is_run and task.score)), reading.tail
+        reading = replace(reading, form=replace(reading.form, survived=done.error))
+        return outcome(what, done.exit, reading, done.crash, scored=not (is_run and task.score)), reading.tail
 
     def _stamped(self, seen: Measurement, order: Order, prefix: Path | None) -> Measurement:
         slot = self._slots[order.slot]
@@ -182,25 +209,25 @@ class LocalExecutor:
         return replace(seen, hardware=slot.hardware or cpu_name(), environment=environment)
 
 
-def _feeding(reader: OutputReader, *, halt: bool) -> Callable[[bytes], bool]:
-    def watch(chunk: bytes) -> bool:
-        reader.feed(chunk)
-        return halt and reader.diverged
-
-    return watch
-
-
 def _merged(printed: Reading, filed: Reading) -> Reading:
-    """The score is the file's. What was printed fills in the rest."""
-    curves = {curve.name: curve for curve in (*filed.curves, *printed.curves)}
+    """The score is the file's. What was printed fills in the rest, and a curve that both have is there twice."""
+    own = {curve.name: curve for curve in filed.curves}
+    others = (curve for curve in printed.curves if own.get(curve.name) != curve)
     return replace(
         filed,
         metrics={**printed.metrics, **filed.metrics},
-        curves=tuple(curves.values()),
+        curves=(*filed.curves, *(replace(c, name=f"{c.name} (printed)") if c.name in own else c for c in others)),
         progress=printed.progress or filed.progress,
         tail=printed.tail,
-        line="",
+        form=replace(filed.form, units=printed.form.units | filed.form.units),
     )
+
+
+def _joined(ran: ScoreForm | None, scored: ScoreForm | None) -> ScoreForm | None:
+    """The score's form is the scorer's, but the run may have printed the limited values."""
+    if not (ran and scored):
+        return scored
+    return replace(scored, units=ran.units | scored.units, survived=scored.survived or ran.survived)
 
 
 def _fingerprint(prefix: Path | None, driver: str) -> str:

@@ -19,8 +19,11 @@ def lost(signature: str, message: str) -> Measurement:
     return Measurement(status="lost", failure=Failure(signature, "environment", message))
 
 
-def outcome(what: str, ended: Exit, reading: Reading, *, scored: bool) -> Measurement:
-    """`what` names the command, as in "run". Unless it is `scored`, it is `ok` without a score."""
+def outcome(what: str, ended: Exit, reading: Reading, crash: Failure | None, *, scored: bool) -> Measurement:
+    """`what` names the command, as in "run". Unless it is `scored`, it is `ok` without a score.
+
+    `crash` is one that the exit code does not show.
+    """
     seen = Measurement(
         status="ok",
         metrics=dict(reading.metrics),
@@ -29,17 +32,25 @@ def outcome(what: str, ended: Exit, reading: Reading, *, scored: bool) -> Measur
         seconds=ended.seconds,
         peak_memory_mb=ended.peak_memory_mb,
     )
-    trouble = _trouble(what, ended, reading.tail) or (_no_score(what, reading) if scored else None)
+    trouble = (
+        _trouble(what, ended, reading.tail) or _hidden(what, crash) or (_no_score(what, reading) if scored else None)
+    )
     if trouble:
         return replace(seen, status=trouble[0], failure=_clean(trouble[1], ended.advice))
     line = redact(reading.line)
-    return replace(seen, score=reading.score, resolution=reading.resolution, score_line=line) if scored else seen
+    seen = replace(seen, score_form=replace(reading.form, line=line[:200], survived=redact(reading.form.survived)))
+    if not scored:
+        return seen
+    return replace(
+        seen, score=reading.score, resolution=reading.resolution, score_line=line, score_note=redact(reading.note)
+    )
 
 
 def sealed(what: str, seen: Measurement, tail: str) -> Measurement:
-    """Without anything that a failed command printed, which may quote hidden data. Only Python's error name stays."""
+    """Without anything that the command printed, which may quote hidden data. Only Python's error name stays."""
     if seen.failure is None:
-        return seen
+        form = seen.score_form and replace(seen.score_form, line="")
+        return replace(seen, score_line="", score_note="", score_form=form)
     names = [name for name in _ERROR_TYPE.findall(tail) if hasattr(builtins, name)]
     how = {"timeout": "timed out", "no_metric": "gave no finite metric", "lost": "was stopped by the machine"}
     cause = f"{what} {how.get(seen.status, 'failed')}" + (f" with {names[-1]}" if names else "")
@@ -63,6 +74,13 @@ def _trouble(what: str, ended: Exit, tail: str) -> tuple[RunStatus, Failure] | N
     how = f"exit code {ended.code}"
     failure = diagnose(tail, ended.code) or Failure(how, "code", f"The {what} ended with {how}.")
     return "lost" if failure.blame == "environment" else "crash", replace(failure, traceback=failure.traceback or tail)
+
+
+def _hidden(what: str, crash: Failure | None) -> tuple[RunStatus, Failure] | None:
+    if crash is None:
+        return None
+    message = f"{crash.message}\nThe {what} ended with exit code 0 all the same."
+    return "lost" if crash.blame == "environment" else "crash", replace(crash, message=message)
 
 
 def _no_score(what: str, reading: Reading) -> tuple[RunStatus, Failure] | None:

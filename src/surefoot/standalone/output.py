@@ -12,10 +12,10 @@ from surefoot.core.run import Failure, Measurement
 from surefoot.core.text import printable
 from surefoot.evidence.curves import describe, thinned
 from surefoot.evidence.quantities import quantity
-from surefoot.runs.output import OutputReader, Reading, diagnose, read_metric_file
+from surefoot.runs.output import OutputReader, Reading, diagnose, hidden_crash, read_metric_file
 from surefoot.runs.output.reading import Request
 
-_METRIC_FILES = (".json", ".csv", ".tsv")
+_METRIC_FILES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +38,8 @@ class Parsed:
     def _summary(self) -> Iterator[str]:
         if self.reading.score is not None:
             yield f"Score: {self.metric} = {self.reading.score:.10g}"
+        if self.reading.note:
+            yield f"Note: {self.reading.note}"
         if training := _training(self.reading, self.metric):
             yield f"Training: {training}"
         if failure := self.failure:
@@ -51,6 +53,9 @@ def parse_output(path: Path, stream: IO[bytes], metric: str | None, pattern: str
     metric = metric or ("score" if pattern else "")
     request = Request(metric=metric, pattern=_checked(pattern), most_metrics=512, most_curves=512, most_values=20_000)
     reading = read_metric_file(path, request) if path.suffix.lower() in _METRIC_FILES else _read(stream, request)
+    crash, fatal = hidden_crash(reading, None)
+    if crash and fatal and reading.score is not None:
+        reading = replace(reading, score=None, note="", problem=f"the run crashed after its last {metric}")
     return Parsed(metric, reading, diagnose(reading.tail, None))
 
 

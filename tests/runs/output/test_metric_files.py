@@ -28,7 +28,7 @@ def read_file(tmp_path):
         '[{"val_loss": 0.5}, {"val_loss": 0.25}]',
         '[{"name": "val_loss", "value": 0.25}, {"name": "acc", "value": 1}]',
         '{"log_history": [{"val_loss": 0.5}, {"val_loss": 0.25}, {"loss": 1}]}',
-        '{"val_loss": 0.5}\n\n{"val_loss": 0.25}\n{"val_loss": null}\n',
+        '{"val_loss": 0.5}\n\n{"val_loss": 0.25}\n{"loss": null}\n',
         "epoch,val_loss\n1,0.5\n2,0.25\n",
         '"epoch","Val Loss"\r\n"1","0.25"\r\n,\r\n\r\n',
         "epoch;val_loss\n1;0,5\n2;0,25\n",

@@ -69,7 +69,6 @@ def test_the_score_is_read(output, metric, score):
         "val_loss did not improve from 0.1",
         "Stopping: val_loss 3 epochs without a gain",
         "saved to runs/val_loss/3",
-        "val_loss: None",
         "val_loss: [0.1, 0.2]",
     ],
 )

@@ -122,6 +122,7 @@ class RayExecutor:
             log=order.log.name,
             seed=order.seed,
             check=order.check,
+            like=order.like,
             cpus=settings.cpus,
             end_diverged=self._end_diverged,
             limited=self._limited,

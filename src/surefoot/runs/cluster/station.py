@@ -13,6 +13,7 @@ from typing import Literal
 from surefoot.core.config.task import Task
 from surefoot.core.executor import Order, Refusal
 from surefoot.core.run import Measurement
+from surefoot.core.score_form import ScoreForm
 from surefoot.runs.cluster.parcels import Piece, Unpacker, listing, pack, weight
 from surefoot.runs.cluster.plot import Plot
 from surefoot.runs.cluster.site import Site
@@ -38,6 +39,7 @@ class Ticket:
     log: str
     seed: int
     check: bool
+    like: ScoreForm | None
     cpus: int
     end_diverged: bool
     limited: tuple[str, ...]
@@ -81,7 +83,9 @@ class Station:
         for folder in folders:
             folder.mkdir()
         root, cwd, log = self._code / ticket.root, self._code / ticket.cwd, logs / ticket.log
-        self._order = Order(root=root, cwd=cwd, scorer=None, out=out, log=log, seed=ticket.seed, check=ticket.check)
+        self._order = Order(
+            root=root, cwd=cwd, scorer=None, out=out, log=log, seed=ticket.seed, check=ticket.check, like=ticket.like
+        )
         self._sandbox = ticket.site.sandbox(str(self._plot.folder), self._code, self._plot.common)
         self._unpacker = Unpacker(self._code)
 

@@ -3,17 +3,18 @@
 import csv
 import json
 import re
-from functools import lru_cache, partial
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from surefoot.core.config.task import Task
 from surefoot.core.text import one_line
-from surefoot.evidence.quantities import plain, quantity, stated_split
-from surefoot.runs.output.numbers import VALUE
+from surefoot.runs.output.numbers import MISSING, VALUE
 from surefoot.runs.output.reader import OutputReader
 from surefoot.runs.output.reading import Reading, Request, Tally
-from surefoot.runs.output.series import Series
-from surefoot.runs.output.tables import Pairs, table_pairs
+from surefoot.runs.output.rows import Cell, Row, Rows, cell_of
+from surefoot.runs.output.tables import table_cells
+from surefoot.runs.output.wording import Rank
 
 _LARGEST = 16 * 2**20  # JSON takes up to twenty times its size in memory
 _DEEPEST = 100
@@ -43,59 +44,58 @@ def _read(text: str, source: str, request: Request) -> Reading:
     if "\0" in text:
         raise ValueError("it is not UTF-8 text; write it as UTF-8")
     tally, count = Tally(request), 0
-    destinations = lru_cache(maxsize=4096)(partial(_series_for, tally, request.metric))
-    pairs = iter(()) if request.pattern else _pairs(text, request.metric or "value")
-    for count, (name, value, split) in enumerate(pairs, 1):
-        for series in destinations(name, split):
-            series.pending.append(value)
-        if count % 10_000 == 0 and tally.fold():
-            destinations.cache_clear()
+    cells = iter(()) if request.pattern else _cells(text, request.metric or "value")
+    for count, cell in enumerate(cells, 1):
+        tally.add_cell(cell, Rank.REPORT)
+        if count % 10_000 == 0:
+            tally.fold()
     if count:
-        return tally.reading(source=source)
+        return replace(tally.reading(source=source), line="")
     reader = OutputReader(request)
     reader.feed(text.encode())
-    return reader.finish(source)
+    return replace(reader.finish(source), line="")
 
 
-def _series_for(tally: Tally, metric: str, name: str, split: str) -> list[Series]:
-    name = one_line(name, _LONGEST_NAME)
-    scores = bool(metric) and plain(metric) in (plain(name), plain(f"{split} {name}"))
-    name = metric if scores else name
-    unsplit = split and not (quantity(name).split or quantity(name).bookkeeping)
-    series = tally.series(name, split if unsplit else "")
-    return [tally.scores, series] if scores else [series]
+def _cells(text: str, metric: str) -> Iterator[Cell]:
+    if (
+        len(text) < 60
+        and "\n" not in text.strip()
+        and VALUE.fullmatch((bare := cell_of(metric, text.strip(), Row())).text)
+    ):
+        return iter([bare] if text.strip() else [])
+    return _json_cells(text) if _JSON.match(text) else table_cells(text)
 
 
-def _pairs(text: str, metric: str) -> Pairs:
-    if VALUE.fullmatch(text.strip()):
-        return iter([(metric, text.strip(), "")])
-    return _json_pairs(text) if _JSON.match(text) else table_pairs(text)
-
-
-def _json_pairs(text: str) -> Pairs:
+def _json_cells(text: str) -> Iterator[Cell]:
     """Numbers stay text, which keeps their printed digits."""
     decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
-    text, at = text.rstrip(), 0
+    text, at, rows = text.rstrip(), 0, Rows()
     while space := at < len(text) and _SPACE.match(text, at):
         document, at = decoder.raw_decode(text, space.end())
-        yield from _flattened(document, "", "", 0)
+        yield from filter(rows.counts, _flattened(document, "", Row(), rows, 0))
 
 
-def _flattened(node: object, name: str, split: str, depth: int) -> Pairs:
-    if isinstance(node, str):
-        if name and VALUE.fullmatch(node):
-            yield name, node, split
+def _flattened(node: object, name: str, row: Row, rows: Rows | None, depth: int) -> Iterator[Cell]:
+    """`rows` is given for a node that is one record of several."""
+    if node is None or isinstance(node, str):
+        if name:
+            cell = cell_of(name, node or "", row)
+            yield cell if VALUE.fullmatch(cell.text) else cell._replace(text=MISSING, unit="")
     elif depth >= _DEEPEST and isinstance(node, dict | list):
         raise RecursionError
     elif isinstance(node, dict):
-        split = stated_split(node.items()) or split
+        own = (rows or Rows()).row({key: child for key, child in node.items() if isinstance(child, str)})
+        row = own._replace(split=own.split or row.split) if rows else row._replace(split=own.split or row.split)
         label = node.get("name", node.get("metric"))
         if isinstance(label, str) and "value" in node:
-            node = {label: node["value"]}
+            node, row = {label: node["value"]}, Row(split=row.split)
         for key, child in node.items():
-            # pandas keys a column's values by row number.
+            # pandas keys a column's values by the number or the label of their row.
             path = name if key.isdigit() else f"{name}.{key}" if name else key
-            yield from _flattened(child, path[: 2 * _LONGEST_NAME], split, depth + 1)
+            yield from _flattened(child, path[: 2 * _LONGEST_NAME], row, None, depth + 1)
+        if name and (mean := next((key for key in node if key.lower() in ("mean", "avg", "average")), None)):
+            yield from _flattened(node[mean], name, row._replace(label=mean, standing=1), None, depth + 1)
     elif isinstance(node, list):
+        records = Rows()
         for child in node:
-            yield from _flattened(child, name, split, depth + 1)
+            yield from _flattened(child, name, row, records, depth + 1)

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from surefoot.evidence.quantities import quantity, split_named
+from surefoot.runs.output.numbers import NAME_COLON
 
 _LONGEST_NAME = 100
 
@@ -17,6 +18,8 @@ SEPARATOR = (
 _WORDS = r"(?:[)\]][\w%/@ ]{1,12}[(\[] ?)?(?:[\w@%^]++|(?<=\w)(?:[-./+']|  ?)(?=[\w%])|(?<=\d)\.)++"
 _LABEL = re.compile(rf"""(?>{SEPARATOR})(?P<words>{_WORDS})""")
 _SOURCE_FILE = re.compile(r"\.(?:py|pyx|c|cc|cpp|cu|h|hpp|rs|go|js|sh)$")  # a warning's file:line
+# An option of a command, the end of a path, or a part of a name such as `epoch=3-val_loss=0.41`.
+_IN_AN_ARGUMENT = re.compile(r"""(?:(?<![^\s"'\[])(?:--[\w.-]++[ =]|(?:~|\.{0,2})/[\w./-]++=)|^[-_][\w./-]++=)$""")
 # Words before a name that are no part of it: a log level, or the unit of the number before.
 _LEAD_IN = re.compile(
     r"^(?:.*\b(?:METRIC|RESULT|INFO|DEBUG|WARNING|(?i:done|finished|completed?)) +)?"
@@ -39,6 +42,8 @@ def label_of(gap: str, wanted: tuple[str, ...]) -> Label | None:
     match = _LABEL.match(end[::-1])
     if not match:
         return None
+    if _IN_AN_ARGUMENT.search(end):
+        return None
     words = match["words"][::-1].split()
     if words[1:] and match.end() == len(end):
         del words[0]  # the unit of the number before
@@ -58,7 +63,7 @@ def _end_of(gap: str, wanted: tuple[str, ...]) -> str:
 
 @lru_cache(maxsize=4096)
 def _label(words: str, explicit: bool, wrapped: bool, opens_list: bool) -> Label | None:
-    phrase = _LEAD_IN.sub("", words).removesuffix(" is" if explicit else "")
+    phrase = _LEAD_IN.sub("", words.replace(NAME_COLON, ":")).removesuffix(" is" if explicit else "")
     name = _name_in(phrase.split()) if phrase else ""
     if len(name) > _LONGEST_NAME or not any(map(str.isalpha, name)) or _SOURCE_FILE.search(name):
         return None

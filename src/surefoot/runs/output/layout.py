@@ -14,6 +14,7 @@ from surefoot.evidence.quantities import plain, quantity, split_named, stated_sp
 from surefoot.runs.output.gaps import Gap, gap_of
 from surefoot.runs.output.labels import Label
 from surefoot.runs.output.numbers import SLOT
+from surefoot.runs.output.units import is_timing
 
 _LONGEST_LIST = 8
 _ROUND = re.compile(rf"\s*+(?:\[{SLOT}\]\s|{SLOT}:\t)")  # XGBoost and LightGBM; CatBoost
@@ -33,12 +34,18 @@ class Layout(NamedTuple):
 
 
 class Field(NamedTuple):
-    """`name` has the keys of any objects around `label`. `heading` is the split that the line names elsewhere."""
+    """`name` has the keys of any objects around `label`. `heading` is the split that the line names elsewhere.
+
+    A duration `in_parts` goes on past its slot. A value is `cut_off` if its line ends before its object does.
+    """
 
     name: str
     slot: int
     label: Label
     heading: str = ""
+    unit: str = ""
+    in_parts: bool = False
+    cut_off: bool = False
 
 
 class Layouts:
@@ -50,7 +57,7 @@ class Layouts:
 
     def of(self, shape: str) -> Layout | None:
         """None for a line with no name."""
-        texts, numbered = _texts(shape), _ROUND.match(shape) is not None
+        texts, numbered = texts_of(shape), _ROUND.match(shape) is not None
         if not numbered and not any(map(self._label, texts[:-1])):
             return None
         repeated = "%|" in shape or _TQDM_RATE.search(shape) is not None
@@ -59,14 +66,15 @@ class Layouts:
 
     def with_start(self, layout: Layout, shape: str, gaps: int) -> Layout:
         """A layout from elsewhere, with the names that `label` finds in its first `gaps`."""
-        return layout._replace(gaps=(*map(self._gap, _texts(shape)[:gaps]), *layout.gaps[gaps:]))
+        return layout._replace(gaps=(*map(self._gap, texts_of(shape)[:gaps]), *layout.gaps[gaps:]))
 
     def forget(self) -> None:
         self._label.cache_clear()
         self._gap.cache_clear()
 
 
-def _texts(shape: str) -> list[str]:
+def texts_of(shape: str) -> list[str]:
+    """The text of each gap."""
     if row := _TABLE_ROW.fullmatch(shape):
         shape = f"{row[1].strip()}: {row[2].strip()}"
     return f"\n{shape}\n".split(SLOT)
@@ -85,16 +93,25 @@ def fields_of(layout: Layout, wanted: tuple[str, ...] = ()) -> list[Field]:
                 del parents[-1:]
             else:
                 parents.append(key)
-        if not label or after.spoils_value or not (label.explicit or _stands_alone(label.name, after, counted, wanted)):
+        if not label or not (label.explicit or _stands_alone(label.name, after, counted, wanted)):
+            continue
+        in_parts = bool(after.link) and (after.link[0] != ":" or _may_be_a_clock(label, gaps[slot + 2], wanted))
+        if (after.spoils_value and not in_parts) or (after.starts_bar and quantity(label.name).better):
             continue
         it = quantity(label.name)
         counted = counted or bool(it.counts)
         name = ".".join([*filter(None, parents[-3:]), label.name])
         if not found and " " in name and split_named(name.split()[0]):
             heading = name.split()[0]  # `Val Loss: 0.3 Acc: 0.9`
-        field = Field(name, slot, label, "" if it.split or it.bookkeeping else heading)
+        cut_off = bool(parents) and after.ends_line
+        field = Field(name, slot, label, "" if it.split or it.bookkeeping else heading, after.unit, in_parts, cut_off)
         found += _elements(field, gaps) if label.opens_list and after.in_list.startswith(",") else [field]
     return found
+
+
+def _may_be_a_clock(label: Label, third: Gap, wanted: tuple[str, ...]) -> bool:
+    """`1:05` is a duration under a name that says so, and `0:01:05` under a wanted name too."""
+    return is_timing(label.name) or (third.link.startswith(":") and plain(label.name) in map(plain, wanted))
 
 
 def _elements(first: Field, gaps: tuple[Gap, ...]) -> list[Field]:

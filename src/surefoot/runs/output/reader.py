@@ -1,17 +1,18 @@
 """Reading a run's output as it streams."""
 
 import re
+from dataclasses import replace
 
 from surefoot.core.config.task import Task
-from surefoot.evidence.quantities import plain
-from surefoot.runs.output.labels import label_of
+from surefoot.core.score_form import ScoreForm
 from surefoot.runs.output.lines import Lines
-from surefoot.runs.output.numbers import NOT_FINITE, NUMBER, split_at_values
+from surefoot.runs.output.patterns import Pattern
+from surefoot.runs.output.printed_tables import PrintedTables
 from surefoot.runs.output.reading import Reading, Request, Tally
 from surefoot.runs.output.routes import Router
+from surefoot.runs.output.wording import Rank
 
-_PATTERN_REACH = 1000
-_CAPTURED = re.compile(rf"{NUMBER.pattern}(?![,._]?\d)|{NOT_FINITE}")
+_OPEN_RECORD = re.compile(r'\{\s*"')
 
 
 class OutputReader:
@@ -19,11 +20,11 @@ class OutputReader:
 
     def __init__(self, task: Task | Request | None) -> None:
         self._request = request = task if isinstance(task, Request) else Request.of(task)
-        self._pattern = _pattern_for(request)
+        self._pattern = Pattern(request.pattern, request.metric) if request.pattern else None
         self._lines = Lines(request.metric)
         self._tally = Tally(request)
-        self._router = Router(request, self._tally, scoring=not self._pattern)
-        self._earlier = ""
+        self._router = Router(request, self._tally)
+        self._tables = PrintedTables(request.metric)
 
     def feed(self, chunk: bytes) -> None:
         for text in self._lines.feed(chunk):
@@ -38,33 +39,21 @@ class OutputReader:
         """`source` is what a `problem` calls the text."""
         self._read(self._lines.close())
         self._router.finish()
-        return self._tally.reading(self._lines.tail(), source)
+        reading = self._tally.reading(self._lines.tail(), source)
+        last = reading.tail.rpartition("\n")[2]
+        if _OPEN_RECORD.match(reading.line) and last.startswith("{") and last.count("{") > last.count("}"):
+            return replace(reading, score=None, problem=f"the last line of {source} is cut off")
+        return reading
+
+    def form_that_gives(self, score: float) -> ScoreForm | None:
+        """Once finished: how to read the output so that this is its score."""
+        return self._tally.scores.form_that_gives(score)
 
     def _read(self, text: str) -> None:
         self._router.read(text)
-        if self._pattern:
-            self._search(self._pattern, text)
+        for cell, line in self._tables.read(text):
+            self._tally.add_cell(cell, Rank.TABLE, line)
+        for wording, value, unit, line in self._pattern.read(text) if self._pattern else ():
+            self._tally.scores.add(wording, value, unit, line.__str__)
+            self._tally.series(self._request.metric).add(value, unit, wording.rank)
         self._router.tidy()
-
-    def _search(self, pattern: re.Pattern[str], text: str) -> None:
-        """The lines before `text` are searched again, since a pattern may span several."""
-        seen, text = len(self._earlier), self._earlier + text
-        for match in pattern.finditer(text):
-            group = next((n for n, captured in enumerate(match.groups(), 1) if captured is not None), None)
-            if group and match.end() > seen and match[group].strip():
-                number = _CAPTURED.match(match[group].strip())
-                for series in (self._tally.scores, self._tally.series(self._request.metric)):
-                    series.pending.append(number[0] if number else match[group][:40])
-        self._earlier = (
-            text[text.find("\n", max(0, len(text) - _PATTERN_REACH)) + 1 :] if text[_PATTERN_REACH:] else text
-        )
-
-
-def _pattern_for(request: Request) -> re.Pattern[str] | None:
-    """The user's pattern, or one for a name that the general reader would cut short, such as `top 5 error`."""
-    if request.pattern:
-        return re.compile(request.pattern, re.MULTILINE)
-    label = label_of(split_at_values(f"\n{request.metric}: ")[-1], ())
-    if not request.metric or (label and plain(label.phrase) == plain(request.metric)):
-        return None
-    return re.compile(rf"""(?<![\w/]){re.escape(request.metric)}["']?[ \t]*[:=][ \t]*(\S+)""")

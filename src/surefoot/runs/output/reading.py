@@ -2,19 +2,24 @@
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from itertools import islice
+from functools import lru_cache
 from typing import Self
 
 from surefoot.core.config.task import Task
 from surefoot.core.run import Curve, Direction, Progress
+from surefoot.core.score_form import ScoreForm
 from surefoot.core.text import one_line
 from surefoot.evidence.quantities import Unit, plain, quantity
-from surefoot.runs.output.numbers import resolution_of, value_of
+from surefoot.runs.output.numbers import MISSING
+from surefoot.runs.output.rows import Cell, Row
+from surefoot.runs.output.scores import Score, Scores
 from surefoot.runs.output.series import Series
+from surefoot.runs.output.wording import Rank, Wording, kind_of, rank_of_longer_name
 
 _MOST_NAMES = 512
+_LONGEST_NAME = 100
 _SUMMARY_NAMES = 20
 # XGBoost and LightGBM number their evaluation sets. The first of several is usually the training set.
 _NUMBERED_SET = re.compile(r"valid(?:ation)?_(\d{1,3})\b")
@@ -27,7 +32,8 @@ _NAN_REDRAWS = 100
 class Reading:
     """What an output holds. Every number is finite, and `problem` says why a wanted score is missing.
 
-    `metrics` has each name's last value. `resolution` is the value of the score's last printed digit.
+    `metrics` has each name's last value. `resolution` is the value of the score's last printed digit, `line`
+    carried the score, `form` says how to read other runs alike, and `note` what else the score could have been.
     """
 
     metrics: dict[str, float] = field(default_factory=dict)
@@ -38,6 +44,8 @@ class Reading:
     tail: str = ""
     problem: str | None = None
     line: str = ""
+    form: ScoreForm = field(default_factory=ScoreForm)
+    note: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,6 +53,7 @@ class Request:
     """What to look for and how much to keep. `best` is the direction in which to pick, or None for the last value.
 
     `limited` names the values that the user has put a bound on. A trial without one of them breaks that bound.
+    `like` is the form in which the baseline gave its score.
     """
 
     metric: str = ""
@@ -52,6 +61,7 @@ class Request:
     best: Direction | None = None
     curve: str = ""
     limited: tuple[str, ...] = ()
+    like: ScoreForm | None = None
     most_metrics: int = 100
     most_curves: int = 8
     most_values: int = 48
@@ -69,13 +79,15 @@ class Request:
 
 
 class Tally:
-    """The series of one output. `scores` has the values that were printed under the metric's own name."""
+    """The series of one output. `scores` has the values that may be its score."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
         self._capacity = max(1024, request.most_values)
         self._series: dict[str, Series] = {}
-        self.scores = Series(self._capacity, request.best)
+        self._units = request.like.units if request.like else {}
+        self._places = lru_cache(maxsize=4096)(self._place_of)
+        self.scores = Scores(request.metric, request.best, request.like)
 
     @property
     def names(self) -> list[str]:
@@ -88,19 +100,60 @@ class Tally:
             series.printed_as = name
             return series
         if name not in self._series:
-            self._series[name] = Series(self._capacity, self._request.best if self._may_score(name) else None)
+            self._series[name] = Series(self._capacity)
         return self._series[name]
+
+    def is_metric(self, *spellings: str) -> bool:
+        known = {plain(spelling) for spelling in spellings}
+        known |= {spelling.removeprefix("final ") for spelling in known}
+        return bool(self._request.metric) and plain(self._request.metric) in known
+
+    def stands_in(self, name: str) -> bool:
+        """Whether `name` is the metric after other words (`Test accuracy`) or inside an object (`results.f1`)."""
+        metric = self._request.metric
+        if not metric or self._request.pattern or name[-1:].lower() != metric[-1:].lower():
+            return False
+        ends = (name[at + 1 :] for at, mark in enumerate(name) if mark in " .")
+        return plain(metric) in map(plain, ends) and quantity(name).split != "train"
+
+    def as_score(self, wording: Wording, name: str, *, exact: bool) -> Wording:
+        """However the metric was spelled, it is one name. A longer `name` is ranked by its other words too."""
+        metric = self._request.metric
+        if not exact:
+            return wording._replace(rank=max(wording.rank, rank_of_longer_name(name, metric)))
+        split = "" if quantity(metric).split else wording.kind.split
+        return wording._replace(kind=replace(wording.kind, name=kind_of(metric).name, split=split))
+
+    def add_cell(self, cell: Cell, rank: Rank, line: str = "") -> None:
+        series, wording = self._places(cell.name, cell.row, rank)
+        if series:
+            series.add(cell.text, cell.unit, rank)
+        if wording:
+            self.scores.add(wording, cell.text, cell.unit, (line or _named(cell)).__str__)
+
+    def _place_of(self, name: str, row: Row, rank: Rank) -> tuple[Series | None, Wording | None]:
+        name = one_line(name, _LONGEST_NAME)
+        exact = self.is_metric(name, f"{row.split} {name}")
+        if exact and self._request.pattern:
+            return None, None
+        shown = self._request.metric if exact else name
+        series = self.series(shown, "" if quantity(shown).split or quantity(shown).bookkeeping else row.split)
+        if not exact and not self.stands_in(name):
+            return series, None
+        kind = kind_of(name, row.split, plain(row.label).split(), ["row"] * (not row.standing and not row.fold))
+        wording = Wording(kind, rank, ("fold",) * row.fold)
+        return series, self.as_score(wording, name, exact=exact)
 
     def fold(self) -> bool:
         """Take in what is pending. True if rare names were dropped to make room, which ends their series."""
-        for series in (self.scores, *self._series.values()):
+        for series in self._series.values():
             series.fold()
         if len(self._series) <= _MOST_NAMES:
             return False
         names, share = self.names, _MOST_NAMES // 4
         often = sorted(names, key=lambda name: -self._series[name].printed)
-        stand_ins = islice(filter(self._may_score, names), share // 4)
-        kept = {*often[:share], *names[-share:], *stand_ins, *self._request.wanted, *self._limited()}
+        self._places.cache_clear()
+        kept = {*often[:share], *names[-share:], *self._request.wanted, *self._limited()}
         self._series = {name: series for name, series in self._series.items() if name in kept}
         return True
 
@@ -117,44 +170,33 @@ class Tally:
 
     def reading(self, tail: str = "", source: str = "the output") -> Reading:
         self.fold()
-        request = self._request
-        found = self.scores if self.scores.printed or request.pattern else self._only_longer_name()
-        text = (found.best or found.last if request.best else found.last) if found else ""
-        score = value_of(text)
-        scored = math.isfinite(score)
-        curves = self._curves()
+        self._series = {name: series for name, series in self._series.items() if series.printed}
+        score, curves = self.scores.choose(), self._curves()
+        units = {self._series[name].printed_as or name: self._series[name].unit for name in self._limited()}
+        wanted = score.value is None and self._request.metric
         return Reading(
-            metrics=self._metrics(found, curves),
-            score=score if scored else None,
-            resolution=resolution_of(text) if scored else 0.0,
+            metrics=self._metrics(score, curves),
+            score=score.value,
+            resolution=score.resolution,
             curves=curves,
             progress=self._progress(),
             tail=tail,
-            line=next((line for line in reversed(tail.split("\n")) if text in line), "") if scored else "",
-            problem=None if scored or not request.metric else self._problem(text, source),
+            problem=score.problem or self._problem(source) if wanted else None,
+            line=score.line,
+            form=replace(score.form, units=units | score.form.units),
+            note=score.note,
         )
 
     def _limited(self) -> list[str]:
         limited = self._request.limited
         return [name for name, series in self._series.items() if name in limited or series.printed_as in limited]
 
-    def _may_score(self, name: str) -> bool:
-        """Whether `name` is the metric after other words (`Test accuracy`) or inside an object (`results.f1`)."""
-        metric = self._request.metric
-        if not metric or name[-1:].lower() != metric[-1:].lower():
-            return False
-        ends = (name[at + 1 :] for at, mark in enumerate(name) if mark in " .")
-        return plain(metric) in map(plain, ends) and quantity(name).split != "train"
+    def _unit(self, name: str) -> str | None:
+        """The baseline's, for the metric and the limited values."""
+        return self._units.get(name, self._units.get(self._series[name].printed_as))
 
-    def _only_longer_name(self) -> Series | None:
-        names = list(filter(self._may_score, self._series))
-        names = [name for name in names if "best" not in plain(name).split()] or names
-        return self._series[names[0]] if len(names) == 1 else None
-
-    def _problem(self, text: str, source: str) -> str:
+    def _problem(self, source: str) -> str:
         metric = self._request.metric
-        if text:
-            return f"{metric} was {one_line(text, 40)}"
         if self._request.pattern:
             return f"no value for {metric}; nothing in {source} matches the pattern {self._request.pattern}"
         close = get_close_matches(metric, self._series, n=4)
@@ -162,21 +204,21 @@ class Tally:
         seen = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
         return f"no value for {metric}; {source} has {seen or 'no named numbers'}"
 
-    def _metrics(self, found: Series | None, curves: tuple[Curve, ...]) -> dict[str, float]:
+    def _metrics(self, score: Score, curves: tuple[Curve, ...]) -> dict[str, float]:
         # A run ends with its summary, so later names outrank earlier ones, and the last few are sure of a place.
         summary = self.names[-_SUMMARY_NAMES:]
         ranked = sorted(self._series, key=lambda name: name in summary or quantity(name).better is not None)
         kept = {*ranked[-self._request.most_metrics :], *(curve.name for curve in curves), *self._limited()}
-        last = {name: value_of(series.last) for name, series in self._series.items() if name in kept}
+        last = {name: series.value(self._unit(name)) for name, series in self._series.items() if name in kept}
         last = {self._series[name].printed_as or name: value for name, value in last.items()} | last
-        if found:
-            last[self._request.metric] = value_of(found.last)
+        if self._request.metric:
+            last[self._request.metric] = score.last
         return {name: value for name, value in last.items() if math.isfinite(value)}
 
     def _curves(self) -> tuple[Curve, ...]:
         request = self._request
         names = [name for name, series in self._series.items() if series.printed > 1 and not quantity(name).counts]
-        curves = [self._series[name].curve(name, request.most_values) for name in names]
+        curves = [self._series[name].curve(name, request.most_values, self._unit(name)) for name in names]
         # One value is a curve only if NaNs followed it.
         curves = [curve for curve in curves if len(curve.values) > (not self._series[curve.name].not_finite_for)]
         return tuple(sorted(curves, key=self._curve_usefulness)[: request.most_curves])
@@ -206,6 +248,10 @@ class Tally:
             s.curve(name, self._capacity).values for name, s in self._series.items() if quantity(name).counts == unit
         )
         return max((_counted(values) for values in counters if values), default=0)
+
+
+def _named(cell: Cell) -> str:
+    return f"{cell.row.label or cell.row.split or 'last row'}: {cell.name} {cell.text.replace(MISSING, '')}"
 
 
 def _counted(values: tuple[float, ...]) -> int:

@@ -1,0 +1,148 @@
+"""Noticing that a program failed, where the shell would hide it behind `| tee` or `; echo done`.
+
+`set -o pipefail` will not do: dash may lack it, it says nothing of `;`, and it fails `yes | python train.py`.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import pairwise, takewhile
+from pathlib import PurePosixPath
+
+# These only feed, filter or follow a program, and their failure says nothing of it.
+_UTILITY = re.compile(
+    r"[:.\[]|true|false|test|echo|printf|yes|z?cat|tee|head|tail|[ef]?grep|rg|sed|awk|tr|cut|sort|uniq|wc|ts|seq|ls|date"
+    r"|sleep|wait|p?kill|sync|cd|pwd|export|set|unset|source|ulimit|umask|trap|exit|read|which|mkdir|touch|cp|mv|rm"
+    r"|rmdir|ln|chmod|nvidia-smi"
+)
+_RUNS_CODE = re.compile(
+    r"(?:python|pypy)[\d.]*|uv|torchrun|accelerate|deepspeed|pytest|make|cargo|node|julia|Rscript|\S+\.(?:py|sh)"
+)
+_WORD = r"""(?:\d*[<>]&|>\||\\.|'[^']*+'|"(?:\\.|[^"\\])*+"|\$\((?:[^()]|\([^()]*+\))*+\)|`[^`]*+`|[^\s;&|()'"`\\])++"""
+_TOKEN = re.compile(rf"(?:[ \t]|\\\n)*+(?:#[^\n]*+|(?P<word>{_WORD})|(?P<operator>&&|\|\||[;&|()\n])|\Z)", re.DOTALL)
+_OPENS = ("do", "then", "else", "{")
+_CONDITIONS = ("if", "elif", "while", "until", "!")
+_SYNTAX = ("for", "done", "fi", "}", *_CONDITIONS)
+_UNSUPPORTED = re.compile(r"<<|\bcase\b.*\besac\b|\(\s*\)\s*\{|&>|\|&|[<>]\(|\[\[", re.DOTALL)
+_NO_FILE = {"-c": "<string>", "-m": "<frozen runpy>"}
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+
+_SAID = "[Surefoot: a program in the command ended with exit code "
+# 141 is SIGPIPE: the reader had all that it wanted. Descriptor 9 is the log, wherever the command sends its output.
+_PRELUDE = f'exec 9>&2; surefoot_failed() {{ [ "$1" = 141 ] || echo "{_SAID}$1]" >&9; return "$1"; }}; '
+_REPORT = re.compile(re.escape(_SAID).encode() + rb"(\d+)\]\n")
+
+
+@dataclass(frozen=True, slots=True)
+class _Command:
+    """A program with its arguments, from `start` to `end` of the command line, and the operator after it."""
+
+    words: tuple[str, ...]
+    start: int
+    end: int
+    then: str
+    is_condition: bool = False
+
+    @property
+    def path(self) -> str:
+        return next((word for word in self.words if not _ASSIGNMENT.match(word)), ":").strip("'\"")
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+    @property
+    def is_program(self) -> bool:
+        return not (_UTILITY.fullmatch(self.name or ".") or self.name in _SYNTAX or re.match(r"\d*[<>]", self.path))
+
+    @property
+    def runs_own_code(self) -> bool:
+        return "/" in self.path or any(_RUNS_CODE.fullmatch(word) for word in self.words)
+
+    @property
+    def scripts(self) -> set[str]:
+        """As a traceback would name them."""
+        names = {PurePosixPath(word.strip("'\"")).name for word in self.words if " " not in word}
+        return names | {file for option, file in _NO_FILE.items() if option in names and "python" in self.name}
+
+    @property
+    def stops_reading(self) -> bool:
+        return self.name == "head" or ("grep" in self.name and any(re.match(r"-\w*[qm]", w) for w in self.words))
+
+
+class WatchedCommand:
+    """`text` does what `command` does, and tells `without_reports` of each program that fails on the way.
+
+    `||` says that a failure is expected, unless the command `must_finish` and has no other program.
+    `scripts` are the files that the command itself starts, so that their exit code is known or was waived.
+    """
+
+    def __init__(self, command: str, *, must_finish: bool) -> None:
+        commands = _commands(command)
+        self.text, self.code = command, 0
+        seen = (each for at, each in enumerate(commands) if not _may_be_cut_off(commands, at))
+        self.scripts = {script for each in seen for script in each.scripts}
+        if all(each.then in ("&&", "") for each in commands):
+            return
+        watched = [each for at, each in enumerate(commands) if _matters(commands, at, must_finish)]
+        for each in reversed(watched):
+            program = command[each.start : each.end].removeprefix("exec ")
+            self.text = f"{self.text[: each.start]}{{ {program} || surefoot_failed $?; }}{self.text[each.end :]}"
+        self.text = _PRELUDE * bool(watched) + self.text
+
+    def without_reports(self, chunk: bytes) -> bytes:
+        """Sets `code` to that of the first failure. A report is one short write to a pipe, so no chunk cuts it."""
+        if report := self.text.startswith(_PRELUDE) and _REPORT.search(chunk):
+            self.code = self.code or int(report[1])
+            return _REPORT.sub(b"", chunk)
+        return chunk
+
+
+def _matters(commands: list[_Command], at: int, must_finish: bool) -> bool:
+    this, later = commands[at], commands[at + 1 :]
+    if not this.is_program or this.is_condition or (this.words[0] == "exec" and this.then != "|"):
+        return False
+    if _may_be_cut_off(commands, at):
+        return False
+    after = next((each.then for each in commands[at:] if each.then not in ("&&", "|")), "")
+    if after == "||":
+        gives_a_figure = any(re.search(r"[:=] ?-?[\d.]", " ".join(each.words)) for each in later)
+        return (
+            must_finish and this.runs_own_code and sum(each.is_program for each in commands) == 1 and not gives_a_figure
+        )
+    if after == "&":
+        names = {each.name for each in later}
+        return "wait" in names and not names & {"kill", "pkill"}
+    # Steps such as `module load cuda;` often fail to no effect.
+    return this.runs_own_code or this.then == "|" or not any(each.is_program for each in later)
+
+
+def _may_be_cut_off(commands: list[_Command], at: int) -> bool:
+    """Whether a later part of its pipe may stop reading, which makes Python fail."""
+    piped = takewhile(lambda pair: pair[0].then == "|", pairwise(commands[at:]))
+    return any(reader.stops_reading for _, reader in piped)
+
+
+def _commands(line: str) -> list[_Command]:
+    """None of them, if the line has syntax that is not followed here."""
+    if _UNSUPPORTED.search(line):
+        return []
+    commands: list[_Command] = []
+    words: list[re.Match[str]] = []
+    at, in_condition = 0, False
+    while True:
+        if not (token := _TOKEN.match(line, at)):
+            return []
+        at, operator = token.end(), token["operator"] or ""
+        if word := token["word"]:
+            if not words and word in (*_OPENS, *_CONDITIONS):
+                in_condition = word in _CONDITIONS or (in_condition and word == "{")
+            else:
+                words.append(token)
+        if words and (operator or at == len(line)):
+            texts = tuple(each["word"] for each in words)
+            commands.append(_Command(texts, words[0].start("word"), words[-1].end(), operator, in_condition))
+            words = []
+        elif commands and commands[-1].then == ")" and operator:
+            commands[-1] = replace(commands[-1], then=operator)
+        if at == len(line):
+            return commands
