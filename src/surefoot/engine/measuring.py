@@ -17,6 +17,7 @@ from surefoot.engine.board import Result
 from surefoot.engine.context import Context
 from surefoot.engine.faults import killed_again
 from surefoot.engine.outputs import gather_outputs, run_with_outputs
+from surefoot.engine.score_forms import ScoreForms, notes
 from surefoot.engine.tampering import BaselineWrites, answers_for_scorer, changed_scorer, changed_workspace, unjudged
 from surefoot.store.footprint import Footprint, ScoringCopy
 
@@ -28,6 +29,7 @@ class Measurer:
     def __init__(self, context: Context, executor: Executor) -> None:
         self._context, self._executor = context, executor
         self._baseline_writes = BaselineWrites(context.config.task)
+        self._forms = ScoreForms(context.config.task, context.layout)
 
     def measure(self, history: StudyHistory, job: Job, work: Measure, cancel: Signal) -> Result:
         is_baseline = history.trials[work.trial].kind == "baseline"
@@ -45,7 +47,7 @@ class Measurer:
             return interrupted(self._context, history, job, work)
         if isinstance(seen, Measurement):
             seen = killed_again(history.trials[work.trial], seen)
-            return Result(events=(_recorded(self._context, history, job, work, seen, wrote),))
+            return Result(events=(_recorded(self._context, history, job, work, seen, wrote), *notes(seen)))
         reason = printable(seen.reason)[-2000:]
         if seen.machine:
             return Result("abandoned", one_line(reason), (Faulted(f"{reason}\nFix that and run again to resume."),))
@@ -70,11 +72,15 @@ class Measurer:
                 seed=job.seed,
                 check=not trial.measured or history.streak.doubts_checks,
                 slot=job.slot,
+                like=self._forms.like(history, work),
                 before_scoring=lambda: planted.extend(scorer.changes() if scorer else ()),
             )
             seen = self._executor.execute(order, cancel)
             if isinstance(seen, Refusal):
                 return seen, ()
+            if order.like is None and trial.kind != "baseline" and seen.status in ("ok", "no_metric"):
+                self._baseline_writes.paths(history, cancel)  # waits for the baseline's run in another slot
+            seen = self._forms.settled(history, work, seen, order.like)
             wrote: _Paths = ()
             if seen.status != "lost":
                 scoring = scorer.footprint() if scorer else Footprint((), (), ())
@@ -114,7 +120,9 @@ class Measurer:
         with self._context.store.scoring_copy() as scorer:
             cwd, out, log = scorer.cwd, layout.out(kept.id), layout.log(job.id)
             order = Order(root=cwd, cwd=cwd, scorer=cwd, out=out, log=log, seed=kept.seed, slot=job.slot)
+            order = replace(order, like=self._forms.like(history, work))
             seen, trace = self._executor.holdout(order, cancel), scorer.footprint()
+        seen = self._forms.settled(history, work, seen, order.like)
         # No run is under way by now, so a report that was overwritten is the command's own.
         built = self._baseline_writes.paths(history, cancel) or set()
         changed = [*trace.forbidden, *(path for path in trace.shadowing if path not in built)]
