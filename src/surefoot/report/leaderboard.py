@@ -78,7 +78,7 @@ class Leaderboard:
             if below := [other.island for other in entries[place:] if other.island in entry.tied_with]:
                 lines.append(f"= {entry.island} cannot be told from {', '.join(below)}.")
         if self._margin is None:
-            lines.append("No trial has run twice, so the noise is unknown.")
+            lines.append("The noise is unknown, so the scores have no intervals.")
         if not self._config.islands:
             lines.append("This study has one line of search. For six, use `surefoot run --new --preset islands`.")
         return "\n".join(lines)
