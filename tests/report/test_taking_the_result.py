@@ -54,3 +54,10 @@ def test_a_branch_that_was_merged_and_built_on_is_not_advised_again(tmp_path):
     toy.write({"train.py": "print('loss: 1')\n"})
     command, *texts = advice(study)
     assert not command and all("already has all of surefoot/" in text for text in texts)
+
+
+def test_a_command_in_a_sentence_is_set_as_code_on_the_page(tmp_path):
+    toy, study = finished(tmp_path, "clean")
+    toy.git("branch", "-D", study.status().branch)
+    toy.cli("report", "--out", str(tmp_path / "page.html"))
+    assert "was deleted. <code>surefoot run</code>" in (tmp_path / "page.html").read_text()

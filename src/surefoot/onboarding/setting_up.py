@@ -10,6 +10,7 @@ from surefoot.core.text import printable
 from surefoot.engine.configuration import Table
 from surefoot.engine.running import refuse_if_running
 from surefoot.engine.study import Study
+from surefoot.evidence.run_time import slowdown_of
 from surefoot.logs import Log
 from surefoot.logs.numbers import Decimal
 from surefoot.onboarding.draft import Ask
@@ -96,7 +97,7 @@ def _described(proposal: Proposal, saved: str) -> Iterator[str]:
         yield from findings(proposal.project, proposal.config, proposal.files)
     else:
         yield f"{saved}. `surefoot brief` shows what the agent will be told."
-    if slowdown := proposal.config.gate.slowdown:
+    if slowdown := slowdown_of(proposal.config):
         yield f"\nNo trial that takes over {slowdown:g} times the baseline's run time is kept: see [gate] slowdown."
     if proposal.obstacle:
         yield f"\n{proposal.obstacle}"

@@ -116,7 +116,7 @@ def _templates() -> Environment:
 
 def _spoken(text: str) -> Markup:
     """A sentence, with the Surefoot commands that it quotes set as code."""
-    return Markup(_COMMAND.sub(r"<code>\1</code>", escape(text)))
+    return Markup(_COMMAND.sub(r"<code>\1</code>", str(escape(text))))
 
 
 def _asset(name: str) -> str:
