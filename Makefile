@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint bench demo test-agents test-ray test-readme
+.PHONY: test lint bench demo test-agents test-ray test-readme test-lowest
 
 # The environment is built on first use, and again whenever the dependencies change.
 .venv/.installed: pyproject.toml
@@ -33,6 +33,22 @@ test-agents: .venv/.installed
 # Ray listens on every interface, so these run in a network namespace with only loopback.
 test-ray: .venv/.installed
 	tests/cluster/run
+
+# The lowest versions that pyproject.toml allows: first without the extras, which would lift some of them.
+LOWEST := $(BIN)/uv pip install --quiet --python .venv-lowest/bin/python
+test-lowest: .venv/.installed
+	rm -rf .venv-lowest
+	$(BIN)/uv venv --quiet --python $(BIN)/python .venv-lowest
+	$(LOWEST) --resolution lowest-direct --requirement pyproject.toml
+	$(LOWEST) --editable . hypothesis pytest pytest-timeout pytest-xdist
+	.venv-lowest/bin/pytest -n auto tests/test_compatibility.py tests/cli/test_flags.py tests/agents/tuner \
+		tests/engine/test_configuration.py tests/runs/test_supervision.py tests/source/test_settings.py \
+		tests/store/test_study_folders.py tests/report/test_page_of_a_study.py tests/report/test_progress.py \
+		tests/streams/test_cards.py
+	$(LOWEST) --resolution lowest-direct --requirement pyproject.toml --all-extras
+	.venv-lowest/bin/pytest -n auto tests/agents/test_model_services.py tests/memory/test_precedents.py \
+		tests/report/test_mlflow_export.py tests/report/test_own_agent.py
+	VENV=.venv-lowest tests/cluster/run -k test_a_run_gives_its_score
 
 # The README's commands, as written, in a fresh environment.
 test-readme:

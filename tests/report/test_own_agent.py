@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 from toy import TRAIN, Toy, wait_for
 
 from surefoot import Study, SurefootError
@@ -39,7 +39,7 @@ def test_the_official_mcp_client_drives_a_whole_study_and_never_sees_the_holdout
     )
 
     async def drive():
-        async with Client(server) as client:
+        async with Client(stdio_client(server)) as client:
             assert {tool.name for tool in (await client.list_tools()).tools} == {"ask", "tell", "status", "show"}
             said = []
 
