@@ -1,5 +1,6 @@
 """Headless Chromium, with a record of every console error and every request."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -56,6 +57,6 @@ def opened(browser: Browser, url: str, **context) -> Iterator[Tab]:
         tab.page.goto(url)
         yield tab
         assert tab.errors == []
-        assert tab.requests and [each for each in tab.requests if not each.startswith(url.partition("#")[0])] == []
+        assert tab.requests and [each for each in tab.requests if not each.startswith(re.split("[?#]", url)[0])] == []
     finally:
         tab.page.close()

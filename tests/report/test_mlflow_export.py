@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import pytest
 from toy import Toy
 
+from surefoot import Study, SurefootError
 from surefoot.report.mlflow_export import export_to_mlflow
 
 TRAIN = """
@@ -39,3 +41,10 @@ def test_trials_parameters_curves_and_diffs_come_back_and_a_second_export_adds_o
         9,
     ]
     assert "+LOSS = 9.0" in Path(client.download_artifacts(run.info.run_id, "change.diff")).read_text()
+
+
+def test_a_file_that_is_no_database_is_refused_and_stays(tmp_path):
+    toy = Toy(tmp_path, files={"train.py": TRAIN})
+    with pytest.raises(SurefootError, match="not a database"):
+        export_to_mlflow(Study.open(toy.path), f"sqlite:///{toy.path}/train.py")
+    assert (toy.path / "train.py").read_text() == TRAIN

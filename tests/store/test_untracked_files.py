@@ -65,7 +65,7 @@ def test_code_that_the_command_leads_to_is_added_and_named(tmp_path, run, files)
 
 
 def test_in_a_subfolder_a_tracked_config_leads_to_code_and_staged_files_count_as_tracked(tmp_path):
-    tracked = {"exp/train.py": "load('conf.yaml')\n", "exp/conf.yaml": "_target_: nets.big.Net\n"}
+    tracked = {"exp/train.py": "main(config_path='../conf')\n", "conf/net/big.yaml": "_target_: nets.big.Net\n"}
     repository(tmp_path, tracked, PRIVATE | {"nets/big.py": "", "exp/labels.csv": "1", "exp/rows.csv": "PRIVATE"})
     sh(tmp_path, "git add exp/labels.csv")
     store = open_store(tmp_path / "exp")

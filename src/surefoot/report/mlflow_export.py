@@ -2,6 +2,9 @@
 
 import os
 import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 from statistics import fmean
 from time import time
 from typing import TYPE_CHECKING
@@ -30,12 +33,26 @@ def export_to_mlflow(study: Study, uri: str | None) -> str:
         from mlflow.exceptions import MlflowException
     except ModuleNotFoundError as error:
         raise SurefootError('The export needs an extra. In Surefoot\'s folder: pip install ".[mlflow]"') from error
+    _check_database(uri)
     name = f"surefoot/{study.context.layout.project.name}/{study.name}"
     try:
         written = _export(MlflowClient(uri), study, name)
     except MlflowException as error:
         raise SurefootError(f"MLflow refused the export: {redact(one_line(str(error), 600))}") from error
     return f"Wrote {counted(written, 'trial')} to the MLflow experiment {name}."
+
+
+def _check_database(uri: str) -> None:
+    """MLflow would try a SQLite file that it cannot open for minutes, and then raise an error of SQLAlchemy's."""
+    if not uri.startswith("sqlite:///"):
+        return
+    path = Path(uri.removeprefix("sqlite:///").partition("?")[0])
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(path)) as database:
+            database.execute("SELECT 1 FROM sqlite_master")
+    except (OSError, sqlite3.Error) as error:
+        raise SurefootError(f"Cannot use {path} for MLflow: {error}. Give another --tracking-uri.") from None
 
 
 def _export(client: "MlflowClient", study: Study, name: str) -> int:

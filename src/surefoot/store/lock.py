@@ -1,5 +1,6 @@
 """The lock that makes one process a study's coordinator. The system frees it when that process dies."""
 
+import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -33,10 +34,11 @@ def coordinating(layout: Layout) -> Iterator[None]:
 
 
 def is_coordinated(layout: Layout) -> bool:
+    """Writes nothing, so it is right on a read-only mount too."""
     try:
-        with FileLock(layout.lock, timeout=0.05, poll_interval=0.01):
-            return False
-    except Timeout:
-        return True
-    except OSError:
-        return False  # a copy of a study on a disk that cannot be written
+        with layout.lock.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            fcntl.flock(file, fcntl.LOCK_UN)  # closing is not enough while another thread's child has yet to exec
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

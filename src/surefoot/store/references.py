@@ -10,7 +10,7 @@ from posixpath import basename, dirname, normpath
 from wcmatch import fnmatch
 
 from surefoot.store import kinds
-from surefoot.store.paths import parents, rooted
+from surefoot.store.paths import parents, rooted, within
 
 # Files that a program reads without being told to.
 _IMPLIED = {
@@ -21,6 +21,7 @@ _IMPLIED = {
     "go": ("*.go",),
     **dict.fromkeys(("uv", "poetry", "pip"), ("pyproject.toml", "setup.py")),
 }
+_CONFIGS = re.compile("conf|configs?|cfgs?")
 _WORD = re.compile(r"[\w.*/+-]+")
 _COMMENT = re.compile(r"(?:^|\s)(?:#(?!\s*include)|//\s).*", re.MULTILINE)
 
@@ -61,6 +62,8 @@ class _Index:
         near = [rooted(folder, name) for folder in (here, self._folder)]
         if "*" in name:
             return fnmatch.filter(self._paths, near, flags=fnmatch.CASE) if kinds.is_source(name) else []
+        if _CONFIGS.fullmatch(basename(name.rstrip("/"))):  # a framework such as Hydra composes what is in it
+            return [path for path in self._paths if kinds.is_settings(path) and within(path, near)]
         end = "/" + normpath(f"/{name}").lstrip("/")
         anywhere = [path for path in self._by_name.get(basename(end), ()) if f"/{path}".endswith(end)]
         if exact := [path for path in near if path in self._paths]:
