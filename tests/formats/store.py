@@ -112,7 +112,7 @@ def tuner(folder):
     toy.config["agent"] = {"use": "tuner"}
     toy.configure(
         task={"run": "python3 train.py", "edit": ["train.py"]},
-        tuner={"bounds": {"DEPTH": [1, 4]}, "slowdown": 5},
+        tuner={"bounds": {"DEPTH": [1, 4]}},
         cards={"read": "cards", "write": "cards"},
         islands={"only": {}},
         gate={"rule": "greedy"},
@@ -146,6 +146,18 @@ def model(folder):
     return toy
 
 
+def outage(folder):
+    """An edit that repeats another, and a fault outside the code that passes."""
+    toy = project(folder, "90 90 101 91 92 93 94 95 96 97 98 99", same="0", gate={"rule": "greedy"})
+    toy.configure(task={"run": 'test ! -e "$TMPDIR/broken" && sh train.sh'})
+    toy.cli("run", "--runs", "3")
+    (toy.outside / "broken").touch()
+    toy.cli("run", "--runs", "14", code=1)
+    (toy.outside / "broken").unlink()
+    toy.cli("run")
+    return toy
+
+
 def _ownerless(entry):
     return entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
@@ -171,6 +183,6 @@ if __name__ == "__main__":
         Path.home().mkdir()
         for setting in (["user.name", "Test"], ["user.email", "test@example.invalid"], ["init.defaultBranch", "main"]):
             subprocess.run(["git", "config", "--global", *setting], check=True)
-        for make in (ledger, plateau, islands, killed, tuner, model):
+        for make in (ledger, plateau, islands, killed, tuner, model, outage):
             if make.__name__ in sys.argv or len(sys.argv) == 1:
                 store(make, Path(scratch))
