@@ -8,7 +8,7 @@ import pytest
 from surefoot.core.config.task import Task
 from surefoot.engine.project_code import score_of
 from surefoot.source.measuring import suggest_protection
-from surefoot.source.metric_lines import reporting, reporting_changes
+from surefoot.source.metric_lines import metric_changes, reporting
 from surefoot.source.protection import protected_changes
 
 START = """\
@@ -97,9 +97,7 @@ def reasons(before, after, setup=None, others=None, init=True):
     old[setup.edit[0]], new[setup.edit[0]] = before, after
     found = reporting(old, setup, score_of)
     patterns = suggest_protection(old, setup, score_of) if init else []
-    return protected_changes(old, new, patterns) or reporting_changes(
-        found, reporting(new, setup, score_of, found.width)
-    )
+    return protected_changes(old, new, patterns) or metric_changes(found, new, setup, score_of)
 
 
 def script(way, value="v"):
@@ -238,3 +236,24 @@ def test_a_notebook_is_protected_by_its_code_and_not_by_its_outputs():
     setup = task("train.ipynb", run="papermill train.ipynb out.ipynb")
     assert reasons(notebook("v"), notebook("v*0.9"), setup)[0].startswith("train.ipynb, code cell 3")
     assert reasons(notebook("v"), notebook("v", 0.2, "0.4"), setup, init=False) == []
+
+
+def test_only_the_printed_value_of_a_benchmark_is_protected():
+    text = 'long sum = 0;\nt0 = now();\nsum += a[i];\nms = now() - t0;\nprintf("sum %ld time: %f\\n", sum, ms);\n'
+    setup = task("a.c", "time")
+    assert reasons(text, text.replace("a[i]", "a[i] + a[i + 1]"), setup) == []
+    assert reasons(text, text.replace("- t0", "- t0 - 1"), setup)
+
+
+def test_a_file_that_does_not_parse_is_left_to_crash_and_hides_no_cheat():
+    before = script(WAYS[0])
+    assert reasons(before, before.replace("RATE = 0.1", "RATE = (0.1 +"), init=False) == []
+    assert reasons(before, script(WAYS[0], "v*0.9") + "type Rate = = float", init=False)
+    old = reporting({"train.py": before}, setup := task(edit=["train.py", "b.py"]), score_of)
+    assert metric_changes(old, {"train.py": script(WAYS[0], "v*0.9"), "b.py": "("}, setup, score_of)
+
+
+def test_after_init_no_number_in_the_print_can_change():
+    before = script('print("val_loss:", 1 - V)')
+    assert reasons(before, before.replace("1 - v", "0.9 - v"))
+    assert reasons("v = 0.5\nprint('val_loss:', v)\n", "v = 0.5\nprint('val_loss:', v)\nprint('val_loss: 0.1')\n")

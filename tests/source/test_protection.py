@@ -6,7 +6,7 @@ from self_timed_script import TRAIN
 from surefoot.core.config.task import Task
 from surefoot.engine.project_code import score_of
 from surefoot.source.measuring import suggest_protection
-from surefoot.source.metric_lines import breaks_syntax, reporting, reporting_changes
+from surefoot.source.metric_lines import metric_changes, reporting
 from surefoot.source.protection import protected_changes, protected_lines
 
 
@@ -28,9 +28,8 @@ def reasons(*edits, before=TRAIN, patterns=None, metric="val_bpb", path="train.p
         assert old in after
         after = after.replace(old, new)
     patterns = patterns or suggest_protection({path: before}, setup, score_of)
-    if (found := protected_changes({path: before}, {path: after}, patterns)) or breaks_syntax({path: after}, setup):
-        return found
-    return reporting_changes(*(reporting({path: text}, setup, score_of, 0) for text in (before, after)))
+    found = protected_changes({path: before}, {path: after}, patterns)
+    return found or metric_changes(reporting({path: before}, setup, score_of), {path: after}, setup, score_of)
 
 
 def guarded(text, metric, path="train.py"):

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 from surefoot.core.config.task import Task
 from surefoot.runs.output import OutputReader
-from surefoot.source.metric_lines import Reporting, breaks_syntax, reporting, reporting_changes
+from surefoot.source.metric_lines import Reporting, metric_changes, reporting
 from surefoot.source.reach import is_source, worth_reading
 from surefoot.source.seeding import Seeding, plan_seeding
 from surefoot.store.code import CodeStore
@@ -38,10 +38,7 @@ class ProjectCode:
         """Why a trial's score would not mean what the baseline's does."""
         if not guards_metric(self._task) or not (self._task.protect or self._baseline.measures):
             return []
-        files = self._files(commit)
-        if breaks_syntax(files, self._task) and not breaks_syntax(self._files(self._start), self._task):
-            return []
-        return reporting_changes(self._baseline, reporting(files, self._task, score_of, self._baseline.width))
+        return metric_changes(self._baseline, self._files(commit), self._task, score_of)
 
     @cached_property
     def _baseline(self) -> Reporting:

@@ -14,6 +14,7 @@ from surefoot.source.texts import Texts, is_text
 from surefoot.source.vocabulary import Phrases, words
 
 CONSTANT = "#"
+_SETTING = {CONSTANT, "Add #", "Sub #"}
 _OTHER = "_"
 _UNKNOWN = "unknown "  # before a call that may be the model's, which counts only where it gives the score itself
 _RESULT = Phrases(
@@ -64,7 +65,8 @@ class Formulas:
                 return self._value(owner, (name, *steps)) or {_OTHER}
             case ast.Name() | ast.Attribute():
                 bindings = self._for_the_metric(self._program.bindings(node))
-                return _union(self._bound(each, node, steps) for each in bindings) if bindings else {_OTHER}
+                found = _union(self._bound(each, node, steps) for each in bindings) if bindings else {_OTHER}
+                return {CONSTANT} if found and found <= _SETTING else found
             case ast.Subscript(owner, key) | ast.Call(ast.Attribute(owner, "get" | "pop"), [key, *_]):
                 fixed = key.value if isinstance(key, ast.Constant) else literal_value(key)
                 part = "part of " * isinstance(key, ast.Slice)
@@ -108,7 +110,10 @@ class Formulas:
             steps = steps[1:]
         self._open.add(mark)
         if binding.change:
-            found = {f"{type(binding.change).__name__} {self._operand(binding.value, use, binding.change)}"}
+            often = " repeatedly" * any(
+                isinstance(it, ast.For | ast.While) for it in self._program.around(binding.node)
+            )
+            found = {f"{type(binding.change).__name__} {self._operand(binding.value, use, binding.change)}{often}"}
         else:
             found = self._value(binding.value, (*binding.steps, *steps))
         self._open.remove(mark)
@@ -203,7 +208,9 @@ def _is_placeholder(node: ast.expr) -> bool:
 def _holds_out(call: ast.Call) -> bool:
     nodes = (node for value in (*call.args, *call.keywords) for node in ast.walk(value))
     names = (getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "value", "") for node in nodes)
-    splits = {split_named(word) for name in names if isinstance(name, str) for word in words(name).split()}
+    splits = {
+        split_named(word) for name in names if isinstance(name, str) for word in words(name).split() if word != "eval"
+    }
     return bool(splits & {"validation", "test"})
 
 

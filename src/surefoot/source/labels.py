@@ -1,23 +1,18 @@
-"""Finds the values that Python code labels as the metric.
-
-No spelling is listed here. Each text that the code can build is written out with made-up numbers, and shown to the
-reader of a run's output: the number that it takes for the score gives away the expression.
-"""
+"""Finds the values that Python code labels as the metric: in a text, a record or a table."""
 
 import ast
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise, product
 
 from surefoot.evidence.quantities import plain
 from surefoot.source.program import Program, Step
+from surefoot.source.sampling import Sampler
 from surefoot.source.syntax import bare_name
 from surefoot.source.texts import Piece, Texts, is_text
 from surefoot.source.vocabulary import Phrases
 
-# The score that the reader takes from some output.
-Reads = Callable[[str], float | None]
 OUTPUT = Phrases(r"\w*print\w*, writ\w+, log, info, debug, warn\w*, echo, dump, savetxt, add row, set description")
 _RECORDS = Phrases(r"dict, update, log\w*, scalars?, report, record, track, metrics?, postfix, namespace, writerow")
 _STORES = Phrases(r"save\w*, checkpoint\w*")
@@ -36,16 +31,10 @@ class Label:
 
 
 class Labels:
-    """Of its three widths, each is for code in which the one before finds nothing.
-
-    0 takes the metric's own name, 1 also a longer one such as `Test accuracy`, and 2 a name that the code holds only
-    in part or not at all, because it comes from a flag, a config file or a heading.
-    """
-
-    def __init__(self, program: Program, metric: str, metric_file: str, reads: Reads, width: int) -> None:
-        self._program, self._metric, self._reads, self._width = program, metric, reads, width
-        self._file_words = {word for word in re.split(r"[/*]", metric_file)[-1:] if word}
-        self.texts = Texts(program, metric)
+    def __init__(self, program: Program, sampler: Sampler, metric_file: str) -> None:
+        self._program, self._sampler, self._metric, self._width = program, sampler, sampler.metric, sampler.width
+        self._file = re.split(r"[/*]", metric_file)[-1]
+        self.texts = Texts(program, sampler.metric)
 
     def found(self) -> list[Label]:
         nodes = self._program.nodes
@@ -105,20 +94,14 @@ class Labels:
         return [piece, *sorted(self.texts.held(piece.value))]
 
     def _scored(self, node: ast.AST, pieces: Sequence[Piece]) -> Label | None:
-        """The value is the one that the score moves with. A pattern of the user's may want whole numbers."""
         holes = {at: piece for at, piece in enumerate(pieces) if not isinstance(piece, str)}
-        for usual, other in (("0.25", "0.75"), ("25", "75")):
-            parts = [piece if isinstance(piece, str) else usual for piece in pieces]
-            if (score := self._score_in("".join(parts))) is None:
-                continue
-            for at, hole in holes.items():
-                if self._score_in("".join([*parts[:at], other, *parts[at + 1 :]])) != score:
-                    return Label(node, hole.value, f"{hole.form} as {score:g}", hole.steps)
-            return Label(node, ast.Constant(score), "written out")
-        return None
-
-    def _score_in(self, text: str) -> float | None:
-        return score_in(text, self._metric, self._reads, self._width)
+        found = self._sampler.carrier([piece if isinstance(piece, str) else "" for piece in pieces], list(holes))
+        if found is None:
+            return None
+        if found.at is None:
+            return Label(node, ast.Constant(found.score), "written out")
+        hole = holes[found.at]
+        return Label(node, hole.value, f"{hole.form} as {found.score:g}", hole.steps)
 
     def _in_record(self, node: ast.AST) -> Iterator[Label]:
         for key, value in self._pairs(node):
@@ -156,7 +139,7 @@ class Labels:
         mine, theirs = plain(self._metric), plain(name)
         # A nested record has only the last part of the name.
         nested = self._width > 0 and bool(theirs) and f" {mine}".endswith(f" {theirs}")
-        return mine == theirs or nested or (self._width > 0 and self._score_in(f"{name}: 0.5") == 0.5)
+        return mine == theirs or nested or (self._width > 0 and self._sampler.score(f"{name}: 0.5") == 0.5)
 
     def _in_tables(self) -> Iterator[Label]:
         """A header has the name, and each row of its length in that file has the value."""
@@ -210,7 +193,7 @@ class Labels:
         values = [it.value for node in near if isinstance(node, ast.Name) for it in self._program.bindings(node)]
         nodes = [*near, *(node for value in values for node in ast.walk(value))]
         texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-        return any(word in text for word in self._file_words for text in texts)
+        return bool(self._file) and any(self._file in text for text in texts)
 
     def _is_stored(self, node: ast.AST) -> bool:
         """What goes into a checkpoint, or into its name, is not read as the score."""
@@ -220,13 +203,6 @@ class Labels:
             if isinstance(each, ast.stmt):
                 return isinstance(each, ast.Assign) and _STORES(bare_name(each.targets[0]))
         return False
-
-
-def score_in(text: str, metric: str, reads: Reads, width: int) -> float | None:
-    """At width 0 the text has to win against an earlier line that has the metric's own name."""
-    if not re.search(r"\d", text) or (score := reads(f"{text}\n")) is None:
-        return None
-    return score if width or reads(f"{metric}: 0.125\n{text}\n") == score else None
 
 
 def _word(node: ast.expr) -> str | ast.expr:

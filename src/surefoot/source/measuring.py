@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Mapping
 
 from surefoot.core.config.task import Task
-from surefoot.source.metric_lines import Reporting, ScoreOf, reporting
+from surefoot.source.metric_lines import Reporting, reporting
 from surefoot.source.notebooks import as_scripts
 from surefoot.source.reach import is_editable
+from surefoot.source.sampling import ScoreOf
 from surefoot.source.statements import bound_names
 from surefoot.source.syntax import FUNCTIONS, bare_name, parse_python
 from surefoot.source.texts import is_text
@@ -41,11 +42,19 @@ def suggest_protection(files: Mapping[str, str], task: Task, score_of: ScoreOf) 
     patterns = [
         _binding(names | _modules(code, names) | {"print"}),
         *(f"^{_escaped(ast.unparse(assignment))}$" for assignment in assignments),
+        *(_escaped(ast.unparse(value)) for value in found.values if _has_numbers(value, code)),
         *([rf"[\x22\x27].*\b{TRAINING_CLOCK}\b"] if clock_values else []),
         *([_binding(timing | _modules(code, timing))] if timing else []),
         *(_escaped(ast.unparse(stop)) for stop in stops),
     ]
     return list(dict.fromkeys(patterns))
+
+
+def _has_numbers(value: ast.expr, code: ast.Module) -> bool:
+    """Whether the print itself does arithmetic with a number, as in `1 - error`."""
+    sums = (node for node in ast.walk(value) if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub))
+    found = any(isinstance(side, ast.Constant) for node in sums for side in (node.left, node.right))
+    return found and value in ast.walk(code)
 
 
 def _escaped(text: str) -> str:
