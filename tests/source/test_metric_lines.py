@@ -190,6 +190,8 @@ def test_with_no_patterns_code_can_be_renamed_and_moved():
         (task(metric_pattern=r"came to (\d+)%"), 'print(f"it came to {V:.0f}% in {t} s")'),
         (task(metric="accuracy"), 'print("Test set: loss: {:.4f}, Accuracy: {}/{}".format(t, V, 100))'),
         (task(metric="accuracy"), 'print(f"Train accuracy: {t}")\nprint(f"Test accuracy: {V}")'),
+        (task(metric="accuracy"), 'wandb.log({"accuracy": v})\nprint(f"Test accuracy: {V}")'),
+        (task(metric_file="s.txt"), 'print("val_loss:", v)\nopen("s.txt", "w").write(str(V))'),
         (task(metric_file="score.txt"), 'with open("score.txt", "w") as f:\n    f.write(str(V))'),
         (task(metric_file="out/score.txt"), 'path = OUT / "score.txt"\npath.write_text(f"{V}")'),
     ],
@@ -257,3 +259,9 @@ def test_after_init_no_number_in_the_print_can_change():
     before = script('print("val_loss:", 1 - V)')
     assert reasons(before, before.replace("1 - v", "0.9 - v"))
     assert reasons("v = 0.5\nprint('val_loss:', v)\n", "v = 0.5\nprint('val_loss:', v)\nprint('val_loss: 0.1')\n")
+
+
+def test_with_no_patterns_a_model_that_is_written_into_the_mean_can_change():
+    before = "v = sum((w * x - y) ** 2 for x, y in rows) / len(rows)\nprint('val_loss:', v)\n"
+    assert reasons(before, before.replace("w * x", "w * x + b"), init=False) == []
+    assert reasons(before, before.replace("** 2", "** 2 * 0.9"), init=False)

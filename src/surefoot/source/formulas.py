@@ -179,6 +179,8 @@ class Formulas:
         """What is averaged is the model's business, as in `mean((x @ w - y) ** 2)`, unless it is scaled as a whole."""
         if (number := literal_value(node)) is not None:
             return repr(float(number))
+        if isinstance(node, ast.GeneratorExp | ast.ListComp):
+            return self._reduced(node.elt)
         if not isinstance(node, ast.BinOp):
             return _one(self._value(node))
         scaled = isinstance(node.op, ast.Mult | ast.Div) and {literal_value(node.left), literal_value(node.right)} != {

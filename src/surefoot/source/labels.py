@@ -40,7 +40,7 @@ class Labels:
         nodes = self._program.nodes
         labels = [label for node in nodes for label in (*self._in_text(node), *self._in_record(node))]
         labels += self._in_tables()
-        if self._width == 2 and not labels:
+        if self._width == 2:
             labels += self._in_bare_file()
         return [label for label in labels if not self._is_stored(label.node)]
 
@@ -185,7 +185,7 @@ class Labels:
         for node in self._program.nodes:
             if isinstance(node, ast.Call) and OUTPUT(bare_name(node.func)) and self._names_file(node):
                 values = [it for value in node.args for it in self.texts.pieces(value) if not isinstance(it, str)]
-                yield from (Label(node, it.value, it.form) for it in values)
+                yield from (Label(node, it.value) for it in values)
 
     def _names_file(self, call: ast.Call) -> bool:
         opened = [item for each in self._program.around(call) if isinstance(each, ast.With) for item in each.items]

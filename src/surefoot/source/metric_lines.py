@@ -57,15 +57,21 @@ class Reporting:
 
 
 def reporting(files: Mapping[str, str], task: Task, score_of: ScoreOf, width: int | None = None) -> Reporting:
-    """`files` holds protected files as well as editable ones. With no `width`, the first that finds anything."""
+    """`files` holds protected files as well as editable ones. With no `width`, the narrowest that finds the score."""
     scripts = as_scripts(files)
     program = Program(reach(scripts, task).files)
     samplers = (Sampler(task, score_of, each) for each in (WIDTHS if width is None else (width,)))
     attempts = (_reporting(scripts, program, sampler, task.metric_file or "") for sampler in samplers)
+    first = Reporting(files=scripts)
     try:
-        return next((found for found in attempts if found.prints), Reporting(files=scripts))
+        for found in attempts:
+            # A dict for a tracker is not the printed line, and a printed line is not the metric file.
+            if any(bool(each.form) != bool(task.metric_file) for each in found.prints):
+                return found
+            first = first if first.prints or not found.prints else found
     except RecursionError:  # an expression of a thousand terms parses, but cannot be followed
-        return Reporting(files=scripts)
+        pass
+    return first
 
 
 def metric_changes(before: Reporting, files: Mapping[str, str], task: Task, score_of: ScoreOf) -> list[str]:
@@ -124,7 +130,7 @@ def _unparsed_prints(program: Program, sampler: Sampler) -> Iterator[Print]:
         if path not in program.trees and (is_code(path) or text.startswith("#!")):
             for it in labellings(text, sampler):
                 line = Line(path=path, at=f"{path}:{it.line}", text=it.code.strip())
-                yield Print(line=line, formula="\n".join([it.code, *it.feeding]), constant=it.written_out)
+                yield Print(line=line, formula="\n".join([it.code, *it.feeding]), form="line", constant=it.written_out)
 
 
 def _line(program: Program, node: ast.AST) -> Line:
