@@ -165,3 +165,10 @@ def test_an_incumbent_that_failed_on_one_seed_gets_another(tmp_path):
     stopped(toy, runs=20)
     stopped(toy)
     assert len(set(seeds.read_text().split())) == 6
+
+
+def test_an_agent_that_breaks_every_build_costs_one_check_and_then_stops_the_study(tmp_path):
+    toy = Toy(tmp_path, CRASHING, task={"build": f"{PYTHON} train.py"}, preset="vanilla")
+    with pytest.raises(SurefootError, match="10 trials in a row were rejected"):
+        toy.run(runs=20)
+    assert [(run.trial, run.status) for run in Study.load(toy.path).history.runs] == [(0, "ok")] * 2

@@ -1,6 +1,5 @@
 """Telling a trial whose code has been measured from a new one."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator
 
 from surefoot.core.event import Duplicated, Excused, IslandKept, Kept, RunRecorded
@@ -9,9 +8,9 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
 from surefoot.engine.faults import set_aside
 
+ONLY_COPIES = "the agent keeps repeating code that was already measured"
 _IN_A_ROW = 10
 _FOR_EACH_SLOT = 3  # an agent that works ahead repeats itself until it hears the verdict
-_LOOK_BACK = 5000
 
 
 def original(history: StudyHistory, trial: Trial) -> Trial | None:
@@ -31,24 +30,26 @@ def awaits_twin(history: StudyHistory, trial: Trial, running: Collection[int]) -
     )
 
 
-def only_repeating(history: StudyHistory) -> list[str]:
-    """The islands whose agents have made nothing but copies for too long."""
-    enough = _IN_A_ROW + _FOR_EACH_SLOT * (history.sitting.slots + history.sitting.ahead - 1)
-    if len(history.all(Duplicated)) < enough:
-        return []
-    copies: Counter[str] = Counter()
-    moved_on: set[str] = set()
-    for event in reversed(history.events[-_LOOK_BACK:]):
+def only_repeats(history: StudyHistory, island: str) -> bool:
+    """Whether the island's agent has made nothing but copies for too long."""
+    left = _IN_A_ROW + _FOR_EACH_SLOT * (history.sitting.slots + history.sitting.ahead - 1)
+    for event in reversed(history.events):
         match event:
-            case Duplicated(trial) if (island := history.trials[trial].island) not in moved_on:
-                copies[island] += 1
-            case RunRecorded(run) if run.purpose == "search":
-                moved_on.add(history.trials[run.trial].island)
-            case Kept(trial) | IslandKept(_, trial):
-                moved_on.add(history.trials[trial].island)
+            case Duplicated(trial) if history.trials[trial].island == island:
+                if not (left := left - 1):
+                    return True
+            case RunRecorded(run) if run.purpose == "search" and history.trials[run.trial].island == island:
+                break
+            case Kept(trial) | IslandKept(_, trial) if history.trials[trial].island == island:
+                break
             case Configured() | Excused():
                 break
-    return [island for island, count in copies.items() if count >= enough]
+    return False
+
+
+def ended_on_copies(history: StudyHistory) -> bool:
+    reasons = [*history.retired.values(), *([history.exhausted.reason] if history.exhausted else [])]
+    return history.ended is not None and history.ended.state == "finished" and ONLY_COPIES in reasons
 
 
 def _twins(history: StudyHistory, trial: Trial) -> Iterator[Trial]:

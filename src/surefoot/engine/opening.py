@@ -19,7 +19,7 @@ from surefoot.core.text import one_line
 from surefoot.core.trial import Attempt, Idea, Trial
 from surefoot.engine.board import read_history
 from surefoot.engine.configuration import CONFIG_FILE, Table, configure, merged, read_table, validate
-from surefoot.engine.duplicates import only_repeating
+from surefoot.engine.duplicates import ended_on_copies
 from surefoot.engine.exact_config import as_written, for_journal
 from surefoot.engine.outputs import clear_study
 from surefoot.engine.running import current_study, refuse_if_running, starting
@@ -139,7 +139,8 @@ def _resume(layout: Layout, written: Table, flags: Table) -> StudyHistory | None
                     f"{changed[0]} since study {layout.name} began, so new scores could not be compared with its own. "
                     "Change it back to resume, or start another study with `surefoot run --new`."
                 )
-            if configured != before or _ended_on_copies(history):
+            # A new config lets an exhausted agent start again, and one that repeats may be mended outside the file.
+            if configured != before or ended_on_copies(history):
                 recorded = for_journal(layout, configured)
                 with journal.transaction():
                     journal.append([recorded])
@@ -157,11 +158,6 @@ def _lasting_flags(history: StudyHistory, before: Configured, written: Table) ->
         for key, value in before.flags.items()
         if key == "preset" or (not finished and written.get(key) == before.written.get(key))
     }
-
-
-def _ended_on_copies(history: StudyHistory) -> bool:
-    """A new config lets an exhausted agent start again. The user may have mended this one without touching the file."""
-    return history.ended is not None and history.ended.state == "finished" and bool(only_repeating(history))
 
 
 def _fixed_changes(before: Config, now: Config) -> list[str]:

@@ -25,7 +25,7 @@ def in_doubt(history: StudyHistory, budget: Budget, gate: Gate, measuring: Seque
         return False
     if not (history.incumbent and history.incumbent.scores):
         return False
-    if streak.excused_at is not None:
+    if streak.excused_at is not None or builds_in_doubt(history):
         return True
     if len(failures := streak.in_a_row) < 2:
         return False
@@ -36,7 +36,7 @@ def in_doubt(history: StudyHistory, budget: Budget, gate: Gate, measuring: Seque
         return not reserve and (len(failures) > 2 or failures[0].signature == failures[1].signature)
     # Crashes are quick, so many slots bring several in a row by chance.
     enough = min(LONG * (1 + streak.false_alarms), _LONGEST) + history.sitting.slots - 1
-    return len(failures) >= enough or builds_in_doubt(history)
+    return len(failures) >= enough
 
 
 def builds_in_doubt(history: StudyHistory) -> bool:

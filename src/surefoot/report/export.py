@@ -37,6 +37,7 @@ def _trial(trial: Trial) -> dict[str, Any]:
         "commit": trial.commit,
         "settings": trial.settings,
         "rejection": trial.rejection,
+        "same_as": trial.same_as,
         "verdict": trial.verdict,
         "kept": trial.kept,
         "probability": judged and judged.probability,

@@ -11,11 +11,10 @@ from surefoot.core.text import one_line
 from surefoot.core.trial import MAIN_ISLAND, Trial
 from surefoot.engine.bookends import Bookended
 from surefoot.engine.context import Context
-from surefoot.engine.duplicates import only_repeating, original
+from surefoot.engine.duplicates import ONLY_COPIES, only_repeats, original
 
 # Each takes a git command, and a stored study may have thousands of trials without one.
 _RECENT = 256
-_ONLY_COPIES = "the agent keeps repeating code that was already measured"
 
 
 class Duplicates(Bookended):
@@ -39,13 +38,12 @@ class Duplicates(Bookended):
         for trial in (history.trials[number] for number in history.unmeasured if number not in busy):
             if (twin := original(history, trial)) and twin.id not in busy:
                 return [Duplicated(trial.id, twin.id, _reason(history, trial, twin))]
-        if history.exhausted or history.fault or not isinstance(history.events[-1], Duplicated):
+        if history.exhausted or history.fault or not isinstance(copy := history.events[-1], Duplicated):
             return ()
-        return [
-            Exhausted(_ONLY_COPIES) if island == MAIN_ISLAND else IslandRetired(island, _ONLY_COPIES)
-            for island in only_repeating(history)
-            if island not in history.retired
-        ]
+        island = history.trials[copy.trial].island
+        if island in history.retired or not only_repeats(history, island):
+            return ()
+        return [Exhausted(ONLY_COPIES) if island == MAIN_ISLAND else IslandRetired(island, ONLY_COPIES)]
 
 
 def _reason(history: StudyHistory, trial: Trial, twin: Trial) -> str:
