@@ -48,8 +48,11 @@ class _Store:
         self.texts[name] = text
         return Change(commit=name, files=(FILE,))
 
-    def files(self, commit: str) -> dict[str, str]:
-        return {FILE: self.texts[commit]}
+    def paths(self, commit: str) -> list[str]:
+        return [FILE]
+
+    def files(self, commit: str, paths=(FILE,)) -> dict[str, str]:
+        return dict.fromkeys(paths, self.texts[commit])
 
     def combine(self, onto: str, changes: list[tuple[str, str]]) -> tuple[Change, tuple[int, ...]]:
         text, applied = self.texts[onto], []

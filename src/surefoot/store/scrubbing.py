@@ -12,7 +12,8 @@ MASK = "[redacted]"
 _TEXT = frozenset(
     {"config", "written", "flags", "credentials", "task", "budget", "strategy"}
     | {"description", "hypothesis", "plan", "guidance", "repeats", "note", "text", "warning"}
-    | {"reason", "rejection", "message", "traceback", "signature", "error", "score_line", "score_note", "survived"}
+    | {"reason", "rejection", "message", "traceback", "signature", "error", "survived"}
+    | {"line", "score_line", "score_note"}
     | {"wording", "lines", "added", "culprit", "claim", "fails_when", "change", "result", "do", "why", "stop"}
 )
 _EXACT = frozenset(
