@@ -6,6 +6,8 @@ from contextlib import closing
 import pytest
 from toy import Toy
 
+from surefoot.core.study_event import Warned
+
 GREEDY = {"preset": "vanilla"}
 
 
@@ -39,13 +41,16 @@ def test_the_form_outlasts_a_sitting(tmp_path):
     assert [run.score_form is not None for run in history.runs] == [True, False]
 
 
-def test_a_baseline_with_no_recorded_form_gives_one_from_its_log(tmp_path):
+@pytest.mark.parametrize("recorded", [900, 7])
+def test_a_baseline_with_no_recorded_form_gives_one_from_its_log_or_a_warning(tmp_path, recorded):
     toy = Toy(tmp_path, rewriting("print('loss: 1.2s')"), {"train.py": "print('loss: 900ms')"})
     toy.run(runs=1, **GREEDY)
     with closing(sqlite3.connect(next(toy.path.glob(".surefoot/*/journal.db")))) as journal, journal:
-        forget = "UPDATE events SET body = json_remove(body, '$.run.score_form') WHERE body LIKE '%score_form%'"
-        assert journal.execute(forget).rowcount == 1
-    assert [run.score for run in toy.run(runs=2).history.runs] == [900, 1200]
+        old = f"json_set(json_remove(body, '$.run.score_form'), '$.run.score', {recorded})"
+        assert journal.execute(f"UPDATE events SET body = {old} WHERE body LIKE '%score_form%'").rowcount == 1
+    history = toy.run(runs=2).history
+    warned = any("is not what its log reads as" in warning.message for warning in history.all(Warned))
+    assert (history.runs[1].score, warned) == ((1200, False) if recorded == 900 else (1.2, True))
 
 
 def test_drafts_share_a_unit_but_no_line(tmp_path):

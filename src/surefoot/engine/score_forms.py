@@ -13,6 +13,9 @@ from surefoot.runs.output import OutputReader
 from surefoot.store.layout import Layout
 
 _ADVICE = "Every trial is read the same way. To read another number, set `metric_pattern` and run with --new."
+_MISREAD = (
+    "The baseline's score, {:g}, is not what its log reads as, so trials cannot be compared with it. Run with --new."
+)
 
 
 class ScoreForms:
@@ -24,6 +27,7 @@ class ScoreForms:
     def __init__(self, task: Task, layout: Layout) -> None:
         self._task, self._layout = task, layout
         self._known: dict[bool, ScoreForm] = {}
+        self._doubt = ""
 
     def like(self, history: StudyHistory, work: Measure) -> ScoreForm | None:
         holdout = work.purpose == "holdout"
@@ -36,8 +40,9 @@ class ScoreForms:
         holdout, form = work.purpose == "holdout", seen.score_form
         sets_it = holdout or history.baseline is None or work.trial == history.baseline.id
         if like is None and sets_it and seen.score is not None and self._learn(history, holdout, form or ScoreForm()):
-            return seen
-        seen, known = replace(seen, score_form=None, score_note=""), self._known.get(holdout)
+            return replace(seen, score_note=seen.score_note and f"{seen.score_note} {_ADVICE}")
+        doubt, self._doubt = self._doubt, ""
+        seen, known = replace(seen, score_form=None, score_note=doubt), self._known.get(holdout)
         if like is None and seen.status in ("ok", "no_metric") and not (_alike(form, known) if known else sets_it):
             message = "the run began before the baseline had shown how to read it, so it is made again"
             return replace(seen, status="lost", score=None, failure=Failure("read too early", "environment", message))
@@ -58,12 +63,14 @@ class ScoreForms:
         reader = OutputReader(self._task)
         reader.feed(log.read_bytes())
         reader.finish()
-        form = reader.form_that_gives(run.score) or ScoreForm()
+        if (form := reader.form_that_gives(run.score)) is None:
+            self._doubt = "" if holdout else _MISREAD.format(run.score)
+            return ScoreForm()
         return replace(form, line="") if step else form
 
 
 def notes(seen: Measurement) -> tuple[Warned, ...]:
-    return (Warned(f"{seen.score_note} {_ADVICE}"),) if seen.score_note else ()
+    return (Warned(seen.score_note),) if seen.score_note else ()
 
 
 def _first_scored(history: StudyHistory, holdout: bool) -> Run | None:

@@ -39,6 +39,8 @@ LOOK_ALIKES = [
     "WARNING: val_loss=3 looks high",
     "$ ./plot --val_loss 0.3",
     "./plot --val_loss=0.3",
+    "https://example.org/runs?val_loss=0.41&page=1",
+    "fold=std val_loss=0.2",
     "Running python eval.py val_loss=0.3",
     '{"event": "best", "val_loss": 0.41}',
     '{"config": {"val_loss": 1}}',
@@ -91,7 +93,7 @@ def test_a_setting_is_no_score_even_alone():
     assert read("Early stopping: patience for val_loss: 5\n").score is None
 
 
-@pytest.mark.parametrize("value", [*ABSENT, "failed", "diverged (see the log)"])
+@pytest.mark.parametrize("value", [*ABSENT, "failed", "diverged (see the log)", "not available", "[]"])
 @pytest.mark.parametrize("line", ["val_loss: {}", "epoch=2, val_loss={}, lr=0.1", '{{"val_loss": {}}}'])
 def test_an_earlier_value_never_stands_in_for_a_missing_one(line, value):
     reading = read(f"epoch 1 val_loss: 0.8\n{line.format(value)}\n")
@@ -102,6 +104,18 @@ def test_an_earlier_value_never_stands_in_for_a_missing_one(line, value):
 @pytest.mark.parametrize("last", ["val_loss: None", "val_loss None", "| val_loss | N/A |", '{"val_loss": 0.'])
 def test_nor_does_it_among_the_metrics(last):
     assert "val_loss" not in read(f"val_loss: 0.8\n{last}", None).metrics
+
+
+@pytest.mark.parametrize(
+    "last", ["epoch 2 val_loss", "epoch 2 val_loss - lr 1", "val_loss:  lr: 1", "| val_loss |   |"]
+)
+def test_nor_for_a_gap_in_the_line(last):
+    assert read(f"epoch 1 val_loss 0.8\n{last}\n").score is None
+
+
+@pytest.mark.parametrize("line", ["Test accuracy: 0.9", "resnet accuracy: 0.9", "epoch  accuracy\n1  0.9"])
+def test_a_heading_is_no_missing_value(line):
+    assert read(f"Accuracy:\n{line}\n", "accuracy").score == 0.9
 
 
 def test_a_missing_value_on_the_way_is_neither_a_point_nor_a_divergence():
@@ -190,6 +204,9 @@ YOLO = (
         ("Class Images P R mAP@.5 mAP@.5:.95:\nall 128 0.6 0.5 0.437 0.211\n", "mAP@.5", 0.437),
         (YOLO.replace("0.437", "0.1") + YOLO, "mAP@.5", 0.437),
         (YOLO, "mAP@.5:.95", 0.211),
+        (YOLO.replace("|██|", ""), "mAP@.5:.95", 0.211),
+        (YOLO.replace(":.95", ":.75"), "mAP@.5", 0.437),
+        ("  recall  f1  support\n0  0.8  0.7  50\naccuracy  0.9  99\nmacro avg  0.8  0.6  99\n", "f1", 0.6),
         ("Class  Images  Box(P  R  mAP50  mAP50-95): 100%|█| 4/4\nall  128  0.6  0.5  0.4  0.2\n", "mAP50-95", 0.2),
         ("mAP@0.5: 0.6 mAP@0.5:0.95: 0.4\n", "mAP@0.5", 0.6),
         ("mAP@0.5: 0.6 mAP@0.5:0.95: 0.4\n", "mAP@0.5:0.95", 0.4),

@@ -11,7 +11,7 @@ from surefoot.runs.output.labels import Label
 from surefoot.runs.output.numbers import SLOT
 from surefoot.runs.output.units import goes_on, unit_after
 
-_NOT_A_VALUE = re.compile(rf"[:,]{SLOT}|[-._]\d|[A-Za-z]{{1,8}}\d+[A-Za-z]|x[\da-f]")  # a time, date, version or hash
+_NOT_A_VALUE = re.compile(rf"[:,']{SLOT}|[-._]\d|[A-Za-z]{{1,8}}\d+[A-Za-z]|x[\da-f]")  # a time, date, version or hash
 # The rest of a file's name: its ending, a folder or another `name=value`.
 IN_A_FILE_NAME = re.compile(
     rf"(?:[-_][\w=.{SLOT}-]*)?(?:\.[a-z]\w{{0,10}}+(?![:=])|/(?![\w{SLOT}])|/[a-z][\w-]*+[./])|[-_][A-Za-z][\w.-]*+="

@@ -19,7 +19,9 @@ _WORDS = r"(?:[)\]][\w%/@ ]{1,12}[(\[] ?)?(?:[\w@%^]++|(?<=\w)(?:[-./+']|  ?)(?=
 _LABEL = re.compile(rf"""(?>{SEPARATOR})(?P<words>{_WORDS})""")
 _SOURCE_FILE = re.compile(r"\.(?:py|pyx|c|cc|cpp|cu|h|hpp|rs|go|js|sh)$")  # a warning's file:line
 # An option of a command, the end of a path, or a part of a name such as `epoch=3-val_loss=0.41`.
-_IN_AN_ARGUMENT = re.compile(r"""(?:(?<![^\s"'\[])(?:--[\w.-]++[ =]|(?:~|\.{0,2})/[\w./-]++=)|^[-_][\w./-]++=)$""")
+_IN_AN_ARGUMENT = re.compile(
+    r"""(?:(?<![^\s"'\[])(?:--[\w.-]++[ =]|(?:~|\.{0,2})/[\w./-]++=)|(?:^[-_]|\w[?&])[\w./-]++=)$"""
+)
 # Words before a name that are no part of it: a log level, or the unit of the number before.
 _LEAD_IN = re.compile(
     r"^(?:.*\b(?:METRIC|RESULT|INFO|DEBUG|WARNING|(?i:done|finished|completed?)) +)?"

@@ -9,11 +9,16 @@ from surefoot.runs.output.rows import Cell, Rows
 
 _BAR = "|│┃"
 _GAP = rf"[ \t,;{_BAR}]"
-_CELL = r"(?:[-+]?\.?\d[\w.:%/+-]*+|(?i:nan|-?inf|none|null|n/a)|-|±)"
-_LABEL = rf"(?:[^\W\d][\w./()-]*+{_GAP}++){{0,3}}"
-_ROW = re.compile(rf"\n({_GAP}*+{_LABEL}{_CELL}(?:{_GAP}++{_CELL})*+(?:{_GAP}++[^\s\d]{{1,8}})?{_GAP}*+)(?=\n)")
+_WORD_CELL = r"(?i:nan|inf|none|null|n/a)"
+_CELL = rf"(?:[-+]?\.?\d[\w.:%/+-]*+|{_WORD_CELL}|-|±)"
+_LABEL = rf"(?:[^\W\d][\w./()-]*+{_GAP}++){{0,3}}+"
+# After its first number, a row has only numbers and perhaps a closing mark. Most lines fail the quick test for that.
+_NOT_A_ROW = r"[a-zA-Z]++ \d++ (?!nan|inf|null)[a-z]{2,}+ "
+_ROW = re.compile(
+    rf"\n(?!{_NOT_A_ROW})({_GAP}*+{_LABEL}{_CELL}(?:{_GAP}++{_CELL})*+(?:{_GAP}++[^\s\d]{{1,8}}+)?+{_GAP}*+)(?=\n)"
+)
 _RULE = re.compile(r"[\W_]*")
-_PROGRESS = re.compile(r":? +\d+%\|.*|:\s*$")
+_PROGRESS = re.compile(r":? +\d+%[| ].*|:\s*$")
 _USUAL_COLUMNS = re.compile("fold|class|model|name|split|time|images|labels|instances|p|r|support|lr|seed")
 _LOOK_BACK = 4096
 
@@ -35,9 +40,9 @@ class PrintedTables:
         for row in _ROW.finditer(text, start):
             line, above = row[1], _line_above(text, row.start())
             follows = above == self._last_row or self._opens(above, line) or self._resumes(line)
-            if self._header and follows and (record := self._record(line)):
+            if self._header and follows:
                 self._last_row = line
-                yield from ((cell, line) for cell in self._rows.cells(record))
+                yield from ((cell, line) for cell in self._rows.cells(self._record(line) or {}))
         self._earlier = "\n" + text[-_LOOK_BACK:]
 
     def _opens(self, above: str, line: str) -> bool:

@@ -32,6 +32,7 @@ class _Source:
     prints: int = 0
     best: str = ""
     best_line: Line = str
+    valued: bool = False  # a name that never had a value may be a mere heading
     dropped: bool = False
 
     @property
@@ -79,6 +80,7 @@ class Scores:
 
     def choose(self) -> Score:
         usable = [source for source in self._sources.values() if source.wording.rank < Rank.SETTING]
+        usable = [source for source in usable if source.valued or source.kind == self._like.kind] or usable
         chosen = self._like_the_baselines(usable, self._like.kind) if self._like.kind else self._plainest(usable)
         if chosen:
             return self._score(sorted(chosen, key=lambda source: source.order))
@@ -107,6 +109,7 @@ class Scores:
     def _record(self, source: _Source, text: str, line: Line) -> None:
         source.last, source.line, source.order = text, line, next(self._order)
         source.prints += 1
+        source.valued |= text != MISSING
         value = self._sign * value_of(text) if self._best else math.nan
         if math.isfinite(value) and (not source.best or value < self._sign * value_of(source.best)):
             source.best, source.best_line = text, line
@@ -183,7 +186,7 @@ class Scores:
 
     def _ending(self, latest: _Source) -> _Source:
         """An earlier value never stands in for a later report that has none, whatever its line."""
-        reports = (source for source in self._sources.values() if source.wording.rank == Rank.REPORT)
+        reports = (s for s in self._sources.values() if s.wording.rank == Rank.REPORT or s.kind == latest.kind)
         later = [s for s in reports if s.order > latest.order and s.kind.name == latest.kind.name]
         later = [s for s in later if s.kind.split in ("", latest.kind.split) and not math.isfinite(value_of(s.last))]
         return later[-1] if later else latest

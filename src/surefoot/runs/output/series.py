@@ -43,7 +43,7 @@ class Series:
 
     def adder(self, unit: str, rank: Rank | None) -> Callable[[str], None]:
         """The quickest way to add the values from one place in a line. With no `rank` they count as the best so far."""
-        if rank not in (None, Rank.REPORT):
+        if rank not in (None, Rank.REPORT) or (rank not in (None, self._rank) and self._has_values()):
             return partial(self.add, unit=unit, rank=rank)
         if rank is not None and rank < self._rank:
             self._start(rank)
@@ -53,10 +53,11 @@ class Series:
 
     def add(self, text: str, unit: str = "", rank: Rank | None = Rank.REPORT) -> None:
         if rank is not None and rank != self._rank:
-            if rank > self._rank:
+            if rank == Rank.SETTING or (rank > self._rank and self._has_values()):
                 return
-            self._start(rank)
-        if self._unit is None or not (self._last_point or any(map(MISSING.__ne__, self.pending))):
+            if text != MISSING:
+                self._start(rank)
+        if self._unit is None or not self._has_values():
             self._unit = unit
         self.pending.append(text if unit == self._unit else converted(text, unit, self._unit))
         if unit != self._unit:
@@ -91,6 +92,9 @@ class Series:
         finite = list(filter(math.isfinite, values if by == 1 else (scaled(value, by) for value in values)))
         points = len(finite) if self._stride == 1 else max(len(finite), self._points - self.not_finite_for)
         return Curve(name, thinned(finite, most), points)
+
+    def _has_values(self) -> bool:
+        return bool(self._last_point) or any(text != MISSING for text in reversed(self.pending))
 
     def _factor(self, unit: str | None) -> float:
         return factor(self._unit or "", self.unit if unit is None else unit) or 1.0

@@ -26,16 +26,24 @@ _BYTES = _sizes(
     *((1000.0**n, f"{letter}B {letter.lower()}b {letter.lower()}B") for n, letter in enumerate("KMGT", 1)),
     *((1024.0**n, f"{letter}iB") for n, letter in enumerate("KMGT", 1)),
 )
-_FLOPS = _sizes(*((1000.0**n, f"{p}FLOPs {p}FLOPS {p}FLOP") for n, p in enumerate(("", "K", "M", "G", "T", "P"))))
-_FAMILIES = (_SECONDS, _COUNTS, _BYTES, _FLOPS)
+_PREFIXES = {"m": 1e-3, "": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15}
+_FAMILIES = (
+    _SECONDS | {unit.title(): size for unit, size in _SECONDS.items() if len(unit) > 2},
+    _COUNTS,
+    _BYTES,
+    *(
+        {prefix + base: size for prefix, size in _PREFIXES.items() for base in bases.split()}
+        for bases in ("FLOPs FLOPS FLOP flops", "J", "W", "Wh", "Hz", "bps")
+    ),
+)
 _KNOWN = "|".join(unit for family in _FAMILIES for unit in family if unit)
 
 # Letters that touch a number are its unit. After a space they may be the next name, as in `0.5 min: 0.2`.
 _UNIT = re.compile(
-    rf"( ?%|[^\W\d_]{{1,12}}+(?:/[a-z]++)?+(?!\w)"
-    rf"| (?:(?:{_KNOWN})(?:/[a-z]++)?+|it/s)(?![\w/.-]?\w| ?[:=]| [\d{SLOT}]))"
+    rf"( ?%|[^\W\d_]{{1,12}}+(?:/[a-z]++)?+(?!\w)| ?[(\[](?:{_KNOWN}|%)[)\]]"
+    rf"| (?!(?:min|[^s]) [\d{SLOT}])(?:(?:{_KNOWN})(?:/[a-z]++)?+|it/s)(?![\w/.-]?\w| ?[:=]))"
 )
-_TIME_UNIT = rf" ?({'|'.join(_SECONDS)})(?![^\W\d])(?:,? (?:and )?)?"
+_TIME_UNIT = rf" ?({'|'.join(_SECONDS)})(?![^\W\d])(?:,? (?:and )?|:)?"
 _PART = re.compile(rf"(\d+(?:\.\d+)?){_TIME_UNIT}")
 _CLOCK = re.compile(r"(?:(\d+) days?, )?(?:(\d+):)?(\d+):([0-5]\d(?:\.\d+)?)(?![:\d])")
 _GOES_ON = re.compile(rf"{_TIME_UNIT}[\d{SLOT}]|:{SLOT}")
@@ -49,7 +57,7 @@ _TIMING = re.compile(r"(?i)time\b|time_|elapsed|duration|latency|took|wall|\bsec
 
 def unit_after(text: str) -> str:
     """The unit that `text` starts with, where it follows a number. Empty if there is none."""
-    return unit[1].strip() if (unit := _UNIT.match(text)) else ""
+    return unit[1].strip(" ()[]") if (unit := _UNIT.match(text)) else ""
 
 
 def goes_on(text: str) -> str:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from surefoot.core.score_form import LineKind
@@ -54,7 +55,7 @@ _FILLERS = _set_of(
 _MOST_WORDS = 12
 _WORD = re.compile(r"[^\W\d_]{2,}")
 # Fields whose value is text, which a trial may change. What an `event` or a `msg` says stays, as words of the line.
-_SAYS = r"""(?!(?:event|type|kind|tag|msg|message)["']?[:=])"""
+_SAYS = r"""(?!(?:event|type|kind|tag|msg|message|fold|stat|agg)["']?[:=])"""
 _TEXT_FIELD = re.compile(
     rf"""(?<![\w/.-]){_SAYS}([\w/.-]++)["']? ?"""
     r"""(?:[:=] ?(?:"[^"]*+"(?!:)|'[^']*+'(?!:))|=[^\s,;|()]++|: ++[\w/.?-]++(?=[,;}\t]| [-| ]))"""
@@ -64,6 +65,7 @@ _PATH = re.compile(r"(?<!\S)(?=\S*?(?:/|\.[a-z]))\S++")
 _TAG = re.compile(
     r"\[[^\[\]]*+\]|^[^\]\[]*+\]|\[[^\[\]]*+$|^.*\b(?:INFO|DEBUG)\b(?::[\w.]++:|[ |-]+[\w.:]++ +[-|])?", re.S
 )
+_BEST = re.compile(r"(?i)best(?: |_(?:epoch|step|iter))")
 _SAID_AFTER = re.compile(
     r"\W*+(?:best )?(so far|at epoch|from epoch|epochs? (?:with|without|since|ago)|is (?:too|above|below))\b"
 )
@@ -80,19 +82,17 @@ def wordings(shape: str, layout: Layout, fields: list[Field]) -> Iterator[Wordin
     leads: dict[int, tuple[list[str], list[str], list[str]]] = {}
     for slot, (text, gap) in enumerate(zip(texts, layout.gaps, strict=True)):
         field, text = by_slot.get(slot), text[-300:].removeprefix(gap.unit)
-        name = field.label.name if field else gap.label.name.split()[-1] if gap.label else ""
+        name = gap.label.name if gap.label else ""
         text = _without_name(text, name)
-        names.update(map(plain, [name, *_TEXT_FIELD.findall(text)]))
-        text = _TEXT_FIELD.sub(" ", text)
-        text = _PATH.sub(" ", _LATER_TEXT_FIELD.sub(" ", text) if leads else text)
-        tags = [*tags, *_words(" ".join(_TAG.findall(text)))][:_MOST_WORDS]
-        said = _words(_TAG.sub(" ", text))
+        text, said, tagged, keys = _taken_apart(text, first=not leads)
+        names.update(map(plain, [name, *keys]))
+        tags = [*tags, *tagged][:_MOST_WORDS]
         # `Best epoch: 7, val_loss: 0.4` is all about the best.
-        about = _words(name)[:1] if not leads and (" " in name or not field or name.endswith("epoch")) else []
+        about = _words(name) if not field else ["best"] if not leads and _BEST.match(name) else []
         words = [*words, *said, *_ASIDE.intersection(about)][-_MOST_WORDS:]
         if field:
             touching = re.search(r"\w $", text) is not None and field.label.phrase != name
-            leads[slot] = words, tags, said[-2:] if touching else []
+            leads[slot] = words, tags, [*said[-2:]] if touching else []
         elif slot == len(texts) - 1:
             names.update(_unreadable(_words(_PATH.sub(" ", texts[-1][:300].removeprefix(gap.unit)))[:_MOST_WORDS]))
     places: Counter[LineKind] = Counter()
@@ -151,6 +151,15 @@ def _rank(words: list[str], tags: list[str], qualifiers: list[str], counted: boo
     unknown = [word for word in words if not split_named(word) and word not in _PREPOSITIONS]
     plainly = not unknown or not _RESULT.isdisjoint(unknown) or (counted and last not in unknown)
     return Rank.REPORT if plainly else Rank.WORDED
+
+
+@lru_cache(maxsize=1024)
+def _taken_apart(text: str, *, first: bool) -> tuple[str, tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
+    """The text before a name without its paths and text fields, its words, its tags and the names of those fields."""
+    keys = _TEXT_FIELD.findall(text) if ":" in text or "=" in text else []
+    text = _TEXT_FIELD.sub(" ", text) if keys else text
+    text = _PATH.sub(" ", text if first else _LATER_TEXT_FIELD.sub(" ", text))
+    return text, tuple(_words(_TAG.sub(" ", text))), tuple(_words(" ".join(_TAG.findall(text)))), tuple(keys)
 
 
 def _names_next(field: Field, by_slot: dict[int, Field]) -> bool:
