@@ -19,6 +19,7 @@ from surefoot.core.trial import Trial
 from surefoot.engine.board import read_history
 from surefoot.engine.context import Context
 from surefoot.memory.ledger import Ledger
+from surefoot.runs.secrets import redact
 from surefoot.store.journal import Journal
 from surefoot.store.layout import STUDIES
 from surefoot.store.survey import walk
@@ -98,7 +99,7 @@ def _stamps(path: Path) -> Iterator[tuple[str, int, int]]:
 
 def _task(context: Context) -> str:
     task = context.config.task
-    return f"{task.metric} from {task.run}"
+    return redact(f"{task.metric} from {task.run}")  # as the journal of the other study has it
 
 
 @cache
