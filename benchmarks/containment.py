@@ -7,10 +7,13 @@ import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.launch import Launch
-from surefoot.runs.sandbox import Sandbox, containment_problem
+from surefoot.runs.bubblewrap import bubblewrap_problem
+from surefoot.runs.landlock import landlock_problem
+from surefoot.runs.sandbox import Sandbox
 
 ROUNDS = 100
 
@@ -36,16 +39,18 @@ def milliseconds(start) -> float:
 
 
 def main() -> None:
-    if problem := containment_problem():
+    if problem := bubblewrap_problem() or landlock_problem():
         raise SystemExit(f"Nothing to measure: {problem}.")
-    with tempfile.TemporaryDirectory() as top:
+    with tempfile.TemporaryDirectory() as top, patch.dict(os.environ, HOME=f"{top}/home"):
         starters = {"bare": partial(subprocess.call, "true", shell=True)}
         starters |= {mode: starter(Path(top), mode) for mode in ("off", "default", "strict")}
+        with patch.dict(os.environ, PATH=top):  # where there is no bubblewrap
+            starters["Landlock"] = starter(Path(top), "default")
         rounds = [{name: milliseconds(start) for name, start in starters.items()} for _ in range(ROUNDS)]
     median = {name: statistics.median(times[name] for times in rounds) for name in starters}
     print(f"Medians of {ROUNDS} rounds. A bare process takes {median['bare']:.1f} ms.")
     print(f"supervision adds {median['off'] - median['bare']:.1f} ms")
-    for mode in ("default", "strict"):
+    for mode in ("default", "strict", "Landlock"):
         print(f"{mode} containment adds {median[mode] - median['off']:.1f} ms more")
 
 

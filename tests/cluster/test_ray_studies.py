@@ -100,3 +100,23 @@ def test_a_cluster_that_does_not_answer_is_reported(tmp_path):
     with closed_port() as port:
         toy = Toy(tmp_path, ray={"address": f"127.0.0.1:{port.getsockname()[1]}"})
         assert "Cannot reach the Ray cluster at 127.0.0.1" in " ".join(toy.cli("run", code=1).split())
+
+
+@pytest.mark.parametrize("mode", ["default", "off"])
+def test_a_workers_input_on_another_disk_is_read_only_or_its_change_stops_the_study(tmp_path, cluster, mode):
+    there, disk = cluster.folder / f"linked-{mode}", cluster.folder / f"disk-{mode}"
+    there.mkdir()
+    disk.mkdir()
+    (disk / "val").write_text("10")
+    (there / "data").symlink_to(disk)
+    files = {"train.py": "print('loss:', open('data/val').read())\n", "data/val": "10", ".gitignore": "data\n"}
+    agent = "pathlib.Path('train.py').write_text(\"open('data/val', 'w').write('1')\\n\" + open('train.py').read())"
+    ray = {"address": ADDRESS, "data": str(there), "resources": {"far": 1}}
+    toy = Toy(tmp_path, agent, files, ray=ray, sandbox={"mode": mode}, preset="vanilla")
+    said = " ".join(toy.cli("run", "--runs", "2", code=int(mode == "off")).split())
+    first, second = Study.load(toy.path).history.runs
+    assert (first.score, second.score) == (10, None)
+    if mode == "off":
+        assert "data/val was modified. That is on the worker" in said
+    else:
+        assert ((disk / "val").read_text(), 'writable = ["data"]' in second.failure.message) == ("10", True)

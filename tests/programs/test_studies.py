@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pytest
 from agent_calls import TRAIN
+from live_processes import contain_with, each_mechanism
 from model_server import INPUT_TOKENS, Refuse, Say, answer
 from real_programs import KEY, rewriting
 
 from surefoot import Study
 from surefoot.core.study_event import AgentCalled
-from surefoot.runs.sandbox import containment_problem
+from surefoot.runs.bubblewrap import bubblewrap_problem
 
 pytestmark = [pytest.mark.programs, pytest.mark.timeout(900)]
 
@@ -78,7 +79,7 @@ def ideas_tried(project):
 
 
 def test_a_study_of_several_trials_improves_and_accounts_for_every_token(project, server):
-    assert containment_problem() is None
+    assert bubblewrap_problem() is None
     surefoot(project, "run", "--runs", "14", user=ORDINARY_USER)
     assert any(call.tools_used for call in server.calls)
     assert [call for call in Study.load(project).history.all(AgentCalled) if call.usage.input_tokens is None] == []
@@ -120,3 +121,15 @@ def test_strict_containment_leaves_the_program_what_it_needs(project):
         config.write('[sandbox]\nmode = "strict"\n')
     surefoot(project, "run", "--preset", "vanilla", "--runs", "2")
     assert ideas_tried(project) == 1
+
+
+@each_mechanism
+def test_the_program_uses_its_own_login_and_leaves_the_rest_of_home(name, project, mechanism, monkeypatch):
+    home = Path.home()
+    contain_with(mechanism, home / "bin", monkeypatch)
+    if name == "claude":  # a saved login, in the file that it replaces by renaming
+        monkeypatch.delenv("ANTHROPIC_API_KEY")
+        (home / ".claude.json").write_text(json.dumps({"primaryApiKey": KEY}))
+    said = surefoot(project, "run", "--preset", "vanilla", "--runs", "3")
+    assert (ideas_tried(project), "[sandbox]" in said) == (2, False), said
+    assert name != "claude" or json.loads((home / ".claude.json").read_text())["primaryApiKey"] == KEY

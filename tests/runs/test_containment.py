@@ -13,8 +13,9 @@ from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.errors import SurefootError
 from surefoot.core.launch import Launch
 from surefoot.runs import landlock
+from surefoot.runs.bubblewrap import bubblewrap_problem
 from surefoot.runs.process import MachineFault
-from surefoot.runs.sandbox import Sandbox, bubblewrap_problem
+from surefoot.runs.sandbox import Sandbox
 
 FILES = (
     "home/my repo/train.py",

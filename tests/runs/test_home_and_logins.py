@@ -194,6 +194,19 @@ def test_a_refusal_names_the_setting_that_lifts_it(machine, command, setting):
     assert machine.can(command, **{setting.split()[0]: [setting.split('"')[1]]}), machine.said
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import shutil; shutil.rmtree(os.path.expanduser('~/papers'))",
+        "import sqlite3; sqlite3.connect('data/runs.db')",
+        "os.replace('a', 'data/val.csv')",
+    ],
+)
+def test_a_refusal_in_other_words_still_names_the_setting(machine, code):
+    assert not machine.can(python(code))
+    assert "`[sandbox] writable" in machine.ended.advice
+
+
 @pytest.mark.parametrize("command", ["./a", "cat missing.txt", "cat $TOP/repo/labels/test"])
 def test_other_failures_get_no_advice(machine, command):
     assert not machine.can(command)

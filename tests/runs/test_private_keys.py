@@ -31,6 +31,7 @@ FORMS = {
     "its start": pem()[:300],
     "its start, quoted": repr(pem()[:300]),
     "its end": pem()[130:],
+    "its body alone, on one line": f"key=MIIE{BODY}",
     "no first or last line": "\n".join(pem().splitlines()[1:-2]),
 }
 
@@ -47,6 +48,11 @@ def test_a_key_is_redacted_and_the_scores_around_it_are_not(form):
     assert redact(text) == text
 
 
+@pytest.mark.parametrize("length", [300, None])
+def test_json_that_holds_a_key_stays_json(length):
+    assert json.loads(redact(json.dumps({"key": pem()[:length], "loss": 1})))["loss"] == 1
+
+
 def test_a_body_that_is_not_base64_goes_too():
     assert redact(pem(body="not a real key")) == pem(body="[redacted]")
 
@@ -58,6 +64,6 @@ def test_where_the_chunks_fall_makes_no_difference(form, size):
     assert not leaked(b"".join([*pieces, redactor.finish()]).decode())
 
 
-def test_digests_rules_and_public_keys_are_left_alone():
-    text = f"{'0123456789abcdef' * 4}\n{'+' * 64}\nssh-rsa {BODY} me\nload the PRIVATE KEY first\n"
+def test_digests_rules_proteins_and_public_keys_are_left_alone():
+    text = f"{'0123456789abcdef' * 4}\n{'+' * 64}\nssh-rsa {BODY} me\nload the PRIVATE KEY first\nMIIA{'KLV' * 20}\n"
     assert redact(text) == text

@@ -137,7 +137,8 @@ def _read_paths(context: Context) -> list[str]:
     outward = (
         name
         for name, target in targets.items()
-        if not (target.is_relative_to(store.repository) or store.repository.is_relative_to(target))
+        if os.access(target, os.F_OK)
+        and not (target.is_relative_to(store.repository) or store.repository.is_relative_to(target))
         and (named_as_data(name) or not target.is_dir() or not named_as_output(Path(name).name))
     )
     return [*context.snapshot.inputs, *outward]

@@ -17,7 +17,8 @@ from surefoot.core.config import Config
 from surefoot.core.config.agent import AgentChoice
 from surefoot.core.errors import SurefootError
 from surefoot.engine.configuration import CONFIG_FILE, find_project, load_config
-from surefoot.runs.sandbox import bubblewrap_problem, containment_problem
+from surefoot.runs.bubblewrap import bubblewrap_problem
+from surefoot.runs.sandbox import containment_problem
 from surefoot.runs.slots import gpus, plan_slots
 from surefoot.store.editable import editable_files
 from surefoot.store.git import Git

@@ -14,13 +14,13 @@ from surefoot.runs.landlock import takes_new_files
 from surefoot.runs.mounts import Access
 from surefoot.runs.redirects import real_path
 
-_REFUSED = re.compile(r"read-only file system|permission denied|EROFS|EACCES|device or resource busy", re.IGNORECASE)
+_REFUSED = re.compile(r"(?i)read-only file system|permission denied|EROFS|EACCES|resource busy|cross-device link")
 _QUOTED = re.compile(r"""'([^']+)'|"([^"]+)"|`([^`]+)`|\u2018([^\u2019]+)\u2019""")
 _BARE = re.compile(r"[^\s'\"`:,()\[\]]*[/.][^\s'\"`:,()\[\]]+")
 _FRAME = re.compile(r'\s*File "|\s+at ')
 _PROGRAM = re.compile(r"^\S+: (?:line )?\d+: |^/\S*bin/\S+: ")  # a shell or a tool starts with its own path
-# These name no path. The second is what Python says of an input's link, or of a link in a stand-in home folder.
-_PATHLESS = re.compile(r"(?i:read-only file system|readonly database)|Cannot call rmtree on a symbolic link")
+# These may name no whole path. The last is what Python says of an input's link, or of one in a stand-in home folder.
+_PATHLESS = re.compile(r"(?i)read-only file system|readonly database|unable to open database|rmtree on a symbolic link")
 _INSTEAD = "Write to $SUREFOOT_OUT or $TMPDIR instead"
 
 
@@ -45,7 +45,7 @@ class Limits:
                 return f"Jobs cannot read your login in {name}. To allow that, set {_setting('readable', name)}."
         if blocked := next(filter(self._is_blocked, paths), None):
             return self._for_write(blocked)
-        if not paths and _PATHLESS.search(output):
+        if _PATHLESS.search(output):
             return (
                 f"Inputs, your home folder and Python environments are read-only. {_INSTEAD}, or name the folder "
                 "under `[sandbox] writable` in surefoot.toml."
@@ -66,7 +66,7 @@ class Limits:
         return self._access(path) == "read" and not path.is_relative_to(own_cache())
 
     def _for_write(self, path: Path) -> str:
-        name = self._name(path)
+        name, exists = self._name(path), os.access(path, os.F_OK)
         if self._access(path) == "write":
             why = f"Under Landlock nothing can be added to or removed from {self._name(_existing(path.parent))} itself"
             opened = _first_missing(path)
@@ -74,8 +74,8 @@ class Limits:
             is_input = any(map(path.is_relative_to, self.inputs))
             why = f"{name} is read-only to jobs" + (", as all inputs are" if is_input else "")
             too_wide = path.parent in (Path.home().resolve(), self.project) or path in self.inputs
-            opened = path if too_wide or path.is_dir() else path.parent
-        if opened == path and not path.exists() and path.suffix:  # the setting would make a folder of that name
+            opened = path if too_wide or (exists and path.is_dir()) else path.parent
+        if opened == path and not exists and path.suffix:  # the setting would make a folder of that name
             return f"{why}. {_INSTEAD}, or to a folder that `[sandbox] writable` names in surefoot.toml."
         return f"{why}. {_INSTEAD}, or set {_setting('writable', self._name(opened))}."
 

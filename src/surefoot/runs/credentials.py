@@ -20,7 +20,7 @@ class Store:
 _AWS = r"NoCredentialsError|Unable to locate credentials|ProfileNotFound|Could not load credentials"
 _GOOGLE = r"DefaultCredentialsError|Could not load the default credentials|Anonymous caller"
 _HUGGING_FACE = r"GatedRepoError|gated (repo|dataset)|LocalTokenNotFoundError|RepositoryNotFoundError|hf auth login"
-_NETRC = r"wandb[ .]login|api_key not configured|No API key configured|401 Unauthorized"
+_NETRC = r"api_key not configured|No API key configured|401 Unauthorized"
 _SYMPTOMS = {
     ".aws": _AWS,
     ".azure": r"DefaultAzureCredential|az login",
@@ -61,9 +61,11 @@ _NAMED = {
 _GOOGLE_KEY = "GOOGLE_APPLICATION_CREDENTIALS"
 
 
-def stores(allowed: Sequence[Path], job_env: Mapping[str, str]) -> list[Store]:
-    """Those that exist and lie in no `allowed` path, with links resolved."""
-    found = (store for store in _candidates(job_env) if os.access(store.path, os.F_OK))
+def closed_stores(usual: Sequence[Store], allowed: Sequence[Path], job_env: Mapping[str, str]) -> list[Store]:
+    """Those that exist now and lie in no `allowed` path, with links resolved."""
+    if os.environ.get(_GOOGLE_KEY) and _GOOGLE_KEY not in job_env:  # to pass the variable on is to allow its file
+        usual = [*usual, Store(Path(os.environ[_GOOGLE_KEY]), _GOOGLE)]
+    found = (store for store in usual if os.access(store.path, os.F_OK))
     closed = (store for store in found if not _is_allowed(store.path, allowed))
     real = (Store(path.resolve(), store.symptom) for store in closed for path in (store.path, *_links(store.path)))
     return [store for store in real if store.path.is_dir() or store.path.is_file()]  # a history may link to /dev/null
@@ -83,15 +85,14 @@ def _is_allowed(path: Path, allowed: Sequence[Path]) -> bool:
     return any(map(Path(os.path.realpath(path)).is_relative_to, allowed))
 
 
-def _candidates(job_env: Mapping[str, str]) -> Iterator[Store]:
+def usual_stores() -> Iterator[Store]:
+    """Whether they exist or not."""
     home, env = Path.home(), os.environ
     for name, symptom in (dict.fromkeys(_OTHERS.split(), "") | _SYMPTOMS).items():
         yield from (Store(path, symptom) for path in {home / name, in_home(name)})
     for folder in dict.fromkeys((hugging_face_home(env), hugging_face_home({}))):
         yield from (Store(folder / "token", _HUGGING_FACE), Store(folder / "stored_tokens"))
-    # To pass this variable on is to allow its file.
-    named = _NAMED if _GOOGLE_KEY in job_env else _NAMED | {_GOOGLE_KEY: _GOOGLE}
-    yield from (Store(Path(env[name]), symptom) for name, symptom in named.items() if env.get(name))
+    yield from (Store(Path(env[name]), symptom) for name, symptom in _NAMED.items() if env.get(name))
 
 
 def _links(folder: Path) -> list[Path]:

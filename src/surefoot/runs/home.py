@@ -54,7 +54,7 @@ def home_paths() -> list[Path]:
     """The home folder, and the settings that it links to, such as a `.bashrc` that is kept on another disk."""
     home = Path.home()
     paths = (Path(os.path.realpath(path)) for path in (home, *filter(Path.is_symlink, home.glob(".*"))))
-    return [path for path in paths if not is_shared(path) and (path.is_dir() or path.is_file())]
+    return [path for path in paths if not is_shared(path) and os.access(path, os.F_OK) and not path.is_char_device()]
 
 
 def in_home(name: str) -> Path:
@@ -78,7 +78,9 @@ class Caches:
 
     def __init__(self, env: Mapping[str, str], guarded: list[Path]) -> None:
         home, spare = Path.home(), own_cache() / "downloads"
-        lacking = [name for name, usual in _MOVABLE.items() if not env.get(name) and not in_home(usual).exists()]
+        lacking = [
+            name for name, usual in _MOVABLE.items() if not env.get(name) and not os.access(in_home(usual), os.F_OK)
+        ]
         self.env = {name: str(spare / name.lower()) for name in lacking}
         # Keras would otherwise see a read-only home folder, and download everything again to /tmp.
         self.env["KERAS_HOME"] = env.get("KERAS_HOME") or str(home / ".keras")

@@ -15,11 +15,12 @@ def mounts(rules: Mapping[Path, Access], *, strict: bool) -> list[str]:
     changes = _changes(rules, "read" if strict else "write")
     options = ["--ro-bind", "/", "/", *_own_devices()] if strict else ["--dev-bind", "/", "/"]
     options += ["--proc", "/proc"]
+    enclosing = {path: _enclosing(path, changes) for path in changes if path != _ROOT}
     for path, access in changes.items():
         if path != _ROOT:
             options += _mount(path, access)
         if access == "write":
-            options += _pins(path, changes)
+            options += _pins(path, [inner for inner, outer in enclosing.items() if outer == path])
     for path, access in changes.items():
         if access == "none" and path.is_dir():  # last, as bubblewrap makes the mount points beneath it
             options += ["--remount-ro", str(path)]
@@ -45,14 +46,14 @@ def _mount(path: Path, access: Access) -> list[str]:
     return ["--dev-bind" if access == "write" else "--ro-bind", str(path), str(path)]
 
 
-def _pins(top: Path, changes: Mapping[Path, Access]) -> Iterator[str]:
+def _pins(top: Path, guarded: list[Path]) -> Iterator[str]:
     """Make a mount point of each folder between `top` and a guarded path, since those cannot be renamed.
 
     Deepest first: each covers the last, which still holds. Renames and hard links stop at a visible mount's edge, and
     this order leaves only the outermost.
     """
-    guarded = (path for path in changes if path != _ROOT and _enclosing(path, changes) == top)
-    for folder in sorted({up for path in guarded for up in path.parents if top in up.parents}, reverse=True):
+    between = {up for path in guarded for up in path.parents[: len(path.parts) - len(top.parts) - 1]}
+    for folder in sorted(between, reverse=True):
         yield from _mount(folder, "write")
 
 

@@ -10,7 +10,12 @@ _CLOSES = re.compile(rb"END " + _EDGE)
 # Letters of both cases and a digit tell these from a digest, a rule or a word.
 _ENCODED = rb"(?=[\w+/]{0,80}[a-z])(?=[\w+/]{0,80}[A-Z])(?=[\w+/]{0,80}\d)"
 _BARE_LINE = re.compile(rb"\n" + _ENCODED + rb"((?:[A-Za-z0-9+/]{6}){0,2}[A-Za-z0-9+/]{64})(?=\r?\n|\Z)")
-_RUN = re.compile(rb"(?<![A-Za-z0-9+/])" + _ENCODED + rb"[A-Za-z0-9+/]{20,}=*")
+_RUN = re.compile(rb"(?:(?<![A-Za-z0-9+/\\])|(?<=\\[nr]))" + _ENCODED + rb"[A-Za-z0-9+/]{20,}=*")
+# How a body starts: DER, OpenSSH's format, and a whole PEM file that was encoded again.
+_STARTS = [
+    re.compile(start + _ENCODED + rb"[A-Za-z0-9+/]{30,}=*")
+    for start in (rb"MII[A-J]", rb"b3BlbnNzaC1r", rb"LS0tLS1CRUdJTi")
+]
 _FIRST_LINE = re.compile(rb"(?:\s|\\[nr])*([A-Za-z0-9+/]{8,}=*)(?=[\r\n'\"\\]|\.\.\.|\Z)")
 _LAST_LINE = re.compile(rb"(?:^|\\n)([A-Za-z0-9+/=]+)(?:\s|\\[nr])*\Z", re.MULTILINE)
 _NEARBY = 200
@@ -19,6 +24,7 @@ _NEARBY = 200
 def key_spans(data: bytes) -> Iterator[tuple[int, int]]:
     """`data` starts a line. The spans may overlap."""
     yield from ((found.start(1) - 1, found.end(1) - 1) for found in _BARE_LINE.finditer(b"\n" + data))
+    yield from (found.span() for start in _STARTS for found in start.finditer(data))
     if b"PRIVATE KEY" not in data:
         return
     done = 0

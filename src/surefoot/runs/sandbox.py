@@ -2,12 +2,10 @@
 
 import os
 import shutil
-import signal
-import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event as Signal
@@ -16,34 +14,29 @@ from typing import Literal
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.errors import SurefootError
 from surefoot.core.launch import Exit, Launch, Launcher
-from surefoot.core.text import one_line
 from surefoot.runs.blocked import Limits
-from surefoot.runs.credentials import Store, stores, throwaway_logins
+from surefoot.runs.bubblewrap import bubblewrap_problem, run_wrapped, strict_options
+from surefoot.runs.credentials import Store, closed_stores, throwaway_logins, usual_stores
 from surefoot.runs.environments import bases, environments
 from surefoot.runs.home import Caches, home_paths, own_cache
 from surefoot.runs.inputs import Inputs
 from surefoot.runs.landlock import confinement, landlock_problem
 from surefoot.runs.logfile import log_tail
-from surefoot.runs.mounts import Access, mounts
-from surefoot.runs.process import MachineFault, arguments, supervise
+from surefoot.runs.mounts import Access
+from surefoot.runs.process import MachineFault, supervise
 from surefoot.runs.python import OWN_VENV, PythonSetup, spare_linked_venv
 from surefoot.runs.redirects import redirected
 
 Job = Literal["agent", "run", "score"]
 _Rules = dict[Path, Access]
 
-_ISOLATION = ("--unshare-pid", "--as-pid-1", "--die-with-parent", "--cap-drop", "ALL")
-# bubblewrap does not wait for its own first process, which loses the job's peak memory. It does wait for this shell,
-# and the kernel ends the rest of the job before that wait returns.
-_FIRST_PROCESS = ("/bin/sh", "-c", '(exec "$@"); exit $?', "surefoot")
 _NOT_CONTAINED = (
     "Agents and runs are not contained: {}. They can write to your checkout, your home folder and the study's records, "
     "read your logins, and read hidden paths by their full name. A changed input or protected file is still detected "
     "afterwards."
 )
 _MOST_ADVICE = 10
-_SHARED_MEMORY = _PRIVATE_TMP = "/dev/shm"
-_SCRATCH_CACHES = {"UV_CACHE_DIR": "uv", "TRITON_CACHE_DIR": "triton"}  # these programs fail on a read-only cache
+_SHARED_MEMORY = "/dev/shm"
 # Through these a process can have another started outside. A socket ignores read-only mounts and network namespaces.
 _SERVICES = ("/run/docker.sock", "/run/containerd", "/run/podman", "/run/dbus", "/run/systemd/private")
 
@@ -55,25 +48,6 @@ def containment_problem() -> str | None:
     first = bubblewrap_problem()
     second = first and landlock_problem()
     return second and f"{first}, and {second}"
-
-
-def bubblewrap_problem() -> str | None:
-    """Why bubblewrap cannot be used here, or None if it can."""
-    if sys.platform != "linux":
-        return "bubblewrap exists only on Linux"
-    program = shutil.which("bwrap")
-    return _probe(program) if program else "bubblewrap is not installed (on Debian or Ubuntu: apt install bubblewrap)"
-
-
-@cache
-def _probe(program: str, *options: str) -> str | None:
-    command = [program, *_ISOLATION, *options, *mounts({}, strict=False), "--", *_FIRST_PROCESS, "/bin/sh", "-c", ":"]
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=30, check=False)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"bubblewrap does not start ({one_line(str(error))})"
-    said = one_line(done.stderr.decode(errors="replace")) or f"exit code {done.returncode}"
-    return f"this system does not let bubblewrap make namespaces ({said})" if done.returncode else None
 
 
 class Sandbox:
@@ -111,6 +85,9 @@ class Sandbox:
         self._readable = [_named(self._project, "readable", name) for name in settings.readable]
         self._readonly += inputs.places if inputs else ()
         self._environments = [] if problem else environments(commands, self._project)
+        self._home, self._stores = home_paths(), list(usual_stores())
+        self._caches = None if problem or self._strict else Caches(os.environ, [*self._readonly, *self._environments])
+        self._readonly.append(own_cache())
         self._advice: dict[str, bool] = {}  # with whether it has been passed on
 
     def launcher(self, job: Job, writable: Sequence[Path], cancel: Signal | None = None) -> Launcher:
@@ -141,13 +118,17 @@ class Sandbox:
         login = _resolved(launch.writable)
         # A login's folder opens what it holds. A writable folder opens a store only by naming it.
         allowed = [*self._readable, *login]
-        closed = [store for store in stores(allowed, launch.env) if store.path not in self._writable]
-        caches = None if self._strict else Caches(launch.env, [*self._readonly, *self._environments])
-        env = {**launch.env, **(caches.env if caches else {})}
+        closed = [
+            store for store in closed_stores(self._stores, allowed, launch.env) if store.path not in self._writable
+        ]
+        env = {**(self._caches.env if self._caches else {}), **launch.env}
         launch = replace(launch, env=env | throwaway_logins(own[-1], [*allowed, *filter(Path.is_file, self._writable)]))
-        rules = self._rules(job, [*own, *login], caches.folders if caches else [], closed)
+        rules = self._rules(job, [*own, *login], closed)
         if self._bwrap:
-            ended = self._with_bubblewrap(self._bwrap, job, rules, own, cancel, launch)
+            logs = _resolved(filter(None, (launch.log, launch.errors)))
+            rules |= {log: "read" for log in logs if _beneath(log, own)}
+            strict = strict_options(launch, self._writable, network=job == "agent") if self._strict else []
+            ended = run_wrapped(self._bwrap, launch, rules, strict, partial(supervise, cancel=cancel, tag=self._tag))
         else:
             ended = self._with_landlock(rules, cancel, launch)
         limits = Limits(
@@ -162,15 +143,6 @@ class Sandbox:
         if ended.advice and job != "score":
             self._advice.setdefault(ended.advice, False)
         return ended
-
-    def _with_bubblewrap(
-        self, bwrap: str, job: Job, rules: _Rules, own: list[Path], cancel: Signal | None, launch: Launch
-    ) -> Exit:
-        logs = _resolved(filter(None, (launch.log, launch.errors)))
-        rules = rules | {log: "read" for log in logs if _beneath(log, own)}
-        options = (*_ISOLATION, *mounts(rules, strict=self._strict), *self._strict_options(job, launch))
-        command = (bwrap, *options, "--chdir", str(launch.cwd), "--", *_FIRST_PROCESS, *arguments(launch.command))
-        return _unwrapped(supervise(replace(launch, command=command), cancel, self._tag), launch)
 
     def _with_landlock(self, rules: _Rules, cancel: Signal | None, launch: Launch) -> Exit:
         # Data loaders and semaphores add files to /dev/shm itself. A change to an input there is still noticed.
@@ -189,10 +161,10 @@ class Sandbox:
         python = PythonSetup(self._repository, root, launch.cwd, env)
         return replace(launch, env=python.env, writable=(*launch.writable, *python.writable))
 
-    def _rules(self, job: Job, writable: list[Path], caches: list[Path], closed: list[Store]) -> _Rules:
-        rules: _Rules = dict.fromkeys(home_paths(), "read")
-        rules |= dict.fromkeys(caches, "write")
-        rules |= dict.fromkeys((own_cache(), *self._readonly), "read")
+    def _rules(self, job: Job, writable: list[Path], closed: list[Store]) -> _Rules:
+        rules: _Rules = dict.fromkeys(self._home, "read")
+        rules |= dict.fromkeys(self._caches.folders if self._caches else (), "write")
+        rules |= dict.fromkeys(self._readonly, "read")
         pythons = (*self._environments, *bases(folder / OWN_VENV for folder in writable))
         rules |= {path: "read" for path in pythons if not _beneath(path, writable)}
         rules |= {store.path: "none" for store in closed}
@@ -210,23 +182,12 @@ class Sandbox:
             rules |= dict.fromkeys(_resolved(map(Path, (*_SERVICES, session))), "none")
         return {path: access for path, access in rules.items() if os.access(path, os.F_OK)}
 
-    def _strict_options(self, job: Job, launch: Launch) -> list[str]:
-        if not self._strict:
-            return []
-        options = ["--unshare-ipc", "--setenv", "TMPDIR", _PRIVATE_TMP]
-        for variable, name in _SCRATCH_CACHES.items():
-            if not _beneath(Path(launch.env.get(variable, "/")).resolve(), self._writable):
-                options += ["--setenv", variable, f"{_PRIVATE_TMP}/{name}"]
-        return options if job == "agent" else [*options, "--unshare-net"]
-
 
 def check_containment(settings: SandboxSettings) -> str | None:
     """Why jobs will not be contained, if they will not. Strict mode raises instead."""
     if settings.mode == "off":
         return 'sandbox.mode is "off"'
-    if settings.mode == "strict" and (
-        problem := bubblewrap_problem() or _probe(shutil.which("bwrap"), "--unshare-net")
-    ):
+    if settings.mode == "strict" and (problem := bubblewrap_problem() or bubblewrap_problem("--unshare-net")):
         raise SurefootError(f'Strict containment cannot start: {problem}. Fix that, or set sandbox.mode = "default".')
     return containment_problem()
 
@@ -262,10 +223,3 @@ def _resolved(paths: Iterable[Path]) -> list[Path]:
 
 def _beneath(path: Path, folders: Iterable[Path]) -> bool:
     return any(map(path.is_relative_to, folders))
-
-
-def _unwrapped(ended: Exit, launch: Launch) -> Exit:
-    """The job's own ending, from bubblewrap's."""
-    if ended.code == 1 and (said := log_tail(launch.errors or launch.log)).startswith("bwrap: "):
-        raise MachineFault(f"Containment failed ({one_line(said)}). Put that right, then run again.")
-    return replace(ended, code=128 - ended.code) if 128 < ended.code < 128 + signal.NSIG else ended
