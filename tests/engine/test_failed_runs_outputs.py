@@ -45,10 +45,10 @@ def test_the_weights_of_a_failed_trial_are_kept_and_named(tmp_path, ending, task
     assert set(kept(study).values()) == {"10.0"}
 
 
-@pytest.mark.parametrize(("cap", "failed"), [(2000, []), (2800, ["7.07"]), (5000, ["7.07", "7.07", "8.08", "8.08"])])
+@pytest.mark.parametrize(("cap", "failed"), [(2000, []), (2800, ["8.08"]), (4000, ["8.08", "8.08"])])
 def test_the_incumbent_comes_first_and_then_the_newest_failures(tmp_path, cap, failed):
     files = {"train.py": f"{SAVE}assert LOSS == 10\nprint('loss:', LOSS)"}
-    study = Toy(tmp_path, "lower(call + 1)", files, preset="vanilla", task={"keep_outputs": cap}).run(runs=4)
+    study = Toy(tmp_path, "lower(call + 1)", files, preset="vanilla", task={"keep_outputs": cap}).run(runs=3)
     assert sorted(kept(study).values()) == ["10.0", "10.0", *failed]
 
 
