@@ -64,6 +64,10 @@ class ExecutorContract:
         assert "loss: 0.25" in order.log.read_text()
         assert (order.out / "model").read_text() == "weights\n"
 
+    def test_a_run_is_read_like_the_baselines(self, bench):
+        like = bench.execute("echo loss: 900ms").score_form
+        assert bench.execute("echo loss: 1.2s; echo Final loss: 1s", bench.order(like=like)).score == 1200
+
     def test_the_seed_reaches_the_run_and_other_braces_stay(self, bench):
         assert bench.execute("echo {seed} ${SUREFOOT_SEED} | awk '{print \"loss: \" $1 $2}'").score == 77
 
@@ -72,6 +76,7 @@ class ExecutorContract:
         [
             ("echo loss: 1; exit 3", "crash"),
             ("echo loss: 1; kill -SEGV $$", "crash"),
+            ("sh -c 'echo loss: 1; exit 3' 2>&1 | tee run.log", "crash"),
             ("echo accuracy: 1", "no_metric"),
             ("echo loss: 1; echo loss: nan", "no_metric"),
             ("echo loss: -inf", "no_metric"),

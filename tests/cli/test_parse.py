@@ -56,3 +56,21 @@ def test_a_mistake_is_named(arguments, message):
     result = parse(*arguments, output="val_loss: 1\n")
     assert result.exit_code != 0
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("name", ["metrics.jsonl", "run.log"])
+def test_a_last_record_that_is_cut_off_gives_no_score(tmp_path, name):
+    (tmp_path / name).write_text('{"val_loss": 0.5}\n{"val_loss": 0.')
+    result = parse(tmp_path / name, "--metric", "val_loss", "--json")
+    assert (result.exit_code, json.loads(result.stdout)["metrics"]) == (1, {})
+
+
+def test_a_run_that_crashed_after_an_epoch_has_no_score():
+    traceback = 'Traceback (most recent call last):\n  File "train.py", line 9, in <module>\n    go()\nKeyError: 1\n'
+    result = parse("-", "--metric", "val_loss", output=f"epoch 1 val_loss: 0.5\n{traceback}")
+    assert (result.exit_code, "Score:" in result.stdout) == (1, False)
+
+
+def test_a_second_reading_is_shown():
+    shown = parse("-", "--metric", "val_loss", output="val_loss: 0.5\nEnsemble val_loss: 0.4\n").stdout
+    assert "Score: val_loss = 0.5\nNote: " in shown

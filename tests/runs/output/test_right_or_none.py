@@ -142,6 +142,7 @@ def test_a_pattern_passes_over_a_file_name_and_keeps_a_duration_whole():
         '{"val_loss": {"0": 0.8, "1": null}}',
         *(f"epoch,train_loss,val_loss\n1,0.9,0.8\n2,0.7,{value}\n" for value in ABSENT),
         "epoch,val_loss\n1,0.8\n2\n",
+        "fold,val_loss\n0,0.5\n1,0.9\nMittel,0.7\nStreuung,0.2\n",
         "val_loss\n0.8\nNone\n",
         'val_loss\n0.8\n""\n',
         "val_loss,0.8\nval_loss,\n",

@@ -72,7 +72,7 @@ def _json_cells(text: str) -> Iterator[Cell]:
     text, at, rows = text.rstrip(), 0, Rows()
     while space := at < len(text) and _SPACE.match(text, at):
         document, at = decoder.raw_decode(text, space.end())
-        yield from filter(rows.counts, _flattened(document, "", Row(), rows, 0))
+        yield from rows.counting(_flattened(document, "", Row(), rows, 0))
 
 
 def _flattened(node: object, name: str, row: Row, rows: Rows | None, depth: int) -> Iterator[Cell]:

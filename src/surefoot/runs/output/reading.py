@@ -138,7 +138,7 @@ class Tally:
             return None, None
         shown = self._request.metric if exact else name
         series = self.series(shown, "" if quantity(shown).split or quantity(shown).bookkeeping else row.split)
-        if not exact and not self.stands_in(name):
+        if row.curve_only or not (exact or self.stands_in(name)):
             return series, None
         kind = kind_of(name, row.split, plain(row.label).split(), ["row"] * (not row.standing and not row.fold))
         wording = Wording(kind, rank, ("fold",) * row.fold)

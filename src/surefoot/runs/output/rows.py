@@ -1,7 +1,7 @@
 """What each row of a table is: one result among others, their summary, or a measure of their spread."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from surefoot.runs.output.numbers import MISSING, NO_VALUE, VALUE
 from surefoot.runs.output.units import amount, is_amount, is_timing
 
 _SPREAD = -1
+_UNKNOWN = -2  # words among numbered rows, which may be their mean or their spread
 # How well a row stands for the whole table. An ordinary row has 0.
 _SUMMARIES = (
     (
@@ -35,6 +36,7 @@ class Row(NamedTuple):
     split: str = ""
     fold: bool = False
     standing: int = 0
+    curve_only: bool = False
 
 
 class Cell(NamedTuple):
@@ -62,14 +64,17 @@ class Rows:
             empty = (name for name, text in record.items() if not text and name in self._company)
             filled += [Cell(name, MISSING, "", row) for name in empty if numbers <= self._company[name]]
         self._company.update(dict.fromkeys(numbers, numbers))
-        return filter(self.counts, filled)
+        return self.counting(filled)
 
-    def counts(self, cell: Cell) -> bool:
+    def counting(self, cells: Iterable[Cell]) -> Iterator[Cell]:
         """A summary ends its column: the rows after it are parts of it, or lesser summaries."""
-        if cell.row.standing < self._standings.get(cell.name, 0):
-            return False
-        self._standings[cell.name] = cell.row.standing
-        return True
+        for cell in cells:
+            best = self._standings.get(cell.name, 0)
+            if cell.row.standing >= best:
+                self._standings[cell.name] = cell.row.standing
+                yield cell
+            elif cell.row.standing == _UNKNOWN and not best:
+                yield from (cell._replace(row=Row(curve_only=True)), Cell(cell.name, MISSING))
 
     def row(self, record: Mapping[str, str]) -> Row:
         first = next(iter(record), "")
@@ -95,13 +100,14 @@ class Rows:
             return 0
         if above is None:
             return standing if first and (standing > 0 or self._above) else 0
-        numbered = _NUMBERED.fullmatch(above)
-        if not (first or numbered or _LABEL_COLUMN.fullmatch(column.lower())):
+        if not (first or above.isdigit() or _LABEL_COLUMN.fullmatch(column.lower())):
             return 0
-        after_numbers = first and numbered and not _DIGIT.search(text) and not _NO_VALUE.fullmatch(text)
+        after_numbers = (
+            first and _NUMBERED.fullmatch(above) and not _DIGIT.search(text) and not _NO_VALUE.fullmatch(text)
+        )
         closing = split_named(text) or plain(text) in ("final", "last", "end")
         percentile = first and _PERCENTILE.fullmatch(text) and not _PERCENTILE.fullmatch(above)
-        return standing or (_SPREAD if (after_numbers and not closing) or percentile else 0)
+        return standing or (_SPREAD if percentile else _UNKNOWN if after_numbers and not closing else 0)
 
 
 def cell_of(name: str, text: str, row: Row) -> Cell:
