@@ -77,7 +77,7 @@ class InProcess:
     """`sections` are those of surefoot.toml. `code` is what the study starts from, with or without a `baseline`."""
 
     def __init__(self, code: str, agent: Agent, execute: Execute, *, seed=0, baseline=True, **sections) -> None:
-        configured = configure(merged(_CONFIG, sections), {})
+        configured = configure(merged(merged(_CONFIG, {"task": {"baseline": baseline}}), sections), {})
         snapshot = Snapshot(commit=_Store().commit(code).commit)
         self.context = _Context(Layout(Path(__file__).parent, "in-process"), validate(configured.config), snapshot)
         self.context.store.commit(code)

@@ -39,13 +39,18 @@ def masked_parts(text: str, masked: str, part: str = ".+?") -> tuple[str, ...] |
     return found.groups() if found else None
 
 
+def _is_text(field: str, value: Any) -> bool:
+    """A card's `action` and `scope` are sentences. Those of other records are one word from a fixed few."""
+    return field in _TEXT or (field in ("action", "scope") and " " in str(value))
+
+
 def _walked(value: Any, scrub: Scrub, is_text: bool) -> Any:
     if isinstance(value, list):
         return [_walked(each, scrub, is_text) for each in value]
     if isinstance(value, dict):
         return {
             _walked(key, scrub, is_text=False): (
-                each if key in _EXACT and not is_text else _walked(each, scrub, is_text or key in _TEXT)
+                each if key in _EXACT and not is_text else _walked(each, scrub, is_text or _is_text(key, each))
             )
             for key, each in value.items()
         }
