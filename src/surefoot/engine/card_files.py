@@ -1,5 +1,6 @@
 """Cards as TOML files, one to a file, which a user may write, edit and share."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from surefoot.core.config.section import Section, Text
 from surefoot.core.errors import SurefootError
 from surefoot.engine.configuration import read_file, read_table
 from surefoot.runs.secrets import redact
+from surefoot.store.scrubbing import scrubbed
 from surefoot.store.whole import write_whole
 
 MOST_FILES = 500
@@ -74,7 +76,7 @@ def read_cards(sources: Iterable[Path]) -> dict[Path, Card]:
 
 def write_card(folder: Path, card: Card) -> None:
     table = {key: value for key, value in asdict(card).items() if key != "name" and value not in ("", (), {})}
-    _save(folder / f"{card.name}.toml", redact(tomlkit.dumps(table)))
+    _save(folder / f"{card.name}.toml", tomlkit.dumps(json.loads(scrubbed(json.dumps(table), redact))))
 
 
 def set_confidence(path: Path, confidence: float) -> None:
