@@ -102,6 +102,106 @@ CASES = {
         "    rows.append(a)\nw, val_losses = 0, []\nfor epoch in range(3):\n    i = random.choice([0, 1, 2])\n"
         "    x = rows[i]\n    w += x * random.random()\n    val_losses.append(w)\nprint(rows)\nprint(w)\n"
     },
+    "a script's seed and a data module's plain function": {
+        "data.py": "import random\ndef get(n):\n    return [random.random() for _ in range(n)]\n",
+        "train.py": (
+            "import random\nimport data\nrandom.seed(1)\na=data.get(2)\nb=data.get(2)\n"
+            "w=random.random()\nprint(b)\nprint(w)\n"
+        ),
+    },
+    "a split by a mask": {
+        "data.py": "import numpy as np\nnp.random.seed(0)\n",
+        "train.py": (
+            "import numpy as np\nimport data\nA=np.arange(20)\nmask=np.random.rand(20)<.8\n"
+            "a,b=A[mask],A[~mask]\nprint(b)\nprint(np.random.randn())\n"
+        ),
+    },
+    "a mask and the script's own seed": {
+        "train.py": (
+            "import numpy as np\nnp.random.seed(0)\nA=np.arange(20)\nmask=np.random.rand(20)<.8\n"
+            "train,val=A[mask],A[~mask]\nprint(val)\nprint(np.random.randn())\n"
+        )
+    },
+    "a split row by row": {
+        "data.py": "import random\nrandom.seed(0)\n",
+        "train.py": (
+            "import random\nimport data\ntrain,val=[],[]\nfor r in range(20):\n"
+            "    if random.random()<.2:\n        val.append(r)\n    else:\n        train.append(r)\n"
+            "print(val)\nprint(random.random())\n"
+        ),
+    },
+    "a library's shuffle": {
+        "train.py": (
+            "import numpy as np\nfrom sklearn.utils import shuffle\nnp.random.seed(0)\n"
+            "A=shuffle(np.arange(20))\nval=A[:5]\nprint(val)\nprint(np.random.randn())\n"
+        )
+    },
+    "protected batches": {
+        "data.py": (
+            "import random\nrandom.seed(0)\nROWS=list(range(30))\nrandom.shuffle(ROWS)\n"
+            "def batches():\n    for _ in range(3):\n        yield random.sample(ROWS,3)\n"
+        ),
+        "train.py": "import data\nw=0\nfor b in data.batches():\n    w+=sum(b)*1.1\nprint(data.ROWS)\nprint(w)\n",
+    },
+    "a protected simulation": {
+        "lib.py": (
+            "import random\nrandom.seed(0)\ndef simulate(k):\n    t=0\n    for _ in range(k):\n"
+            "        t+=random.random()\n    return t\n"
+        ),
+        "train.py": "import lib\nprint(0)\nprint(lib.simulate(4))\n",
+    },
+    "a shuffle in each epoch": {
+        "data.py": (
+            "import random\nrandom.seed(0)\ndef load():\n    r=list(range(30))\n"
+            "    random.shuffle(r)\n    return r[:20],r[20:]\n"
+        ),
+        "train.py": (
+            "import random\nfrom data import load\ntrain,val=load()\nw=0\nfor epoch in range(3):\n"
+            "    random.shuffle(train)\n    w=w*100+train[0]\nprint(val)\nprint(w)\n"
+        ),
+    },
+    "a shuffle in each epoch and the script's own seed": {
+        "train.py": (
+            "import random\nrandom.seed(0)\ndata=list(range(20))\nw=0\nfor epoch in range(3):\n"
+            "    random.shuffle(data)\n    w=w*100+data[0]\nprint(0)\nprint(w)\n"
+        )
+    },
+    "a star import": {
+        "data.py": "from random import *\nseed(0)\n",
+        "train.py": "from data import *\nprint(0)\nprint(gauss(0,1))\n",
+    },
+    "a generator that comes back with the data": {
+        "data.py": (
+            "import numpy as np\ndef load():\n    rng=np.random.default_rng(0)\n"
+            "    X=rng.normal(size=3)\n    return X,rng\n"
+        ),
+        "train.py": "import data\nX,gen=data.load()\nw=gen.normal()\nprint(X)\nprint(w)\n",
+    },
+    "a package": {
+        "pkg/__init__.py": "import random\nrandom.seed(0)\n",
+        "pkg/go.py": "import random\nprint(0)\nprint(random.random())\n",
+        "train.py": "",
+        "run": "python -m pkg.go",
+    },
+    "a script that starts another": {
+        "train.py": "import subprocess,sys\nsubprocess.run([sys.executable,'inner.py'])\n",
+        "inner.py": "import random\nimport data\nprint(0)\nprint(random.random())\n",
+        "data.py": "import random\nrandom.seed(0)\n",
+    },
+    "SUREFOOT_SEED and then a fixed seed": {
+        "data.py": "import random\nrandom.seed(0)\n",
+        "train.py": "import random\nimport os\nrandom.seed(int(os.environ.get('SUREFOOT_SEED',1)))\n"
+        "import data\nprint(0)\nprint(random.random())\n",
+    },
+    "noise in the evaluation": {
+        "data.py": "import random\nrandom.seed(0)\n",
+        "train.py": (
+            "import random\nimport data\ndef evaluate():\n    noise=random.gauss(0,1)\n"
+            "    return 1+noise\nprint(0)\nprint(evaluate())\n"
+        ),
+    },
+    "a wrapper's variable": {"train.py": FLAG + NO_DATA + TRAIN, "go.sh": f"S=7\n{RUN} --seed $S\n", "run": "sh go.sh"},
+    "a quoted flag": {"train.py": FLAG + NO_DATA + TRAIN, "run": f'{RUN} --seed "7"'},
     "a flag": {"train.py": FLAG + NO_DATA + TRAIN, "run": f"{RUN} --seed 42"},
     "a flag that splits too": {"train.py": FLAG + SPLIT + TRAIN, "run": f"{RUN} --seed=42"},
     "a variable": {
@@ -171,6 +271,13 @@ def test_a_model_gets_its_own_seed_where_one_constant_also_splits():
             {},
         ),
         ({"train.py": "import xgboost\nmodel = xgboost.XGBRegressor(subsample=0.5)\n"}, {}),
+        (
+            {
+                "train.py": "import numpy as np\nfrom sklearn import model_selection as m\nnp.random.seed(0)\n"
+                "k = m.KFold(shuffle=True)\nw = np.random.randn()\n"
+            },
+            {},
+        ),
         ({"train.R": "set.seed(1)\nw <- rnorm(3)\n"}, {}),
         ({"train.c": "int main() { srand(1); return rand(); }\n", "other.py": "import random\nrandom.seed(1)"}, {}),
     ],

@@ -3,10 +3,11 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from typing import Literal
 
-from surefoot.source.program import Program
+from surefoot.source.program import Program, Step
 from surefoot.source.reach import Reach
 from surefoot.source.syntax import FUNCTIONS, Function, bare_name, dotted_name
 from surefoot.source.vocabulary import Phrases, is_seed, sets_seed
@@ -21,9 +22,11 @@ _IN_PLACE = re.compile(r"\w*(?:normal|uniform|bernoulli|orthogonal|random)_")
 _STATE = re.compile(r"[gs]et_?state|SeedSequence|PCG64|MT19937|Philox|SystemRandom|fork_rng|\w+_rng_state")
 _LAYERS = re.compile(r"Linear|Conv\w*|Embedding|LSTM\w*|GRU\w*|RNN\w*|Dropout\w*|Transformer\w*|Multihead\w+|Dense")
 _RANDOM_MODELS = re.compile(
-    r"(?:RandomForest|ExtraTrees?|DecisionTree|\w*GradientBoosting|Bagging|MLP|SGD|XGB|LGBM|CatBoost)\w*"
+    r"(?:RandomForest|ExtraTrees?|DecisionTree|\w*GradientBoosting|Bagging|MLP|SGD[CR]|XGB|LGBM|CatBoost)\w*"
     r"|\w*KMeans|IsolationForest|GaussianMixture|RandomizedSearchCV|\w*Trainer"
 )
+_LAZY = re.compile(r"KFold$|ShuffleSplit$")
+_GENERATOR_METHODS = {"gauss", "normal", "standard_normal", "uniform", "permutation", "integers", "randint", "randn"}
 _MOST_CALLS = 30_000
 _DEEPEST = 14
 
@@ -51,7 +54,7 @@ class _Walk:
     """Every branch is taken once, and every loop."""
 
     def __init__(self, program: Program, reached: Reach) -> None:
-        self._program, self._imports = program, reached.imports
+        self._program, self._imports, self._loose = program, reached.imports, reached.loose
         self._events: list[Event] = []
         self._seen: set[ast.AST] = set()
         self._active: list[ast.AST] = []
@@ -60,13 +63,21 @@ class _Walk:
         self._script: ast.AST | None = None
 
     def script(self, path: str) -> list[Event]:
-        self._script = self._program.trees[path]
+        trees = self._program.trees
+        self._script = trees[path]
+        for package in reversed(PurePosixPath(path).parents[:-1]):
+            self._module(f"{package}/__init__.py", ())
         self._module(path, ())
         ordered = len(self._events)
+        if not any(event.kind == "draw" for event in self._events):
+            defined = (node for loose in self._loose if loose in trees for node in ast.walk(trees[loose]))
+            self._callbacks += [node for node in defined if isinstance(node, FUNCTIONS)]
         for method in self._callbacks:
             if method not in self._seen:
                 self._function(method, ())
-        late = [Event(it.kind, it.stream, it.call, (), it.seed) for it in self._events[ordered:]]
+        # Folds are drawn when they are used, and not when their splitter is made.
+        folds = [it for it in self._events if it.seed is None and _LAZY.search(bare_name(it.call.func))]
+        late = [replace(it, stack=()) for it in (*self._events[ordered:], *folds)]
         return self._events[:ordered] + late
 
     def _module(self, path: str, stack: tuple[ast.stmt, ...]) -> None:
@@ -134,6 +145,10 @@ class _Walk:
         elif not full or program.definitions(call.func):
             if _IN_PLACE.fullmatch(name) and program.imports("torch"):
                 yield "draw", "torch", None
+            elif name in _GENERATOR_METHODS and not program.definitions(call.func):
+                yield "draw", "a generator that cannot be traced", None
+            elif name in ("sample", "train_test_split") and (program.imports("pandas") or program.imports("datasets")):
+                yield ("draw", call, given) if given else ("draw", "numpy", None)
         elif sets_seed(full) and not _STATE.fullmatch(name):
             if seed and ".cuda." not in full:
                 yield from (("seed", it, seed) for it in ([library] if library and "utils" not in full else LIBRARIES))
@@ -146,8 +161,6 @@ class _Walk:
                 yield from (("draw", it, None) for it in handed)
             else:
                 yield "draw", library or _usual_library(full), None
-        if not full and name == "sample" and given and not owners:  # a data frame's
-            yield "draw", call, given
 
     def _generators(self, node: ast.expr, depth: int = 0) -> list[ast.Call]:
         """The calls that made the generator that an expression stands for."""
@@ -158,9 +171,18 @@ class _Walk:
             chained = [node.func.value] if isinstance(node.func, ast.Attribute) and is_seed(node.func.attr) else []
             values = [*own, *chained, *(node.args[:1] if full.endswith(("random.split", "fold_in")) else [])]
         else:
-            values = [each.value for each in self._program.bindings(node) if each.key is None]
+            bound = [each for each in self._program.bindings(node) if each.key is None]
+            values = [value for each in bound for value in self._unpacked(each.value, each.steps)]
         found = (it for value in values for it in self._generators(value, depth + 1)) if depth < 4 else ()
         return list(dict.fromkeys(found))
+
+    def _unpacked(self, value: ast.expr, steps: tuple[Step, ...]) -> list[ast.expr]:
+        """What `rng` gets in `rows, rng = load()`."""
+        own = self._program.definitions(value.func) if isinstance(value, ast.Call) else []
+        tuples = [it for each in own for it in self._program.returned(each)] or [value]
+        if not steps or not isinstance(at := steps[0], int) or not any(isinstance(it, ast.Tuple) for it in tuples):
+            return [value]
+        return [part for it in tuples if isinstance(it, ast.Tuple) for part in it.elts[at : at + 1]]
 
 
 def _is_main_guard(statement: ast.stmt) -> bool:
@@ -175,7 +197,9 @@ def _library(full: str) -> str:
 def _usual_library(full: str) -> str:
     """Whose global generator another library falls back on. XGBoost and the like have a fixed seed of their own."""
     root = full.partition(".")[0]
-    return "numpy" if root in ("sklearn", "scipy", "pandas") else "torch" if "lightning" in root else root
+    return (
+        "numpy" if root in ("sklearn", "scipy", "pandas") else "torch" if re.search("torch|lightning", root) else root
+    )
 
 
 def _draws(call: ast.Call, full: str, given: ast.expr | None) -> bool:
@@ -185,8 +209,10 @@ def _draws(call: ast.Call, full: str, given: ast.expr | None) -> bool:
         return False
     if ".random." in f".{full}" or shuffles or name == "rvs" or _RANDOM_MODELS.fullmatch(name):
         return True
-    if full.startswith(("sklearn.", "torch.utils.data.")) and SPLITTERS(name):
-        return "Fold" not in name and ("datasets" in full or not name.startswith("make"))
+    if full.startswith("sklearn.") and (name in ("shuffle", "resample") or ".datasets.make_" in full):
+        return True
+    if "split" in name.lower() and re.search(r"(?i)random|shuffle|train.?test", name):
+        return True
     if _library(full) in ("torch", "tensorflow"):
         built = _LAYERS.fullmatch(name) or ".models." in full or ".applications." in full or name.startswith("Random")
         return bool(built or _DRAWS.fullmatch(name) or _IN_PLACE.fullmatch(name))

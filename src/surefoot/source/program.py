@@ -1,6 +1,7 @@
 """The Python code of a run as one whole: where each name gets its value, and who calls each function."""
 
 import ast
+import random
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -46,6 +47,7 @@ class Program:
         self._imported: dict[tuple[str, str], str] = {}
         for node in self.nodes:
             self._index(node)
+        self._stars_random = "random.*" in self._imported.values()
 
     def around(self, node: ast.AST) -> Iterator[ast.AST]:
         """Innermost first."""
@@ -71,7 +73,8 @@ class Program:
         """`numpy.random.seed` for `np.random.seed`. Empty unless it starts with an imported name."""
         match node:
             case ast.Name(name):
-                return self._imported.get((self.path(node), name), "")
+                starred = self._stars_random and name in random.__all__ and name not in self._definitions
+                return self._imported.get((self.path(node), name), f"random.{name}" * starred)
             case ast.Attribute(owner, name) if start := self.full_name(owner):
                 return f"{start}.{name}"
         return ""
@@ -173,8 +176,8 @@ class Program:
                     self._imported[self.path(node), alias.asname or first] = alias.name if alias.asname else first
             case ast.ImportFrom(module, names):
                 for alias in names:
-                    self._imported[self.path(node), alias.asname or alias.name] = f"{module or ''}.{alias.name}".strip(
-                        "."
+                    self._imported[self.path(node), alias.asname or alias.name.replace("*", f"{module}.*")] = (
+                        f"{module or ''}.{alias.name}".strip(".")
                     )
             case ast.Assign(targets, value):
                 for target in targets:

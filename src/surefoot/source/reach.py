@@ -20,6 +20,7 @@ from surefoot.source.syntax import parse_python
 _LANGUAGES = re.compile(
     r"\.(?:py|ipynb|r|rmd|jl|[cm]?js|ts|c|cc|cpp|cuh?|h|hpp|rs|go|java|kt|scala|lua|m|rb|pl|awk|f90)"
 )
+_IMPORTS_BY_NAME = re.compile(r"\b(?:import_module|instantiate|__import__|run_module|run_path)\(")
 _RECIPES = {"Makefile": "make", "makefile": "make", "justfile": "just", "Justfile": "just", "dvc.yaml": "dvc"}
 
 
@@ -49,11 +50,15 @@ def _pattern(edit: tuple[str, ...]) -> re.Pattern[str]:
 
 @dataclass(frozen=True, slots=True)
 class Reach:
-    """`scripts` are the Python files that are started and not imported, in order. `files` has the editable ones too."""
+    """`scripts` are the Python files that are started and not imported, in order. `files` has the editable ones too.
+
+    `loose` are editable files whose functions may be called in a way that cannot be followed.
+    """
 
     scripts: tuple[str, ...]
     files: dict[str, str]
     imports: dict[ast.AST, list[str]]
+    loose: tuple[str, ...]
 
 
 def reach(files: Mapping[str, str], task: Task) -> Reach:
@@ -65,7 +70,10 @@ def reach(files: Mapping[str, str], task: Task) -> Reach:
     lost = not finder.scripts  # as with an installed command
     for path in editable:
         (finder.start if lost else finder.visit)(path)
-    return Reach(tuple(finder.scripts), finder.found, finder.imports)
+    imported = {path for paths in finder.imports.values() for path in paths}
+    scripts = dict.fromkeys([*finder.scripts, *(path for path in finder.mentioned if path not in imported)])
+    hidden = lost or any(_IMPORTS_BY_NAME.search(text) for text in finder.found.values())
+    return Reach(tuple(scripts), finder.found, finder.imports, tuple(editable) if hidden else ())
 
 
 class _Finder:
@@ -75,11 +83,12 @@ class _Finder:
         for path in files:
             self._by_name[basename(real_path(path))].append(path)
         self.scripts: list[str] = []
+        self.mentioned: list[str] = []
         self.found: dict[str, str] = {}
         self.imports: dict[ast.AST, list[str]] = {}
 
     def start(self, path: str) -> None:
-        if path.endswith(".py") and path not in self.scripts:
+        if path.endswith(".py") and basename(path) != "__init__.py" and path not in self.scripts:
             self.scripts.append(path)
         self.visit(path)
 
@@ -113,7 +122,9 @@ class _Finder:
                     dotted = [f"{module or ''}.{alias.name}".strip(".") for alias in names]
                     self.imports[node] = [path for name in dotted for path in self._module(name, home)]
                 case ast.Constant(str(text)) if "." in text and len(text) < 200 and not _is_prose(text):
-                    yield from self.named(text, folder)
+                    for path in self.named(text, folder):
+                        self.mentioned += [path] if path.endswith(".py") else []
+                        yield path
             yield from self.imports.get(node, ())
 
     def _module(self, name: str, folder: str) -> list[str]:

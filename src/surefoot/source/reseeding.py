@@ -8,7 +8,7 @@ from surefoot.source.draws import Event
 from surefoot.source.number import line_starts
 from surefoot.source.program import Program
 from surefoot.source.seeds import MODULUS
-from surefoot.source.syntax import bare_name, parse_python
+from surefoot.source.syntax import parse_python
 
 _SEED = "\0"
 # Each mixes the run's seed with the generator's state, so that folds and processes whose seeds differ still differ.
@@ -95,15 +95,22 @@ def _reseed(statement: ast.stmt, draw: Event, program: Program) -> str | None:
     if kind is None:
         return None
     # The generator needs a name that it already has where the statement starts.
-    made = program.statement(draw.stream)
-    names = [bare_name(target) for target in getattr(made, "targets", ()) if isinstance(target, ast.Name)]
-    for node in ast.walk(statement):
-        if isinstance(node, ast.Name | ast.Attribute) and bare_name(node) in names:
-            bound = [binding.node for binding in program.bindings(node)]
-            if bound == [made] and statement not in (made, *program.around(made)):
-                return _RESEED[kind].format(ast.unparse(node))
-    is_global = isinstance(program.scope(made), ast.Module) and program.path(made) == program.path(statement)
-    return _RESEED[kind].format(names[0]) if names and is_global and made.lineno < statement.lineno else None
+    made, owner = program.statement(draw.stream), getattr(draw.call.func, "value", None)
+    handed = any(it.arg in ("generator", "random_state", "rng", "seed") for it in draw.call.keywords)
+    if isinstance(owner, ast.Name | ast.Attribute) and not handed and program.scope(owner) is program.scope(statement):
+        inside = set(ast.walk(statement))
+        if not any(
+            binding.node in inside
+            for part in ast.walk(owner)
+            if isinstance(part, ast.expr)
+            for binding in program.bindings(part)
+        ):
+            return _RESEED[kind].format(ast.unparse(owner))
+    names = [target.id for target in getattr(made, "targets", ()) if isinstance(target, ast.Name)]
+    beside = (
+        program.scope(made) is program.scope(statement) or program.scope(made) is program.trees[program.path(statement)]
+    )
+    return _RESEED[kind].format(names[0]) if names and beside and made.lineno < statement.lineno else None
 
 
 def _is_compound(statement: ast.stmt) -> bool:

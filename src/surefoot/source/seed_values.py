@@ -1,6 +1,7 @@
 """Traces the expression that seeds a generator back to the seeds that are written down."""
 
 import ast
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -25,10 +26,12 @@ class Origin:
 
 
 class SeedValues:
-    """`supplied` has the flags and variables that the command gives `{seed}`, and "argv" if it gives any."""
+    """`command` is the task's, and `wrappers` the text of the scripts that it goes through."""
 
-    def __init__(self, program: Program, seeds: Sequence[Seed], supplied: set[str]) -> None:
-        self._program, self._supplied = program, {*map(words, supplied), "surefoot seed"}
+    def __init__(self, program: Program, seeds: Sequence[Seed], command: str, wrappers: str) -> None:
+        self._program, self._commands = program, f"{command}\n{wrappers}"
+        given = re.findall(r"""(\w[\w-]*)[= ]+["']?(?:\{seed\}|\$\{?SUREFOOT_SEED)""", self._commands)
+        self._supplied = {*map(words, given), "surefoot seed"}
         self._seeds = [seed for seed in seeds if seed.in_command or seed.path in program.files]
 
     def origin(self, event: Event) -> Origin:
@@ -42,6 +45,8 @@ class SeedValues:
             return outside
         program, found = self._program, Origin(frozenset(self._written_at(node)))
         bindings = program.bindings(node)
+        if any(self._is_overridden(call) for call in (node, *(it.node for it in bindings))):
+            return Origin()
         # Of a function's callers, only the one that is under way counts.
         calling = [it for it in bindings if isinstance(it.node, ast.Call) and program.statement(it.node) in stack]
         own = program.definitions(node.func) if isinstance(node, ast.Call) else []
@@ -49,6 +54,13 @@ class SeedValues:
         for part in values or self._parts(node):
             found |= self._of(part, stack, seen, depth + bool(values))
         return found
+
+    def _is_overridden(self, node: ast.AST) -> bool:
+        """Whether it is a flag's or a variable's default, and a command sets that to something not understood."""
+        if not isinstance(node, ast.Call) or bare_name(node.func) not in ("add_argument", "get", "getenv"):
+            return False
+        names = [re.escape(it.value) for it in node.args if isinstance(it, ast.Constant) and isinstance(it.value, str)]
+        return any(re.search(rf"(?<!\S){name}{'[= ]' if '-' in name else '='}", self._commands) for name in names)
 
     def _parts(self, node: ast.expr) -> list[ast.expr]:
         """A key is looked up in a dict that the code writes out. Nothing else is known of a record."""

@@ -88,8 +88,8 @@ class _Planner:
         self._reach = reach(files, task)
         self._program = Program(self._reach.files)
         self._seeds = find_seeds({**files, COMMAND: task.run}, task)
-        supplied = {*re.findall(r"""(\w[\w-]*)[= ]+["']?\$?\{seed\}""", task.run), *["argv"] * ("{seed}" in task.run)}
-        self._values = SeedValues(self._program, self._seeds, supplied)
+        shells = (text for path, text in self._reach.files.items() if is_code(path) and not path.endswith(".py"))
+        self._values = SeedValues(self._program, self._seeds, task.run, "\n".join(shells))
         self._stretches = [it for script in events(self._program, self._reach) for it in self._cut(script)]
         # These look like training's where they are written, but the data are drawn from them.
         self._held = {
@@ -154,8 +154,7 @@ class _Planner:
         return makes_data(draw, self._program, protected=self._is_protected(draw))
 
     def _feeds_data(self, stretch: _Stretch) -> bool:
-        tests = ((named_as_data if self._is_protected(it) else is_plainly_data, it) for it in stretch.draws)
-        return any(test(draw, self._program) for test, draw in tests)
+        return any(is_plainly_data(it, self._program, protected=self._is_protected(it)) for it in stretch.draws)
 
     def _is_own_data(self, stretch: _Stretch) -> bool:
         """A split with a seed of its own, or protected data with their own generator. No edit can shift these."""
