@@ -22,6 +22,7 @@ from statistics import fmean, stdev
 from in_process import FILE, InProcess
 from stale_agent import StaleAgent
 
+from surefoot.engine.methods.ledger import FailureLedger
 from surefoot.memory.failures import rates, signature_of
 
 ARMS = {
@@ -78,7 +79,7 @@ def study(arm: dict[str, bool], heed: float, seed: int, runs: int, preset: str) 
 
 def row(name: str, studies: list[InProcess]) -> str:
     seen = [rates(each.history) for each in studies]
-    counts = [each.planner.methods[0].details(each.history)["ledger"] for each in studies]
+    counts = [FailureLedger(each.context).details(each.history)["ledger"] for each in studies]
     best = [each.planner.gate.outcome(each.history).best for each in studies]
     ran, valid, bugs, repeats = (
         sum(getattr(each, key) for each in seen) for key in ("ran", "valid", "bugs", "repeats")
