@@ -251,3 +251,23 @@ def test_only_the_commands_one_script_and_its_config_are_taken_as_editable(comma
 )
 def test_only_a_lone_validation_metric_is_inferred(line, metric, project):
     assert guesses.guess_metric(project, guesses.printed_names({"a.py": line})) == metric
+
+
+def test_the_limit_on_run_time_is_written_and_said(project):
+    said = surefoot("init", "--metric", "val_loss", "--no-run")
+    assert "[gate]\nslowdown = 2 " in Path("surefoot.toml").read_text()
+    assert "over 2 times the baseline's run time" in said
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        ("model.fit(rows)\n", "No code was found that reports val_loss"),
+        ("print('val_loss:', len(rows))\n", "Training draws no random numbers"),
+        (SCRIPT + "noise = random.random()\n", "Training gets a new seed in each run"),
+        (SCRIPT + "w = random.random()\nrandom.shuffle(rows)\n", "reaches the random numbers at train.py:8"),
+    ],
+)
+def test_it_says_what_it_could_not_protect_or_vary(script, said, project):
+    write({"train.py": script})
+    assert said in surefoot("init", "--metric", "val_loss", "--no-run")

@@ -18,7 +18,8 @@ from surefoot.store.editable import editable_files
 from surefoot.store.git import writing_to
 from surefoot.store.layout import STUDIES, studies
 
-DEFAULTS = {"agent": {"use": "tuner"}, "budget": {"runs": DEFAULT_RUNS}, "gate": {"slowdown": 2}}
+DEFAULTS = {"agent": {"use": "tuner"}, "budget": {"runs": DEFAULT_RUNS}}
+_TIME_LIMIT = {"gate": {"slowdown": 2}}  # it counts from a baseline, so a task that starts from data has none
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,7 +38,7 @@ def propose(project: Path, flags: Table, force: bool, ask: Ask) -> Proposal:
     """Flags amend a file that is there. Its task can change without `force` only while it is still being set up."""
     path = project / CONFIG_FILE
     if force or not path.exists():
-        table = DEFAULTS | complete(project, {}, flags, ask)
+        table = DEFAULTS | _TIME_LIMIT | complete(project, {}, flags, ask)
         text = fresh_text(table)
     else:
         written = read_table(path)
