@@ -115,7 +115,13 @@ def test_a_pipe_hides_no_failure_of_a_step(bench, step):
     assert bench.execute("echo loss: 1", order, **{step: f"{TRAIN} || true"}).score == 1
 
 
-def test_nor_of_a_scorer(bench):
+def test_a_handled_error_is_no_crash_when_the_score_is_in_a_file(bench):
+    script = GOOD + "open('m.csv', 'w').write('loss\\n3\\n2\\n1\\n')\n"
+    like = bench.execute(TRAIN, bench.order({"train.py": script}), metric_file="m.csv").score_form
+    assert bench.execute(TRAIN, bench.order({"train.py": script + HANDLED}, like=like), metric_file="m.csv").score == 1
+
+
+def test_a_pipe_hides_no_failure_of_a_scorer(bench):
     (bench.project / "train.py").write_text(QUITS)
     assert bench.execute("true", score=HIDING[0]).status == "crash"
     assert bench.executor("true", holdout=HIDING[0]).holdout(bench.order(), threading.Event()).status == "crash"
@@ -127,6 +133,7 @@ WORDS = [
     "X=1 /usr/bin/env true",
     "/bin/echo $(echo f | cat) \\;",
     "/bin/false",
+    '/bin/echo "$(echo "g;h")" ${UNSET:-i;j}',
 ]
 
 

@@ -17,7 +17,8 @@ _UTILITY = re.compile(
 _RUNS_CODE = re.compile(
     r"(?:python|pypy)[\d.]*|uv|torchrun|accelerate|deepspeed|pytest|make|cargo|node|julia|Rscript|\S+\.(?:py|sh)"
 )
-_WORD = r"""(?:\d*[<>]&|>\||\\.|'[^']*+'|"(?:\\.|[^"\\])*+"|\$\((?:[^()]|\([^()]*+\))*+\)|`[^`]*+`|[^\s;&|()'"`\\])++"""
+_EXPANSION = r"\$\((?:[^()]|\([^()]*+\))*+\)|\$\{[^{}]*+\}|`[^`]*+`"
+_WORD = rf"""(?:\d*[<>]&|>\||\\.|'[^']*+'|"(?:\\.|{_EXPANSION}|[^"\\])*+"|{_EXPANSION}|[^\s;&|()'"`\\])++"""
 _TOKEN = re.compile(rf"(?:[ \t]|\\\n)*+(?:#[^\n]*+|(?P<word>{_WORD})|(?P<operator>&&|\|\||[;&|()\n])|\Z)", re.DOTALL)
 _OPENS = ("do", "then", "else", "{")
 _CONDITIONS = ("if", "elif", "while", "until", "!")

@@ -1,7 +1,9 @@
 """With no baseline to go by, as in `surefoot parse`, a score is still the right number or none."""
 
+import math
+
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from outputs import fed, read, task_for
 
@@ -298,3 +300,30 @@ def test_chunks_change_no_score(lines, size):
         reader.feed(data[at : at + size])
     cut, whole = reader.finish(), read(data)
     assert (cut.score, cut.line, cut.metrics) == (whole.score, whole.line, whole.metrics)
+
+
+PIECES = [
+    *'|,;\t\n\n{}"[]-/%±(',
+    " ",
+    "  ",
+    ": ",
+    "=",
+    "val_loss",
+    "mAP@.5",
+    "epoch",
+    "mean",
+    "None",
+    "0.5",
+    "1m",
+    "5s",
+]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
+@example("  mAP@.5\n|5s\n")
+def test_any_text_gives_a_finite_score_or_a_reason(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "any-text"
+    path.write_text(text)
+    for reading in (read(text), read_metric_file(path, task_for())):
+        assert reading.problem if reading.score is None else math.isfinite(reading.score)

@@ -39,7 +39,7 @@ def hidden_crash(
         return failure, True
     if late and not _OUTERMOST_FRAME.search(after):
         return failure, late.signature.startswith(("crashed:", "killed:"))
-    return failure, bool(late and like and reading.form.prints < like.prints)
+    return failure, bool(late and like and reading.form.kind == like.kind and reading.form.prints < like.prints)
 
 
 def _has_uncaught(text: str, cwd: Path | None, scripts: Collection[str]) -> bool:

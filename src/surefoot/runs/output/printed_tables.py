@@ -18,8 +18,9 @@ _ROW = re.compile(
     rf"\n(?!{_NOT_A_ROW})({_GAP}*+{_LABEL}{_CELL}(?:{_GAP}++{_CELL})*+(?:{_GAP}++[^\s\d]{{1,8}}+)?+{_GAP}*+)(?=\n)"
 )
 _RULE = re.compile(r"[\W_]*")
-_PROGRESS = re.compile(r":? +\d+%[| ].*|:\s*$")
+_PROGRESS = re.compile(r":?(?<! ) ++\d++%[| ].*|:\s*+$")
 _USUAL_COLUMNS = re.compile("fold|class|model|name|split|time|images|labels|instances|p|r|support|lr|seed")
+_LONGEST_HEADER = 1000
 _LOOK_BACK = 4096
 
 
@@ -46,10 +47,10 @@ class PrintedTables:
         self._earlier = "\n" + text[-_LOOK_BACK:]
 
     def _opens(self, above: str, line: str) -> bool:
-        names = _PROGRESS.sub("", above).rstrip()
+        names = _PROGRESS.sub("", above[: _LONGEST_HEADER + 100]).rstrip()
         if (
             not names
-            or len(names) > 1000
+            or len(names) > _LONGEST_HEADER
             or re.search(r"[:=] |=|(?<![^\s,;|])[-+]?\.?\d+(?:\.\d+)?(?![^\s,;|])", names)
         ):
             return False
@@ -76,7 +77,9 @@ class PrintedTables:
         header, cells = self._header, _split(line, self._separator)
         if self._separator:
             return dict(zip(header, cells, strict=True)) if len(cells) == len(header) else None
-        start = next(at for at, cell in enumerate(cells) if re.fullmatch(_CELL, cell))
+        start = next((at for at, cell in enumerate(cells) if re.fullmatch(_CELL, cell)), None)
+        if start is None:
+            return None
         label, numbers = " ".join(cells[:start]), [cell for cell in cells[start:] if re.fullmatch(_CELL, cell)]
         # Names stand above the last columns. Only a row's own label or number may be without one.
         spare = len(numbers) - len(header)

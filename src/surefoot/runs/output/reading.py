@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Self
 
 from surefoot.core.config.task import Task
@@ -129,7 +129,7 @@ class Tally:
         if series:
             series.add(cell.text, cell.unit, rank)
         if wording:
-            self.scores.add(wording, cell.text, cell.unit, (line or _named(cell)).__str__)
+            self.scores.add(wording, cell.text, cell.unit, line.__str__ if line else partial(_named, cell))
 
     def _place_of(self, name: str, row: Row, rank: Rank) -> tuple[Series | None, Wording | None]:
         name = one_line(name, _LONGEST_NAME)

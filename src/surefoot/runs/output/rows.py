@@ -26,6 +26,7 @@ _NO_VALUE = re.compile(rf"{NO_VALUE}|-+|#N/A")
 _PERCENTILE = re.compile(r"\d\d?%")
 _NUMBERED = re.compile(r"[A-Za-z_ -]*\d{1,4}(?:\.0)?")
 _LABEL_COLUMN = re.compile("fold|stat|statistic|agg|aggregate|split|class|seed|run|row|type|kind|event")
+_ALL_NUMBERS = re.compile(r"(?:-?\d++(?:\.\d++)?(?:e[-+]?\d++)?(?:\t|$))++(?<!\t)")
 _DIGIT = re.compile(r"\d")
 
 
@@ -57,6 +58,8 @@ class Rows:
 
     def cells(self, record: Mapping[str, str]) -> Iterator[Cell]:
         """A sparse table has rows of several kinds, so an empty cell is a missing value only in a row of its kind."""
+        if not self._label_column and _ALL_NUMBERS.fullmatch("\t".join(record.values())) and "" not in record:
+            return self._plain_cells(record)
         row = self.row(record)
         filled = [cell for name, text in record.items() if name and text and (cell := cell_of(name, text, row))]
         numbers = frozenset(cell.name for cell in filled if VALUE.fullmatch(cell.text) and cell.text != MISSING)
@@ -65,6 +68,13 @@ class Rows:
             filled += [Cell(name, MISSING, "", row) for name in empty if numbers <= self._company[name]]
         self._company.update(dict.fromkeys(numbers, numbers))
         return self.counting(filled)
+
+    def _plain_cells(self, record: Mapping[str, str]) -> Iterator[Cell]:
+        """What `cells` gives for a row with a number in every cell, but sooner."""
+        row = Row(fold=_counters(tuple(record))[1])
+        self._above.update(record)
+        self._company.update(dict.fromkeys(record, frozenset(record)))
+        return iter([Cell(name, text, "", row) for name, text in record.items() if not self._standings.get(name)])
 
     def counting(self, cells: Iterable[Cell]) -> Iterator[Cell]:
         """A summary ends its column: the rows after it are parts of it, or lesser summaries."""

@@ -57,9 +57,9 @@ class Series:
                 return
             if text != MISSING:
                 self._start(rank)
-        if self._unit is None or not self._has_values():
+        if unit != self._unit and (self._unit is None or not self._has_values()):
             self._unit = unit
-        self.pending.append(text if unit == self._unit else converted(text, unit, self._unit))
+        self.pending.append(text if unit == self._unit else converted(text, unit, self._unit or ""))
         if unit != self._unit:
             self._latest_other = self._seen + len(self.pending), unit
 
