@@ -113,6 +113,14 @@ def test_outputs_come_back_only_as_far_as_the_cap_allows(bench):
     assert "keep_outputs" in seen.failure.message
 
 
+def test_a_failed_run_brings_back_the_newest_weights_that_fit(bench):
+    write = 'head -c 600 /dev/zero | tee "$SUREFOOT_OUT/first" > "$SUREFOOT_OUT/last"; echo > beside'
+    order = bench.order()
+    seen = bench.execute(f'{write}; touch -d yesterday "$SUREFOOT_OUT/first"; exit 1', order, keep_outputs=1000)
+    assert (seen.status, [path.name for path in order.out.iterdir()]) == ("crash", ["last"])
+    assert (order.cwd / "beside").exists() and "only the newest" in order.log.read_text()
+
+
 @pytest.mark.parametrize("mode", ["default", "off"])
 def test_a_killed_worker_leaves_no_process_and_the_run_is_made_again(tmp_path, cluster, pool, cancel, mode):
     bench, sleep, daemon = Bench(tmp_path, on_ray(mode)), unique_sleep(), unique_sleep()

@@ -45,6 +45,18 @@ def test_a_study_survives_a_killed_worker_and_a_killed_coordinator(tmp_path, clu
     assert float((layout.out(best.id) / "weights.pt").read_text()) == best.score
 
 
+@pytest.mark.parametrize("task", [{"run": f"{PYTHON} train.py; exit 1"}, {"score": "exit 1"}], ids=["run", "score"])
+def test_weights_outlast_a_crash(tmp_path, task):
+    train = TRAIN + "import os\nfor to in (os.environ['SUREFOOT_OUT'] + '/a.pt', 'b.pt'): open(to, 'w').write('w')\n"
+    toy = Toy(tmp_path, files={"train.py": train}, task=task, ray={"address": ADDRESS}, preset="vanilla")
+    printed = toy.start("run", "--runs", "1").communicate()[0]
+    study = Study.load(toy.path)
+    [failed] = study.history.runs
+    out = study.context.layout.out(failed.id)
+    assert (failed.score, (out / "a.pt").read_text(), (out / "b.pt").read_text()) == (None, "w", "w")
+    assert str(out) in printed
+
+
 def test_a_run_moves_to_another_node_when_its_own_dies(tmp_path, cluster):
     sleep, hang = unique_sleep(), cluster.folder / "hang-once"
     run = f"echo node: $NODE; if rmdir {hang}; then {sleep}; fi; {PYTHON} train.py"

@@ -138,6 +138,8 @@ class Station:
         new = [path for path in after.keys() - before.keys() if stat.S_ISREG(found[path].st_mode)]
         newest = sorted(filter(_may_be_output, new), key=lambda path: -found[path].st_mtime_ns)[:_MOST_LEFT]
         size = sum(map(weight, listing(self._order.out).values()))
+        if seen.failure:
+            _keep_newest(self._order.out, self._ticket.task.keep_outputs)
         return Report(seen, size, touched, {path: found[path].st_size for path in newest}, self._sandbox.warning)
 
     def _executor(self) -> LocalExecutor:
@@ -160,6 +162,14 @@ class Station:
                 link.unlink()
                 if site.here(target).exists():
                     link.symlink_to(site.here(target))
+
+
+def _keep_newest(folder: Path, room: int) -> None:
+    for path, about in sorted(listing(folder).items(), key=lambda entry: -entry[1].st_mtime_ns):
+        if weight(about) <= room:
+            room -= weight(about)
+        else:
+            (folder / path).unlink()
 
 
 def _stamps(found: Mapping[str, os.stat_result]) -> dict[str, tuple[int, int, int]]:

@@ -101,7 +101,9 @@ class Visit:
     def _fetch_outputs(self, report: Report, seen: Measurement) -> Measurement:
         task, out = self._ticket.task, self._order.out
         if report.out_bytes > task.keep_outputs:
-            return self._over_the_cap(report, seen)
+            if not seen.failure:
+                return self._over_the_cap(report, seen)
+            self._note("Not all that the run wrote fits in task.keep_outputs, so only the newest of it came back.")
         unpacker = Unpacker(out, task.keep_outputs)
         self._fetch("out", unpacker)
         defuse(out.resolve())
@@ -124,7 +126,7 @@ class Visit:
             f"({task.keep_outputs:,}), so its outputs stayed on the worker and are gone. Raise it."
         )
         self._note(message)
-        if task.score and not seen.failure:
+        if task.score:
             return replace(seen, status="no_metric", failure=Failure("outputs too large", "environment", message))
         if task.holdout:  # an empty folder would be taken for the outputs
             shutil.rmtree(self._order.out)
