@@ -50,6 +50,8 @@ def test_runs_see_untracked_files_but_the_repository_never_does(tmp_path, globs)
         ("python -m p", {"src/p/__main__.py": "import p.q", "src/p/q.py": "", "src/p/__init__.py": ""}),
         ("python m.py", {"m.py": "sys.path.append('lib')\nimport far", "lib/far.py": ""}),
         ("python m.py", {"m.py": "import_module(f'nets.{name}')", "nets/a.py": "", "nets/b.py": ""}),
+        ("python m.py", {"m.py": "import_module('nets.' + name + '_net')", "nets/a_net.py": ""}),
+        ("python m.py", {"m.py": "__import__('a.%s' % x), __import__('b.{}'.format(x))", "a/x.py": "", "b/x.py": ""}),
         ("python m.py", {"m.py": "import a, b as c\ntype X = new syntax", "a.py": "", "b.py": ""}),
         ("./go", {"go": "#!/bin/sh\n# not scratch.py\npython fit.py", "fit.py": "run(['sh', 'x.sh'])", "x.sh": ""}),
         ("make", {"Makefile": "all: k.o", "k.c": '#include "inc/k.h"', "inc/k.h": ""}),

@@ -99,11 +99,23 @@ def _in_python(tree: ast.Module) -> Iterator[str]:
                 modules = (".".join(filter(None, (module, name.name))) for name in names if name.name != "*" or module)
                 yield from (up + file for name in modules for file in _module_files(name.removesuffix(".*")))
             case ast.Call(ast.Attribute(attr="import_module") | ast.Name("import_module" | "__import__"), [name, *_]):
-                parts = name.values if isinstance(name, ast.JoinedStr) else [name]
-                pattern = "".join(str(part.value) if isinstance(part, ast.Constant) else "*" for part in parts)
-                yield from _module_files(pattern) if pattern.strip("*.") else ()
+                yield from _module_files(pattern) if (pattern := _as_glob(name)).strip("*.") else ()
             case ast.Constant(str(text)) if node not in prose:
                 yield from _in_words(text)
+
+
+def _as_glob(name: ast.expr) -> str:
+    """A string that code puts together, with `*` for each part that only running it would tell."""
+    match name:
+        case ast.Constant(str(text)):
+            return re.sub(r"%s|\{\w*\}", "*", text)
+        case ast.JoinedStr(parts):
+            return "".join(map(_as_glob, parts))
+        case ast.BinOp(left, ast.Add(), right):
+            return _as_glob(left) + _as_glob(right)
+        case ast.BinOp(template, ast.Mod()) | ast.Call(ast.Attribute(template, "format")):
+            return _as_glob(template)
+    return "*"
 
 
 def _in_script(text: str) -> Iterator[str]:
