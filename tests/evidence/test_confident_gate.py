@@ -78,6 +78,13 @@ def test_rounded_scores_that_tie_do_not_make_one_digit_certain():
     assert 6 in study.held()
 
 
+def test_repeats_of_a_round_score_do_not_hide_a_gain_in_the_next_digit():
+    def printed(run, ideas):
+        return {"score": 1.15, "resolution": 0.01} if 0 in ideas else {"score": 1.1, "resolution": 0.1}
+
+    assert Scripted({0: 1}, noise=0, runs=printed).run(6).held() == {0}
+
+
 def test_one_chance_tie_is_checked_before_a_keep():
     scores = {0: 100.0, 1: 100.5, 2: 100.0, 3: 101.5}
     study = Scripted({0: 0}, runs=lambda run, ideas: {"score": scores.get(run.id, run.score)}).run(12)

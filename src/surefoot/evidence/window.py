@@ -62,9 +62,12 @@ class Window:
         return [when for when in ends if when < self.now]
 
     def resolution(self) -> float:
-        """The usual last printed digit. One score can seem coarse because its trailing zeros were dropped."""
-        digits = [run.resolution for run in self.runs[-_SAMPLES:] if run.score is not None]
-        return median_low(digits) if digits else 0.0
+        """The usual last printed digit. One score can seem coarse because its trailing zeros were dropped.
+
+        It counts once, however often it is repeated.
+        """
+        digits = {run.score: run.resolution for run in self.runs[-_SAMPLES:] if run.score is not None}
+        return median_low(digits.values()) if digits else 0.0
 
 
 def has_fixed_seed(trial: Trial | None) -> bool:
