@@ -1,6 +1,8 @@
 """The result shows the time beside the gain, and claims no more than the runs show."""
 
+import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 from simulated_slots import Slots
 from toy import Toy
@@ -9,7 +11,7 @@ from surefoot.core.trial import Verdict
 from surefoot.engine.summary import summarise
 from surefoot.report.outside import standing
 from surefoot.report.page.answers import real
-from surefoot.report.result import scores
+from surefoot.report.result import scores, time_line
 
 SLEEPS = "import time\nLOSS = 10.0\nPAUSE = 0\ntime.sleep(PAUSE)\nprint('loss:', LOSS)\nprint('seconds: 0.1')\n"
 SLOW_THEN_QUICK = """
@@ -33,6 +35,17 @@ def test_a_gain_that_is_bought_with_time_is_not_kept_and_the_result_shows_the_ti
         assert "Run time: " in text
     time, *rest = standing(study)["result"]
     assert time.startswith("Run time: ") and any("scored 1, but it ran for" in line for line in rest)
+
+
+def test_a_limit_on_seconds_goes_by_the_clock_and_the_result_names_what_it_turned_away(tmp_path):
+    toy = Toy(tmp_path, SLOW_THEN_QUICK, files={"train.py": SLEEPS}, limits={"seconds": {"max": 2.9}})
+    assert not toy.run(runs=2).history.keeps
+    assert re.search(r"scored 1, but seconds is [\d.]+, over the limit of 2.9\.", toy.cli("status"))
+
+
+def test_very_short_runs_get_no_ratio():
+    status = SimpleNamespace(keeps=1, baseline_seconds=0.15, best_seconds=0.4)
+    assert time_line(status) == "Run time: 0.15s -> 0.40s."
 
 
 def test_a_fixed_seed_is_never_answered_with_yes():

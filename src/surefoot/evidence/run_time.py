@@ -15,7 +15,7 @@ from surefoot.core.island import Line
 from surefoot.core.run import Run
 from surefoot.core.trial import Trial
 
-_SHORT_RUN = 1.0  # seconds that any run may take, since start-up alone can vary by nearly that much
+SHORT_RUN = 1.0  # seconds that any run may take, since start-up alone can vary by nearly that much
 _FAR_TIMES, _FAR_SECONDS = 3, 300  # this far over the limit, in both, a second run costs too much for its slim chance
 
 
@@ -49,7 +49,7 @@ class TimeLimit:
         return cls(slowdown_of(config))
 
     def given(self, baseline_seconds: float) -> float:
-        return max(self.slowdown * baseline_seconds, _SHORT_RUN) if self.slowdown else math.inf
+        return max(self.slowdown * baseline_seconds, SHORT_RUN) if self.slowdown else math.inf
 
     def seconds(self, history: History) -> float | None:
         """What a new trial may take as the machine is now, on the incumbent's hardware."""
@@ -64,7 +64,7 @@ class TimeLimit:
         baseline = history.baseline
         if not (self.slowdown and runs and baseline and _timed(baseline)) or trial.id == baseline.id:
             return None
-        if any(run.seconds <= _SHORT_RUN or run.seconds <= self.given(_beside(history, run)) for run in runs):
+        if any(run.seconds <= SHORT_RUN or run.seconds <= self.given(_beside(history, run)) for run in runs):
             return None
         quickest = min(runs, key=lambda run: run.seconds)
         usual = _beside(history, quickest)
@@ -85,7 +85,7 @@ class TimeLimit:
         if any(run.id > runs[0].id for run in _attempts(baseline)):
             return None
         alike = (run.seconds for run in _timed(incumbent) if run.hardware == runs[0].hardware)
-        sure = self.given(min(alike, default=math.inf)) if known[1:] else _SHORT_RUN
+        sure = self.given(min(alike, default=math.inf)) if known[1:] else SHORT_RUN
         return Measure(baseline.id, "repeat") if min(run.seconds for run in runs) > sure else None
 
     def _recheck(self, trial: Trial, baseline: Trial) -> Measure | None:

@@ -2,6 +2,7 @@
 
 from statistics import fmean
 
+from surefoot.core.config import Config
 from surefoot.core.history import History
 from surefoot.core.text import one_line
 from surefoot.core.trial import Verdict
@@ -9,7 +10,8 @@ from surefoot.engine.context import Context
 from surefoot.engine.outputs import kept_outputs
 from surefoot.engine.study import Study
 from surefoot.engine.summary import Status
-from surefoot.evidence.run_time import TimeLimit
+from surefoot.evidence.limits import breaches
+from surefoot.evidence.run_time import SHORT_RUN, TimeLimit
 from surefoot.report.words import duration, number, span
 from surefoot.store.branch import branch_state
 from surefoot.store.taken import is_in_files, is_merged
@@ -46,13 +48,14 @@ def scores(status: Status) -> list[str]:
 
 
 def time_line(status: Status) -> str | None:
-    """What the gain costs in each run."""
+    """What the gain costs in each run. The ratio of two very short runs is mostly chance."""
     before, after = status.baseline_seconds, status.best_seconds
     if not (status.keeps and after is not None):
         return None
     if not before:
         return f"Run time: {_seconds(after)}."
-    return f"Run time: {_seconds(before)} -> {_seconds(after)}, {after / before:.1f} times the baseline's."
+    ratio = f", {after / before:.1f} times the baseline's" if max(before, after) > SHORT_RUN else ""
+    return f"Run time: {_seconds(before)} -> {_seconds(after)}{ratio}."
 
 
 def noise_line(status: Status) -> str | None:
@@ -82,7 +85,7 @@ def keeps(history: History) -> list[str]:
 def taking_it(study: Study, status: Status) -> list[str]:
     context, incumbent = study.context, study.history.incumbent
     lines = [*_failed_holdouts(context, study.history), *_unsettled(study.history, status)]
-    lines += _too_slow(study.history, status, TimeLimit.of(context.config))
+    lines += _turned_away(study.history, status, context.config)
     if status.best is None and not study.history.baseline and study.history.runs:
         last = study.history.runs[-1].trial
         lines.append(
@@ -141,16 +144,17 @@ def _unsettled(history: History, status: Status) -> list[str]:
     ]
 
 
-def _too_slow(history: History, status: Status, limit: TimeLimit) -> list[str]:
-    """The best score that the limit on time turned away, in case the user would pay for it."""
+def _turned_away(history: History, status: Status, config: Config) -> list[str]:
+    """The best score that a limit turned away, in case the user would pay for it."""
     if status.best is None:
         return []
     discarded = (trial for trial in history.trials.values() if trial.scores and trial.verdict is Verdict.DISCARD)
     better = [trial for trial in discarded if history.sign * (fmean(trial.scores) - status.best) > 0]
     for trial in sorted(better, key=lambda trial: -history.sign * fmean(trial.scores)):
-        if overrun := limit.overrun(trial, history):
+        overrun = TimeLimit.of(config).overrun(trial, history)
+        if broken := [*breaches(trial, config.limits), *([overrun.phrase] if overrun else [])]:
             name = f"Trial {trial.id} ({one_line(trial.idea.description, 100)})"
-            return [f"{name} scored {number(fmean(trial.scores))}, but {overrun.phrase}."]
+            return [f"{name} scored {number(fmean(trial.scores))}, but {' and '.join(broken)}."]
     return []
 
 
