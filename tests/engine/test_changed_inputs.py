@@ -110,3 +110,13 @@ def test_a_writable_folder_among_the_inputs_may_change(tmp_path):
     toy.run(runs=2)
     toy.run(runs=3)
     assert (scores(toy), (tmp_path / "disk/cache/tokens").exists()) == ([10, 10, 10], True)
+
+
+def test_runs_may_add_a_cache_to_a_writable_input_but_not_change_its_data(tmp_path):
+    toy = project(tmp_path, "open('data/val.cache', 'a').write('1')", sandbox={"writable": ["data"]})
+    toy.run(runs=2)
+    toy.run(runs=3)
+    assert (scores(toy), (tmp_path / "disk/val.cache").read_text()) == ([10, 10, 10], "1")
+    (tmp_path / "disk/val").write_text("1")
+    with pytest.raises(SurefootError, match=r"changed: data/val was modified\."):
+        toy.run(runs=4)

@@ -100,7 +100,9 @@ def test_temporary_folders_other_disks_and_devices_stay_writable(machine):
     assert machine.allowed(*tries) == list(tries)
 
 
-@pytest.mark.parametrize("cache", ["~/.cache/new/deep", "~/.cache/old", "~/.cache/huggingface/hub", "~/.triton/cache"])
+@pytest.mark.parametrize(
+    "cache", ["~/.cache/new/deep", "~/.cache/old", "~/.cache/huggingface/hub", "~/.config/matplotlib"]
+)
 def test_a_cache_works_on_first_use_and_lasts(machine, cache):
     assert machine.can(f"mkdir -p {cache} && echo kept > {cache}/a && mv {cache}/a {cache}/b && cat {cache}/b")
     assert Path(cache, "b").expanduser().read_text() == "kept\n"
@@ -177,7 +179,7 @@ def test_hidden_paths_and_the_studys_records_are_out_of_reach(machine):
     ("command", "setting"),
     [
         (python("open('data/cache.npy', 'w')"), 'writable = ["data"]'),
-        (python("open('data/val.csv', 'w')"), 'writable = ["data"]'),
+        (python("open('data/val.csv', 'w')"), 'writable = ["data/val.csv"]'),
         (python("os.makedirs(os.path.expanduser('~/ckpt/1'))"), 'writable = ["~/ckpt"]'),
         ("echo x > ~/papers/notes.txt", 'writable = ["~/papers"]'),
         ("echo x >> ~/.bashrc", 'writable = ["~/.bashrc"]'),

@@ -36,7 +36,7 @@ def _fault(layout: Layout, change: str) -> Faulted:
     return Faulted(
         f"{change} Scores from before and after could not be compared, so none from after is kept.\n"
         "Put the data back and run again to resume, or study the new data with `surefoot run --new`. If runs are meant "
-        "to write there, name the folder under `[sandbox] writable`. If the data is the same and was only copied, "
+        "to change that file, name it under `[sandbox] writable`. If the data is the same and was only copied, "
         f"delete {STUDIES}/{layout.name}/{RECORD} and run again."
     )
 

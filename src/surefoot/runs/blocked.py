@@ -74,6 +74,7 @@ class Limits:
             is_input = any(map(path.is_relative_to, self.inputs))
             why = f"{name} is read-only to jobs" + (", as all inputs are" if is_input else "")
             too_wide = path.parent in (Path.home().resolve(), self.project) or path in self.inputs
+            too_wide |= is_input and exists
             opened = path if too_wide or (exists and path.is_dir()) else path.parent
         if opened == path and not exists and path.suffix:  # the setting would make a folder of that name
             return f"{why}. {_INSTEAD}, or to a folder that `[sandbox] writable` names in surefoot.toml."

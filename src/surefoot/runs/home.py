@@ -9,7 +9,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-_MADE = (".cache", ".keras", ".triton", ".nv")
+_MADE = (".cache", ".keras", ".triton", ".nv", ".config/matplotlib")
 _IF_PRESENT = (
     ".torch",
     ".torchinductor",
@@ -23,7 +23,6 @@ _IF_PRESENT = (
 # A variable moves each of these. One that the user lacks goes to Surefoot's cache, so the home folder gains no clutter.
 _MOVABLE = {
     "CUPY_CACHE_DIR": ".cupy/kernel_cache",
-    "MPLCONFIGDIR": ".config/matplotlib",
     "NLTK_DATA": "nltk_data",
     "SCIKIT_LEARN_DATA": "scikit_learn_data",
     "SEABORN_DATA": "seaborn-data",
@@ -34,7 +33,9 @@ _MOVABLE = {
     "YOLO_CONFIG_DIR": ".config/Ultralytics",
 }
 _MOVED = {".config/": "XDG_CONFIG_HOME", ".local/share/": "XDG_DATA_HOME", ".docker/": "DOCKER_CONFIG"}
-_NAMES_A_CACHE = re.compile(r"\w*CACHE(_?DIR|_HOME|_PATH)?|(HF|TORCH|KERAS|TRITON)_HOME|TORCH_EXTENSIONS_DIR|TMPDIR")
+_NAMES_A_CACHE = re.compile(
+    r"\w*CACHE(_?DIR|_HOME|_PATH)?|(HF|TORCH|KERAS|TRITON)_HOME|TORCH_EXTENSIONS_DIR|(TMP|MPLCONFIG)DIR"
+)
 # Under Landlock nothing can be added beside the token, so these must be there first.
 _BESIDE_THE_TOKEN = ("hub", "xet", "datasets", "modules", "assets", "metrics", "evaluate")
 
@@ -86,7 +87,7 @@ class Caches:
         self.env["KERAS_HOME"] = env.get("KERAS_HOME") or str(home / ".keras")
         # A project may be the home folder itself.
         self._guarded = [path for path in guarded if not home.resolve().is_relative_to(path)]
-        needed = self._usable([*(home / name for name in _MADE), *_named(env), *_beside_the_token(env)])
+        needed = self._usable([*map(in_home, _MADE), *_named(env), *_beside_the_token(env)])
         for folder in (*needed, *(spare / name.lower() for name in lacking)):
             with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)

@@ -4,13 +4,15 @@ import os
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
+from posixpath import dirname
 from threading import Lock
 
 from surefoot.core.text import one_line
 from surefoot.runs.home import own_cache
 from surefoot.runs.inputs.inotify import Alarm
-from surefoot.runs.inputs.listing import Scan, Stamp, differences, places
+from surefoot.runs.inputs.listing import Scan, Stamp, differences, files, places
 from surefoot.runs.inputs.record import Record
 
 CHANGED = "The inputs have changed"
@@ -23,7 +25,9 @@ _Change = tuple[str, Stamp | None, Stamp | None]
 
 
 class Inputs:
-    """`data` and `environments` are named from `project`. What lies in `exempt` may change. Thread safe.
+    """`data` and `environments` are named from `project`. Thread safe.
+
+    What lies in `exempt` may change. If that holds a whole folder of data, only the files that runs add there may.
 
     Data is compared with the record at `record`, if there is one and it has any `id` that is given. An environment may
     change between sittings, which is when a missing library gets installed.
@@ -41,13 +45,16 @@ class Inputs:
         record: Path,
         id: str | None = None,
     ) -> None:
-        self._exempt, self._project, self._path = [*exempt, own_cache()], project, record
+        self._project, self._path = project, record
         self._roots = [{name: Path(os.path.normpath(project / name)) for name in each} for each in (data, environments)]
+        folders = [path.resolve() for path in self._roots[0].values() if path.is_dir()]
+        self._open = [path for path in exempt if any(folder.is_relative_to(path) for folder in folders)]
+        self._exempt = [*(path for path in exempt if path not in self._open), own_cache()]
         self._alarm, self._lock = Alarm(), Lock()
         scans = self._scan()
         self._listings = [scan.listing for scan in scans]
         self.names = {Path(os.path.realpath(path)): name for roots in self._roots for name, path in roots.items()}
-        self.places = places({path for scan in scans for path in scan.targets})
+        self.places = places({path for scan in scans for path in scan.targets if not _beneath(path, self._open)})
         stored = Record.load(record)
         self._saved = stored is not None and id in (None, stored.id)
         self._record = stored if stored and self._saved else Record.of(project, self._listings[0], id)
@@ -96,15 +103,21 @@ class Inputs:
         return found
 
     def _described(self, changes: Iterable[_Change]) -> str | None:
-        said = []
+        said, recorded = [], cache(partial(files, self._record.listing))
         for name, old, new in changes:
+            path = os.path.realpath(self._project / name)
+            is_added = _beneath(path, self._open) and all(name not in recorded(up) for up in (dirname(name), ""))
             # The record may be from before a folder was named as writable.
-            if not any(map(Path(os.path.realpath(self._project / name)).is_relative_to, self._exempt)):
+            if not is_added and not _beneath(path, self._exempt):
                 said.append(f"{one_line(name)} {'was added' if not old else 'was modified' if new else 'is gone'}")
             if len(said) > _NAMED:
                 said[-1] = "and more"
                 break
         return f"{CHANGED}: {', '.join(said)}." if said else None
+
+
+def _beneath(path: str, folders: list[Path]) -> bool:
+    return any(map(Path(path).is_relative_to, folders))
 
 
 def _differs(old: Stamp | None, new: Stamp | None) -> bool:
