@@ -96,7 +96,8 @@ def guess_metric(project: Path, names: Iterable[str]) -> str | None:
 def guess_inputs(project: Path, task: Task) -> list[str]:
     """The usual inputs, less what the task hides, edits or writes."""
     taken = matcher("", [*task.hide, *task.cache, *filter(None, [task.metric_file])])
-    return [path for path in default_inputs(project) if not taken(path) and path not in task.edit]
+    likely = default_inputs(project, [task.run, task.score or ""])
+    return [path for path in likely if not taken(path) and path not in task.edit]
 
 
 def _text(path: Path) -> str:

@@ -3,12 +3,13 @@
 import re
 import stat
 from collections import Counter
-from functools import cache
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from posixpath import basename, dirname
 
 from surefoot.store import kinds
+from surefoot.store.outside_data import outside_data
 from surefoot.store.paths import escapes, local, outermost, parents, rooted, within
 from surefoot.store.survey import LARGE_FILE, Survey, is_environment, survey, walk
 
@@ -17,17 +18,21 @@ _SAMPLE = 50  # files that say what a folder with an unfamiliar name holds
 _MANY_LINKS = 200
 
 
-def default_inputs(project: Path) -> tuple[str, ...]:
-    """The ignored or very large paths that look like data or an environment."""
+def default_inputs(project: Path, commands: Sequence[str] = ()) -> tuple[str, ...]:
+    """The ignored or very large paths that look like data or an environment, and the data named by its full path."""
     found = survey(project)
-    return tuple(local(found.subfolder, path) for path in likely_inputs(found))
+    return tuple(local(found.subfolder, path) for path in likely_inputs(found, commands))
 
 
-def likely_inputs(found: Survey) -> list[str]:
+def likely_inputs(found: Survey, commands: Sequence[str]) -> list[str]:
     large = {path for path, about in found.files.items() if about.st_size > LARGE_FILE and not kinds.is_source(path)}
     unheld = _whole_folders(found, found.ignored | found.bulky)
     likely = [path for path in unheld | large if _looks_needed(found, path, large | found.bulky)]
-    return outermost({*_only_read(found, likely), *set(_outward_links(found)).difference(likely)})
+    code = _sources(found)
+    inside = {*_only_read(found, likely, code), *set(_outward_links(found)).difference(likely)}
+    linked = [(found.root / path).resolve() for path in inside]
+    outside = outside_data(found.root, commands, code)
+    return outermost(inside | {path for path in outside if not any(map(Path(path).resolve().is_relative_to, linked))})
 
 
 def _whole_folders(found: Survey, paths: set[str]) -> set[str]:
@@ -74,14 +79,14 @@ def _outward_links(found: Survey) -> list[str]:
     return [path for path, to in targets.items() if escapes(to) and to[0] != "/" and (found.root / path).exists()]
 
 
-def _only_read(found: Survey, paths: list[str]) -> list[str]:
+def _only_read(found: Survey, paths: list[str], code: list[str]) -> list[str]:
     """A run that saves `model.pt` must not find a link there: it would fail, or write through to the user's file."""
-    code, read = cache(lambda: _sources(found)), []
+    read = []
     for path in paths:
         place, name = found.root / path, local(found.subfolder, path)
         if place.is_dir() and re.search(r"(?<![a-z])models?$", name.lower()):
-            read += [path + inside for inside in _loaded_models(place, name, code())]
-        elif not place.is_file() or kinds.named_as_data(dirname(name)) or not _saved(code(), place.name):
+            read += [path + inside for inside in _loaded_models(place, name, code)]
+        elif not place.is_file() or kinds.named_as_data(dirname(name)) or not _saved(code, place.name):
             read.append(path)
     return read
 

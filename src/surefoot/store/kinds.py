@@ -73,6 +73,10 @@ def named_as_truth(path: str) -> bool:
     return _says(_TRUTH_WORDS, path)
 
 
+def named_as_split(path: str) -> bool:
+    return _says(_SPLIT_WORDS, path)
+
+
 def is_artifact(path: str) -> bool:
     """In a format that programs write and nobody edits."""
     return any(_suffix(path) in kind for kind in (_WEIGHTS, _MEDIA, _BUILT))

@@ -93,9 +93,8 @@ def _inputs(found: Survey, task: Task, hidden: set[str]) -> list[str]:
         return outermost(_existing(found, task.inputs, "inputs"))
     written = matcher(found.subfolder, [*task.cache, *filter(None, [task.metric_file])])
     edited = {rooted(found.subfolder, pattern) for pattern in task.edit}
-    return [
-        path for path in likely_inputs(found) if path not in edited and not within(path, hidden) and not written(path)
-    ]
+    likely = likely_inputs(found, [task.run, task.score or ""])
+    return [path for path in likely if path not in edited and not within(path, hidden) and not written(path)]
 
 
 def _editable(found: Survey, task: Task, hidden: set[str], inputs: set[str], allow_empty: bool) -> set[str]:
