@@ -182,6 +182,14 @@ def test_what_the_user_did_to_the_branch_is_told_and_the_advice_still_works(tmp_
     assert sh(tmp_path, f"git show {sync_branch(store, 's', keeps).name}:train.py") == "LR = 0"
 
 
+def test_a_deleted_branchs_result_is_taken_from_a_subfolder_whatever_the_users_diff_settings(tmp_path):
+    repository(tmp_path, {"exp/train.py": "LR = 1\n"})
+    store = open_store(tmp_path / "exp")
+    sync_branch(store, "s", [(edit(store, "echo 'LR = 2' > train.py").commit, "keep")])
+    sh(tmp_path, "git branch -D surefoot/s; git config diff.external echo; git config color.ui always")
+    assert sh(store.project, f"{branch_state(store).take} && cat train.py") == "LR = 2"
+
+
 def test_a_branch_that_was_merged_and_deleted_leaves_nothing_to_take(tmp_path):
     store = open_store(repository(tmp_path))
     sync_branch(store, "s", keeps_of(store, 1))

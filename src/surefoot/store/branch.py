@@ -74,8 +74,8 @@ def branch_state(store: CodeStore) -> BranchState:
         take = patches.command(store)
     elif name and start == store.snapshot.head:
         take = f"git merge {shlex.quote(name)}"
-    else:  # a merge would refuse to touch the files that had uncommitted changes
-        take = f"git diff --binary {start[:10]} {last[:10] if change or not name else name} | git apply"
+    else:  # a merge would refuse to touch uncommitted changes, and `git diff` obeys the user's diff tools
+        take = f"git diff-tree -p --binary {start[:10]} {last[:10] if change or not name else name} | git apply"
     untracked = _untracked_note(store, record, name) if name else None
     return BranchState(name, " ".join(filter(None, (change, record.note, untracked))) or None, start, take, untracked)
 
