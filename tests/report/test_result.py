@@ -7,8 +7,7 @@ import pytest
 from toy import Toy
 
 from surefoot import Study, SurefootError
-from surefoot.core.event import Judged
-from surefoot.core.trial import Judgement, Verdict
+from surefoot.core.trial import Verdict
 from surefoot.report.page.study import overview
 from surefoot.report.status import closing_text, status_text
 from surefoot.report.trial import find_trial
@@ -27,13 +26,10 @@ def test_a_failed_holdout_is_reported_with_its_log_until_running_again_mends_it(
 
 
 def test_a_trial_that_looks_better_but_is_unsettled_is_named(tmp_path):
-    study = Toy(tmp_path, "lower([1, -1][call])", preset="vanilla", limits={"seconds": {"max": 1e-9}}).run(runs=3)
-    assert "looks better" not in closing_text(study)
-    study._board.record(Judged(2, Judgement(Verdict.RETEST, "")))
-    assert "looks better" not in closing_text(study)
-    study._board.record(Judged(1, Judgement(Verdict.MARGINAL, "")))
-    text = closing_text(study)
-    assert "Trial 1 (lower the loss by 1) looks better, at 9, but is only MARGINAL. More runs would settle it" in text
+    worse, better = (Toy(tmp_path / str(by), f"lower({by})", gate={"slowdown": False}).run(runs=2) for by in (-1, 1))
+    assert worse.history.trials[1].verdict is Verdict.RETEST and "looks better" not in closing_text(worse)
+    text = closing_text(better)
+    assert "Trial 1 (lower the loss by 1) looks better, at 9, but is only RETEST. More runs would settle it" in text
 
 
 def test_show_best_does_not_suggest_itself_when_nothing_is_kept(tmp_path):

@@ -10,7 +10,7 @@ from surefoot.engine.context import Context
 from surefoot.engine.outputs import kept_outputs
 from surefoot.engine.study import Study
 from surefoot.engine.summary import Status
-from surefoot.evidence.limits import breaches
+from surefoot.evidence.limits import beyond_limits, breaches
 from surefoot.evidence.run_time import SHORT_RUN, TimeLimit
 from surefoot.report.words import duration, number, span
 from surefoot.store.branch import branch_state
@@ -84,7 +84,7 @@ def keeps(history: History) -> list[str]:
 
 def taking_it(study: Study, status: Status) -> list[str]:
     context, incumbent = study.context, study.history.incumbent
-    lines = [*_failed_holdouts(context, study.history), *_unsettled(study.history, status)]
+    lines = [*_failed_holdouts(context, study.history), *_unsettled(study.history, status, context.config)]
     lines += _turned_away(study.history, status, context.config)
     if status.best is None and not study.history.baseline and study.history.runs:
         last = study.history.runs[-1].trial
@@ -130,12 +130,13 @@ def _failed_holdouts(context: Context, history: History) -> list[str]:
     return lines
 
 
-def _unsettled(history: History, status: Status) -> list[str]:
+def _unsettled(history: History, status: Status, config: Config) -> list[str]:
     """A small budget can end before a promising trial has had its repeats."""
     if status.keeps or status.baseline is None or status.state == "running" or status.fixed_seed:
         return []
     open_still = (t for t in history.trials.values() if t.scores and t.verdict in (Verdict.RETEST, Verdict.MARGINAL))
-    trial = max(open_still, key=lambda trial: history.sign * fmean(trial.scores), default=None)
+    allowed = (trial for trial in open_still if not beyond_limits(trial, history, config))
+    trial = max(allowed, key=lambda trial: history.sign * fmean(trial.scores), default=None)
     if trial is None or history.sign * (fmean(trial.scores) - status.baseline) <= 0:
         return []
     return [
@@ -148,8 +149,8 @@ def _turned_away(history: History, status: Status, config: Config) -> list[str]:
     """The best score that a limit turned away, in case the user would pay for it."""
     if status.best is None:
         return []
-    discarded = (trial for trial in history.trials.values() if trial.scores and trial.verdict is Verdict.DISCARD)
-    better = [trial for trial in discarded if history.sign * (fmean(trial.scores) - status.best) > 0]
+    unkept = (trial for trial in history.trials.values() if trial.scores and not history.was_incumbent(trial))
+    better = [trial for trial in unkept if history.sign * (fmean(trial.scores) - status.best) > 0]
     for trial in sorted(better, key=lambda trial: -history.sign * fmean(trial.scores)):
         overrun = TimeLimit.of(config).overrun(trial, history)
         if broken := [*breaches(trial, config.limits), *([overrun.phrase] if overrun else [])]:
