@@ -31,6 +31,9 @@ HIDING = [
     f"if true; then {TRAIN} | cat; fi",
     f"{TRAIN} || true",
     f"{TRAIN} & wait",
+    f"bash -c '{TRAIN} 2>&1 | tee run.log'",
+    f'sh -c "cd .; {TRAIN}; echo done" > log; cat log',
+    f"{TRAIN} --sizes '[[ 1 ]]' --shift 'a<<b' | tee run.log",
 ]
 WRAPPERS = [f"{TRAIN} 2>&1 | tee run.log", f"{TRAIN}\necho done", f"{TRAIN} || true", f"{TRAIN} | tail -n 5"]
 
@@ -95,6 +98,8 @@ def test_a_traceback_that_the_script_survives_is_no_crash(bench, command, script
         f"{PYTHON} -c 'while True: print(1)' | head -n 1; {TRAIN}",
         f"{TRAIN} | grep loss",
         f"{TRAIN} | tee log; grep -i warning log | wc -l",
+        f"git show absent | tee commit; {TRAIN}; tar cf out.tar absent; echo done",
+        f"bash -c '{PYTHON} -c 1/0 | cat' || true; {TRAIN}",
         f"rm stale; module load cuda; {TRAIN}",
         f"{TRAIN} && {PYTHON} -c '1 / 0' || true",
         f"if {PYTHON} -c 'exit(1)'; then echo gpu; fi; {TRAIN}",
@@ -105,6 +110,11 @@ def test_a_traceback_that_the_script_survives_is_no_crash(bench, command, script
 def test_an_innocent_command_still_works(bench, command):
     seen = bench.execute(command, bench.order({"train.py": GOOD}))
     assert seen.score == 0.5, seen.failure
+
+
+def test_a_failed_step_says_how_to_allow_it(bench):
+    seen = bench.execute(f"{PYTHON} -c 'exit(1)'; {TRAIN}", bench.order({"train.py": GOOD}))
+    assert (seen.status, "add `|| true`" in seen.failure.message) == ("crash", True)
 
 
 @pytest.mark.parametrize("step", ["build", "checks"])

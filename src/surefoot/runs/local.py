@@ -60,7 +60,8 @@ class _Place:
             return halt and reader.diverged
 
         ended = self.start(replace(self.launch(watched.text, log, timeout), watch=watch))
-        ended, reading = replace(ended, code=watched.code or ended.code), reader.finish()
+        ended = replace(ended, code=watched.code or ended.code, advice=ended.advice or watched.advice)
+        reading = reader.finish()
         error, fatal = (None, False) if ended.code else hidden_crash(reading, request.like, self.cwd, watched.scripts)
         return _Ended(ended, reading, error if fatal else None, error.signature if error else "")
 

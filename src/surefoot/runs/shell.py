@@ -4,6 +4,7 @@
 """
 
 import re
+import shlex
 from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 from pathlib import PurePosixPath
@@ -12,7 +13,8 @@ from pathlib import PurePosixPath
 _UTILITY = re.compile(
     r"[:.\[]|true|false|test|echo|printf|yes|z?cat|tee|head|tail|[ef]?grep|rg|sed|awk|tr|cut|sort|uniq|wc|ts|seq|ls|date"
     r"|sleep|wait|p?kill|sync|cd|pwd|export|set|unset|source|ulimit|umask|trap|exit|read|which|mkdir|touch|cp|mv|rm"
-    r"|rmdir|ln|chmod|nvidia-smi"
+    r"|rmdir|ln|chmod|nvidia-smi|rocm-smi|git|du|df|free|find|hostname|uname|lscpu|tar|gzip|zip|unzip|rsync|scp|curl"
+    r"|wget|aws|gsutil"
 )
 _RUNS_CODE = re.compile(
     r"(?:python|pypy)[\d.]*|uv|torchrun|accelerate|deepspeed|pytest|make|cargo|node|julia|Rscript|\S+\.(?:py|sh)"
@@ -23,13 +25,16 @@ _TOKEN = re.compile(rf"(?:[ \t]|\\\n)*+(?:#[^\n]*+|(?P<word>{_WORD})|(?P<operato
 _OPENS = ("do", "then", "else", "{")
 _CONDITIONS = ("if", "elif", "while", "until", "!")
 _SYNTAX = ("for", "done", "fi", "}", *_CONDITIONS)
-_UNSUPPORTED = re.compile(r"<<|\bcase\b.*\besac\b|\(\s*\)\s*\{|&>|\|&|[<>]\(|\[\[", re.DOTALL)
+_UNSUPPORTED = re.compile(r"<<|\bcase\b.*\besac\b|\(\s*\)\s*\{|&>|\|&|[<>]\(|\[\[\s", re.DOTALL)
+_QUOTED = re.compile(r"""'[^']*+'|"(?:\\.|[^"\\])*+\"""", re.DOTALL)
+_LITERAL = re.compile(r"""'[^']*+'|"[^"$`\\]*+\"""")
 _NO_FILE = {"-c": "<string>", "-m": "<frozen runpy>"}
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
 _SAID = "[Surefoot: a program in the command ended with exit code "
 # 141 is SIGPIPE: the reader had all that it wanted. Descriptor 9 is the log, wherever the command sends its output.
-_PRELUDE = f'exec 9>&2; surefoot_failed() {{ [ "$1" = 141 ] || echo "{_SAID}$1]" >&9; return "$1"; }}; '
+_FUNCTION = f'surefoot_failed() {{ [ "$1" = 141 ] || echo "{_SAID}$1]" >&9; return "$1"; }}; '
+_PRELUDE = "exec 9>&2; "
 _REPORT = re.compile(re.escape(_SAID).encode() + rb"(\d+)\]\n")
 
 
@@ -66,6 +71,12 @@ class _Command:
         return names | {file for option, file in _NO_FILE.items() if option in names and "python" in self.name}
 
     @property
+    def inner_line(self) -> str:
+        """What `bash -c` is given, with its quotes, unless the outer shell fills in a part of it."""
+        given = (word for option, word in pairwise(self.words) if re.fullmatch(r"-[a-z]*c", option))
+        return next(filter(_LITERAL.fullmatch, given), "") if self.name in ("sh", "bash") else ""
+
+    @property
     def stops_reading(self) -> bool:
         return self.name == "head" or ("grep" in self.name and any(re.match(r"-\w*[qm]", w) for w in self.words))
 
@@ -80,15 +91,11 @@ class WatchedCommand:
     def __init__(self, command: str, *, must_finish: bool) -> None:
         commands = _commands(command)
         self.text, self.code = command, 0
+        self._has_steps = sum(each.is_program for each in commands) > 1
         seen = (each for at, each in enumerate(commands) if not _may_be_cut_off(commands, at))
         self.scripts = {script for each in seen for script in each.scripts}
-        if all(each.then in ("&&", "") for each in commands):
-            return
-        watched = [each for at, each in enumerate(commands) if _matters(commands, at, must_finish)]
-        for each in reversed(watched):
-            program = command[each.start : each.end].removeprefix("exec ")
-            self.text = f"{self.text[: each.start]}{{ {program} || surefoot_failed $?; }}{self.text[each.end :]}"
-        self.text = _PRELUDE * bool(watched) + self.text
+        if (text := _watched(command, must_finish)) != command:
+            self.text = _PRELUDE + text
 
     def without_reports(self, chunk: bytes) -> bytes:
         """Sets `code` to that of the first failure. A report is one short write to a pipe, so no chunk cuts it."""
@@ -96,6 +103,26 @@ class WatchedCommand:
             self.code = self.code or int(report[1])
             return _REPORT.sub(b"", chunk)
         return chunk
+
+    @property
+    def advice(self) -> str:
+        said = "One of the command's steps failed. If that step is allowed to, add `|| true` after it."
+        return said if self.code and self._has_steps else ""
+
+
+def _watched(line: str, must_finish: bool) -> str:
+    commands, text = _commands(line), line
+    hides_codes = any(each.then not in ("&&", "") for each in commands)
+    for at, each in reversed(list(enumerate(commands))):
+        if not _matters(commands, at, must_finish):
+            continue
+        program = line[each.start : each.end]
+        if (inner := each.inner_line) and (watched := _watched(inner[1:-1], must_finish)) != inner[1:-1]:
+            program = program.replace(inner, shlex.quote(watched), 1)
+        if hides_codes:
+            program = f"{{ {program.removeprefix('exec ')} || surefoot_failed $?; }}"
+        text = text[: each.start] + program + text[each.end :]
+    return line if text == line else _FUNCTION + text
 
 
 def _matters(commands: list[_Command], at: int, must_finish: bool) -> bool:
@@ -125,15 +152,14 @@ def _may_be_cut_off(commands: list[_Command], at: int) -> bool:
 
 def _commands(line: str) -> list[_Command]:
     """None of them, if the line has syntax that is not followed here."""
-    if _UNSUPPORTED.search(line):
-        return []
     commands: list[_Command] = []
     words: list[re.Match[str]] = []
-    at, in_condition = 0, False
+    at, in_condition, bare = 0, False, ""
     while True:
         if not (token := _TOKEN.match(line, at)):
             return []
         at, operator = token.end(), token["operator"] or ""
+        bare += _QUOTED.sub("_", token[0]) if token["word"] or operator else ""
         if word := token["word"]:
             if not words and word in (*_OPENS, *_CONDITIONS):
                 in_condition = word in _CONDITIONS or (in_condition and word == "{")
@@ -146,4 +172,4 @@ def _commands(line: str) -> list[_Command]:
         elif commands and commands[-1].then == ")" and operator:
             commands[-1] = replace(commands[-1], then=operator)
         if at == len(line):
-            return commands
+            return [] if _UNSUPPORTED.search(bare) else commands

@@ -32,7 +32,7 @@ class Gap(NamedTuple):
 
     `braces` has the key of each object that opens, and None for each that closes. `splits` has fields such as
     `phase=val`. `in_list` is `, ` between two items, or else any comma or closing bracket that starts the gap.
-    `unit` is that of the value before, and `link` the text by which that value goes on, if it may be a duration.
+    `unit` is that of the value before, and `link` the text by which that value goes on, as a duration or a fraction.
     """
 
     label: Label | None
@@ -58,7 +58,7 @@ def gap_of(text: str, label: Label | None) -> Gap:
         _braces(text) if not last and ("{" in text or "}" in text) else (),
         tuple(_SPLIT_FIELD.findall(text)) if _MAY_STATE.search(lower) else (),
         bool(_NOT_A_VALUE.match(start) or IN_A_FILE_NAME.match(start)),
-        bool(link or _ENDS_A_PAIR.match(start.lstrip().removeprefix(unit) if unit else start)),
+        bool((link and "/" not in link) or _ENDS_A_PAIR.match(start.lstrip().removeprefix(unit) if unit else start)),
         ", " if text in (",", ", ") else text[:1] if text.startswith((",", "]")) else "",
         unit,
         link,

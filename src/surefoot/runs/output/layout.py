@@ -36,7 +36,7 @@ class Layout(NamedTuple):
 class Field(NamedTuple):
     """`name` has the keys of any objects around `label`. `heading` is the split that the line names elsewhere.
 
-    A duration `in_parts` goes on past its slot. A value is `cut_off` if its line ends before its object does.
+    An amount `in_parts` goes on past its slot. A value is `cut_off` if its line ends before its object does.
     """
 
     name: str
@@ -95,7 +95,7 @@ def fields_of(layout: Layout, wanted: tuple[str, ...] = ()) -> list[Field]:
                 parents.append(key)
         if not label or not (label.explicit or _stands_alone(label.name, after, counted, wanted)):
             continue
-        in_parts = bool(after.link) and (after.link[0] != ":" or _may_be_a_clock(label, gaps[slot + 2], wanted))
+        in_parts = bool(after.link) and _goes_on(label, gaps[slot + 1 : slot + 3], wanted)
         if (after.spoils_value and not in_parts) or (after.starts_bar and quantity(label.name).better):
             continue
         it = quantity(label.name)
@@ -109,9 +109,17 @@ def fields_of(layout: Layout, wanted: tuple[str, ...] = ()) -> list[Field]:
     return found
 
 
-def _may_be_a_clock(label: Label, third: Gap, wanted: tuple[str, ...]) -> bool:
-    """`1:05` is a duration under a name that says so, and `0:01:05` under a wanted name too."""
-    return is_timing(label.name) or (third.link.startswith(":") and plain(label.name) in map(plain, wanted))
+def _goes_on(label: Label, after: tuple[Gap, ...], wanted: tuple[str, ...]) -> bool:
+    """`9/10` is a fraction for the metric and for accuracies, but not for `epoch` or `memory`.
+
+    `1:05` is a duration under a name that says so, and `0:01:05` under a wanted name too.
+    """
+    if "/" in (link := after[0].link):
+        it, is_metric = quantity(label.name), any(plain(label.name).endswith(plain(name)) for name in wanted[:1])
+        return not it.counts and (it.better == "max" or is_metric)
+    if link[0] != ":":
+        return True
+    return is_timing(label.name) or (after[1].link.startswith(":") and plain(label.name) in map(plain, wanted))
 
 
 def _elements(first: Field, gaps: tuple[Gap, ...]) -> list[Field]:

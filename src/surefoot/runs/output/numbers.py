@@ -49,7 +49,7 @@ def split_at_values(text: str, metric: str = "") -> list[str]:
         text = _SPACED_NONE.sub(f" {MISSING}", text)
     lower = text.lower()
     if (words := _word_for_a_value(metric)) and plain(metric).rpartition(" ")[2] in lower:
-        text = words.sub(lambda word: word[0] if quantity(word[1] or "").better else f"{word[0][0]} {MISSING}", text)
+        text = words.sub(_marked_unless_a_measure, text)
     if metric and metric in text:
         text = _name_alone(metric).sub(_marked_after_a_field, text)
     finite = _NUMBER_OR_MISSING if MISSING in text else NUMBER
@@ -61,6 +61,12 @@ def _marked(match: re.Match[str]) -> str:
     return {"range": NAME_COLON, "identifier": f"{sign}?"}.get(match.lastgroup or "", f"{sign} {MISSING}")
 
 
+def _marked_unless_a_measure(word: re.Match[str]) -> str:
+    """`loss: mse` is a setting."""
+    said = word[1] or ""
+    return word[0] if quantity(said).better and plain(said) not in ("error", "err") else f"{word[0][0]} {MISSING}"
+
+
 @lru_cache(maxsize=8)
 def _word_for_a_value(metric: str) -> re.Pattern[str] | None:
     """Any lone word in the metric's place, such as `failed`, or a gap there before the next field."""
@@ -69,7 +75,7 @@ def _word_for_a_value(metric: str) -> re.Pattern[str] | None:
     after_name = rf"""(?![ \t]*+[-+.]?\d)(?:(?<=(?i:{last}).)|(?<=(?i:{last})["' ].))"""
     word = rf"""[ \t]*+(?!["']?{NOT_FINITE})((?:not? )?[^\s\d,;|(){{}}\[\]:={MISSING}]*+)(?:\[\]|\(None\))?"""
     next_field = r"(?<=\S)(?<![:=])[ \t]+(?:\(|- |[\w/]++[:=])"
-    empty = r"(?:(?<==)|(?=  [^ ]))(?=[ \t]+[\w/]++[:=])"
+    empty = r"(?=[ \t]+[\w/]++(?: [A-Za-z]++)?[:=])"
     return re.compile(rf"[:=]{after_name}(?:{word}(?=[ \t]*+(?:[,;|}}\n]|\Z)|{next_field})|{empty})")
 
 

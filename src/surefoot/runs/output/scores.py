@@ -1,6 +1,7 @@
 """Choosing the score among all the places in an output that give the metric a value."""
 
 import math
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import count
@@ -9,12 +10,14 @@ from surefoot.core.run import Direction
 from surefoot.core.score_form import LineKind, ScoreForm
 from surefoot.core.text import one_line
 from surefoot.evidence.quantities import plain
-from surefoot.runs.output.numbers import MISSING, resolution_of, value_of
+from surefoot.runs.output.numbers import MISSING, NO_VALUE, resolution_of, value_of
 from surefoot.runs.output.units import factor, scaled
-from surefoot.runs.output.wording import Rank, Wording, is_aside, own_words
+from surefoot.runs.output.wording import Rank, Wording, is_aside, own_words, recalls
 
 _MOST_SOURCES = 64
 _MEANS = frozenset(("mean", "average", "avg", "overall", "cv", "oof"))  # no one of its parts is picked as the best
+_SAYS_NONE = re.compile(rf"""["']?[:= ]++["']?(?:{NO_VALUE})""")
+_HEADS_FIELDS = re.compile(r": [\w/]++=")
 
 # Finding a value's line again is slow, so it is put off until the score is chosen.
 Line = Callable[[], str]
@@ -147,15 +150,17 @@ class Scores:
     def _is_reworded(self, source: _Source, kind: LineKind) -> bool:
         """Whether a trial's line is the baseline's with a field more or less, or with another model's name on it."""
         new = source.kind
-        if new.name != kind.name or any(_distance(new, it) <= _distance(new, kind) for it in self._like.others):
+        if new.name != kind.name or (new.split != kind.split and (new.split == "train" or (new.split and kind.split))):
             return False
-        if new.split != kind.split and (new.split == "train" or (new.split and kind.split)):
+        closing = "final" in kind.words and "final" in new.words and source.wording.rank == Rank.REPORT
+        rivals = [it for it in self._like.others if not closing or "final" in it.words]
+        if any(_distance(new, it) <= _distance(new, kind) for it in rivals):
             return False
-        if not (added := own_words(new) - own_words(kind)):
+        if own_words(new) <= own_words(kind):
             return source.wording.rank < Rank.ASIDE or is_aside(kind)
-        renamed = len(added) <= len(own_words(kind) - own_words(new))
+        renamed = bool(own_words(kind) - own_words(new))
         counted = bool(new.counters and kind.counters) and source.wording.rank == Rank.REPORT
-        return source.wording.rank < Rank.ASIDE and (renamed or counted)
+        return source.wording.rank < Rank.ASIDE and (renamed or counted or closing)
 
     def _new_fields(self, source: _Source) -> int:
         return min((len(set(source.wording.fields) ^ set(known)) for known in self._like.fields), default=0)
@@ -186,9 +191,9 @@ class Scores:
 
     def _ending(self, latest: _Source) -> _Source:
         """An earlier value never stands in for a later report that has none, whatever its line."""
-        reports = (s for s in self._sources.values() if s.wording.rank == Rank.REPORT or s.kind == latest.kind)
-        later = [s for s in reports if s.order > latest.order and s.kind.name == latest.kind.name]
+        later = [s for s in self._sources.values() if s.order > latest.order and s.kind.name == latest.kind.name]
         later = [s for s in later if s.kind.split in ("", latest.kind.split) and not math.isfinite(value_of(s.last))]
+        later = [s for s in later if s.kind == latest.kind or _denies_a_value(s)]
         return later[-1] if later else latest
 
     def _form(self, source: _Source, chosen: list[_Source]) -> ScoreForm:
@@ -227,6 +232,17 @@ class Scores:
         parallel = other.kind.counters == source.kind.counters and own_words(other.kind) != own_words(source.kind)
         closing = "final" in source.kind.words or (other.kind.counters and not source.kind.counters)
         return not closing and other.wording.rank <= source.wording.rank and (not source.kind.counters or parallel)
+
+
+def _denies_a_value(source: _Source) -> bool:
+    """As `Skipped, val_loss: None` does. `Per-class val_loss:` and `Loss: ce=0.3 kl=0.1` are headings."""
+    reports = source.wording.rank == Rank.REPORT
+    if not reports and (source.wording.rank == Rank.SETTING or recalls(source.kind)):
+        return False
+    if source.last != MISSING:
+        return True
+    after = source.line().lower().split(source.kind.name.rpartition(" ")[2] or " ")[1:]
+    return not any(map(_HEADS_FIELDS.match, after)) if reports else any(map(_SAYS_NONE.match, after))
 
 
 def _least(sources: Iterable[_Source], key: Callable[[_Source], float]) -> list[_Source]:

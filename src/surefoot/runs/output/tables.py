@@ -23,7 +23,10 @@ def table_cells(text: str) -> Iterator[Cell]:
     columns: set[str] = set()
     rows, listed = Rows(), set[str]()
     started, lists_names = False, True
-    for row in _rows(text):
+    above: list[str] = []
+    row: list[str] = []
+    for following in _rows(text):
+        above, row = row, following
         numbers = [at for at, cell in enumerate(row) if _is_number(cell)]
         if lists_names and row and row[0] and not any(row[2:]) and (numbers == [1] or row[0] in listed):
             listed.add(row[0])
@@ -37,6 +40,8 @@ def table_cells(text: str) -> Iterator[Cell]:
         elif numbers or (len(row) == len(header) and any(map(str.isalpha, "".join(row)))):
             started = True
             yield from rows.cells(_record(header, row))
+    if started and not text.endswith("\n") and 0 < len(row) < len(above) == len(header) and _is_number(row[0]):
+        raise ValueError("its last line is cut off")
 
 
 def _is_number(cell: str) -> bool:

@@ -1,5 +1,6 @@
 """The unit that follows a number, and the same amount in another unit."""
 
+import math
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -46,7 +47,8 @@ _UNIT = re.compile(
 _TIME_UNIT = rf" ?({'|'.join(_SECONDS)})(?![^\W\d])(?:,? (?:and )?|:)?"
 _PART = re.compile(rf"(\d+(?:\.\d+)?){_TIME_UNIT}")
 _CLOCK = re.compile(r"(?:(\d+) days?, )?(?:(\d+):)?(\d+):([0-5]\d(?:\.\d+)?)(?![:\d])")
-_GOES_ON = re.compile(rf"{_TIME_UNIT}[\d{SLOT}]|:{SLOT}")
+_GOES_ON = re.compile(rf"{_TIME_UNIT}[\d{SLOT}]|:{SLOT}| ?/ ?{SLOT}")
+_FRACTION = re.compile(rf"{NUMBER.pattern} ?/ ?(\d++(?:,\d{{3}})*+)(?![\w/]|\.\d)")
 _LEADING = re.compile(rf"{NUMBER.pattern}(?![,._:]?\d)|{NOT_FINITE}")
 _WITH_A_UNIT = re.compile(
     rf"(?![\da-f]{{7}})(?:[-+]?[\d.]++(?: ?(?:%|x|(?:{_KNOWN})(?:/[a-z]+)?),? ?(?:and )?|:|(?= ?[±+(*]|$))){{1,5}}"
@@ -61,7 +63,7 @@ def unit_after(text: str) -> str:
 
 
 def goes_on(text: str) -> str:
-    """The start of `text`, if it may lead from one part of a duration to the next, as in `1m 5s` or `1:05`."""
+    """The start of `text`, if it may lead from one part of an amount to the next, as in `1m 5s`, `1:05` or `9/10`."""
     return link[0] if (link := _GOES_ON.match(text)) else ""
 
 
@@ -70,8 +72,8 @@ def is_timing(name: str) -> bool:
 
 
 def is_amount(text: str) -> bool:
-    """Whether the whole of `text` is a number with a known unit, or with its spread."""
-    return len(text) < 60 and _WITH_A_UNIT.fullmatch(text) is not None
+    """Whether the whole of `text` is a number with a known unit, a number with its spread, or a fraction."""
+    return len(text) < 60 and bool(_WITH_A_UNIT.fullmatch(text) or _FRACTION.fullmatch(text))
 
 
 def amount(text: str, *, clock: bool) -> tuple[str, str] | None:
@@ -79,6 +81,8 @@ def amount(text: str, *, clock: bool) -> tuple[str, str] | None:
 
     Only with `clock` is `1:05` a duration.
     """
+    if (fraction := _FRACTION.match(text)) and not unit_after(text[fraction.end() :]):
+        return f"{value_of(fraction[1]) / (value_of(fraction[2]) or math.nan):.12f}", ""
     if shown := _CLOCK.match(text):
         return (_total(zip(shown.groups("0"), (86400, 3600, 60, 1), strict=True)), "s") if clock else None
     parts: list[tuple[str, float]] = []

@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 from surefoot.core.score_form import LineKind
 from surefoot.evidence.quantities import plain, quantity, split_named
+from surefoot.runs.output.gaps import Gap
 from surefoot.runs.output.layout import Field, Layout, texts_of
+from surefoot.runs.output.numbers import SLOT
 
 
 class Rank(IntEnum):
@@ -41,12 +43,14 @@ _RESULT = _set_of(
     " scores overall total mean average avg cv oof fold last"
 )
 _SETTING = _set_of("patience threshold tolerance tol delta weight coefficient")
-_ASIDE = _SETTING | _set_of(
+_WARNING = _set_of("warning warn userwarning runtimewarning")
+_RECALLING = _set_of(
     "best lowest highest min max minimum maximum worst previous prev old initial before baseline reference teacher"
     " target goal expected std stdev stddev deviation variance saved saving restored restoring resumed resuming loaded"
     " loading checkpoint ckpt config configuration args arguments namespace hparams hyperparameters settings options"
-    " python command cmd warning warn userwarning runtimewarning"
+    " python command cmd"
 )
+_ASIDE = _SETTING | _WARNING | _RECALLING
 _PREPOSITIONS = _set_of("for of in on to from than")
 _FILLERS = _set_of(
     "info debug root main rank the with and at is am pm utc it set jan feb mar apr may jun jul aug sep oct nov dec"
@@ -61,6 +65,7 @@ _TEXT_FIELD = re.compile(
     r"""(?:[:=] ?(?:"[^"]*+"(?!:)|'[^']*+'(?!:))|=[^\s,;|()]++|: ++[\w/.?-]++(?=[,;}\t]| [-| ]))"""
 )
 _LATER_TEXT_FIELD = re.compile(r"([\w/.-]++): [\w/.-]++(?= [\w/])|\([^()]*+\)")
+_OPEN_KEY = re.compile(r"\b\w++=$")  # the name after it has taken its value, as in `model=gbm depth=3`
 _PATH = re.compile(r"(?<!\S)(?=\S*?(?:/|\.[a-z]))\S++")
 _TAG = re.compile(
     r"\[[^\[\]]*+\]|^[^\]\[]*+\]|\[[^\[\]]*+$|^.*\b(?:INFO|DEBUG)\b(?::[\w.]++:|[ |-]+[\w.:]++ +[-|])?", re.S
@@ -81,7 +86,7 @@ def wordings(shape: str, layout: Layout, fields: list[Field]) -> Iterator[Wordin
     tags: list[str] = []
     leads: dict[int, tuple[list[str], list[str], list[str]]] = {}
     for slot, (text, gap) in enumerate(zip(texts, layout.gaps, strict=True)):
-        field, text = by_slot.get(slot), text[-300:].removeprefix(gap.unit)
+        field, text = by_slot.get(slot), _without_unit(text[-300:], gap)
         name = gap.label.name if gap.label else ""
         text = _without_name(text, name)
         text, said, tagged, keys = _taken_apart(text, first=not leads)
@@ -139,6 +144,10 @@ def is_aside(kind: LineKind) -> bool:
     return not _ASIDE.isdisjoint(kind.words)
 
 
+def recalls(kind: LineKind) -> bool:
+    return not _RECALLING.isdisjoint(kind.words)
+
+
 def _rank(words: list[str], tags: list[str], qualifiers: list[str], counted: bool) -> Rank:
     """`qualifiers` are the last of `words`, where they touch the name."""
     last = qualifiers[-1] if qualifiers else ""
@@ -169,7 +178,15 @@ def _names_next(field: Field, by_slot: dict[int, Field]) -> bool:
 
 def _without_name(text: str, name: str) -> str:
     at = text.rfind(name.split()[0].partition(":")[0]) if name else -1
-    return text[:at] if at >= 0 else text
+    return _OPEN_KEY.sub("", text[:at]) if at >= 0 else text
+
+
+def _without_unit(text: str, gap: Gap) -> str:
+    """The `min` of `(2 min)` is no word of the line. That of `epoch 2 min loss` is."""
+    if gap.link == text + SLOT:
+        return ""
+    rest = text.removeprefix(f" {gap.unit}") if gap.unit else text
+    return text.removeprefix(gap.unit) if rest == text or rest.lstrip()[:1].isalpha() else rest
 
 
 def _words(text: str) -> list[str]:
