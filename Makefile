@@ -42,11 +42,11 @@ test-lowest: .venv/.installed
 	$(LOWEST) --resolution lowest-direct --requirement pyproject.toml
 	$(LOWEST) --editable . hypothesis pytest pytest-timeout pytest-xdist
 	.venv-lowest/bin/pytest -n auto tests/test_compatibility.py tests/cli/test_flags.py tests/agents/tuner \
-		tests/engine/test_configuration.py tests/runs/test_supervision.py tests/source/test_settings.py \
+		tests/study/test_configuration.py tests/runs/test_supervision.py tests/source/test_settings.py \
 		tests/store/test_study_folders.py tests/report/test_page_of_a_study.py tests/report/test_progress.py \
 		tests/streams/test_cards.py
 	$(LOWEST) --resolution lowest-direct --requirement pyproject.toml --all-extras
-	.venv-lowest/bin/pytest -n auto tests/agents/test_model_services.py tests/memory/test_precedents.py \
+	.venv-lowest/bin/pytest -n auto tests/agents/test_model_services.py tests/methods/test_precedents.py \
 		tests/report/test_mlflow_export.py tests/report/test_own_agent.py
 	VENV=.venv-lowest tests/cluster/run -k test_a_run_gives_its_score
 

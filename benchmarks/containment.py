@@ -11,9 +11,9 @@ from unittest.mock import patch
 
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.launch import Launch
-from surefoot.runs.bubblewrap import bubblewrap_problem
-from surefoot.runs.landlock import landlock_problem
-from surefoot.runs.sandbox import Sandbox
+from surefoot.runs.containment.bubblewrap import bubblewrap_problem
+from surefoot.runs.containment.landlock import landlock_problem
+from surefoot.runs.containment.sandbox import Sandbox
 
 ROUNDS = 100
 

@@ -5,18 +5,18 @@ from pathlib import Path
 from surefoot.core.code import Snapshot
 from surefoot.core.event import RunRecorded, TrialAdded
 from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Job
+from surefoot.core.method import Question
 from surefoot.core.run import Run
 from surefoot.core.study_event import SittingBegan, StudyStarted
 from surefoot.core.trial import Idea, Trial
-from surefoot.engine.board import Board, Result
-from surefoot.engine.briefing import Briefing
-from surefoot.engine.configuration import configure, merged, validate
-from surefoot.engine.context import Context
-from surefoot.engine.method import Question
-from surefoot.engine.methods import make_methods
-from surefoot.engine.plan import Planner
+from surefoot.methods.choose import make_methods
+from surefoot.schedule.planner import Planner
 from surefoot.store.journal import Journal
 from surefoot.store.layout import Layout
+from surefoot.study.board import Board, Result
+from surefoot.study.configuration import configure, merged, validate
+from surefoot.work.briefing import Briefing
+from surefoot.work.context import Context
 
 _CONFIG = {
     "task": {"run": "train", "metric": "loss", "direction": "min", "edit": ["train.py"]},

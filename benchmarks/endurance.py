@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-import surefoot.engine.sitting  # noqa: F401 (loaded once here, so that each forked coordinator starts at once)
+import surefoot.study.sitting  # noqa: F401 (loaded once here, so that each forked coordinator starts at once)
 from surefoot import Study
 
 CONFIG = """

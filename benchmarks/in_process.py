@@ -13,18 +13,18 @@ from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Job
 from surefoot.core.run import Run
 from surefoot.core.study_event import SittingBegan, StudyStarted
 from surefoot.core.trial import Idea, Trial
-from surefoot.engine import bookends
-from surefoot.engine.board import Board, Result
-from surefoot.engine.briefing import Briefing
-from surefoot.engine.configuration import configure, merged, validate
-from surefoot.engine.context import Context
-from surefoot.engine.editing import TrialMaker
-from surefoot.engine.methods import make_methods
-from surefoot.engine.plan import Planner
-from surefoot.runs.output import diagnose
+from surefoot.methods.choose import make_methods
+from surefoot.metrics.output import diagnose
+from surefoot.schedule.planner import Planner
 from surefoot.store.journal import Journal
 from surefoot.store.layout import Layout
 from surefoot.store.merge import merge
+from surefoot.study import closing as bookends
+from surefoot.study.board import Board, Result
+from surefoot.study.configuration import configure, merged, validate
+from surefoot.work.briefing import Briefing
+from surefoot.work.context import Context
+from surefoot.work.editing import TrialMaker
 
 FILE = "train.py"
 _CONFIG = {

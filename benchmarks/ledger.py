@@ -22,8 +22,8 @@ from statistics import fmean, stdev
 from in_process import FILE, InProcess
 from stale_agent import StaleAgent
 
-from surefoot.engine.methods.ledger import FailureLedger
-from surefoot.memory.failures import rates, signature_of
+from surefoot.core.failures import rates, signature_of
+from surefoot.methods.ledger.method import FailureLedger
 
 ARMS = {
     "no ledger": {"record": False, "inject": False, "prune": False},

@@ -30,16 +30,16 @@ from surefoot.core.event import RunRecorded, TrialAdded
 from surefoot.core.gate import Combine, Measure
 from surefoot.core.job import Edit
 from surefoot.core.run import Run
-from surefoot.core.strategy import StrategyEnded, StrategySet
 from surefoot.core.study_event import StudyStarted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Idea, Trial
-from surefoot.engine.context import Context
-from surefoot.engine.methods import strategy
-from surefoot.engine.plan import Planner
-from surefoot.runs.output import OutputReader
+from surefoot.methods.strategy import method as strategy
+from surefoot.methods.strategy.events import StrategyEnded, StrategySet
+from surefoot.metrics.output import OutputReader
+from surefoot.schedule.planner import Planner
 from surefoot.source.settings import changed_settings
 from surefoot.store.layout import unused_layout
+from surefoot.work.context import Context
 
 SHARED = {"BATCH_SIZE": 32, "LEARNING_RATE": 0.003, "WEIGHT_DECAY": 0.01, "INIT_SCALE": 0.1}
 STARTS = {

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from surefoot.core.config.task import Task
-from surefoot.runs.output import OutputReader
+from surefoot.metrics.output import OutputReader
 
 TASK = Task(run="train", metric="val_loss", direction="min", edit=("train.py",))
 CHUNK = 1 << 16

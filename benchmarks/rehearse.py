@@ -16,9 +16,9 @@ from statistics import fmean, quantiles, stdev
 from desk import Desk
 from simulation import world
 
-from surefoot.briefs.proposer import Suggestion
 from surefoot.core.job import Job
 from surefoot.core.trial import Idea
+from surefoot.methods.rehearse.proposer import Suggestion
 
 RUNS = 100
 COVERAGE = 0.8

@@ -9,12 +9,12 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
-from surefoot.core.config.rehearse import RehearseSettings
 from surefoot.core.event import TrialAdded
 from surefoot.core.history import History
 from surefoot.core.trial import Idea, Judgement, Trial, Verdict
-from surefoot.memory.precedents import precedents
-from surefoot.memory.retrieval import Retriever
+from surefoot.methods.rehearse.precedents import precedents
+from surefoot.methods.rehearse.retrieval import Retriever
+from surefoot.methods.rehearse.settings import RehearseSettings
 
 TRIALS, IDEAS = 10_000, 40
 _SETTINGS = ["learning rate", "weight decay", "warmup steps", "batch size", "depth", "dropout", "head count", "beta2"]

@@ -28,7 +28,7 @@ import optuna
 from search_task import FILE, Example, prepare
 
 from surefoot import Study
-from surefoot.evidence.paired import Gain, paired_gain, reward
+from surefoot.streams.paired import Gain, paired_gain, reward
 
 TASKS = ("fashion-mnist", "tabular", "bytelm", "automl", "symbolic")
 PEERS = {"random": optuna.samplers.RandomSampler, "TPE": optuna.samplers.TPESampler}

@@ -12,7 +12,7 @@ from surefoot.core.gate import Combine, Measure, Outlook
 from surefoot.core.history import History
 from surefoot.core.run import Run
 from surefoot.core.trial import Idea, Trial
-from surefoot.evidence.gates import make_gate
+from surefoot.gate.choose import make_gate
 
 sys.path.append(str(Path(__file__).parent / "arena"))
 import world

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from surefoot.core.config.task import Task
 from surefoot.store.code import CodeStore
-from surefoot.store.snapshot import take_snapshot
+from surefoot.store.project.snapshot import take_snapshot
 
 TASK = Task(run="python train.py", metric="loss", direction="min", edit=("train.py",))
 SCRIPT = Path(tempfile.__file__).read_text()  # some 30 kB of real Python

@@ -5,7 +5,7 @@ import re
 from in_process import InProcess
 
 from surefoot.core.run import Failure
-from surefoot.memory.ledger import Ledger
+from surefoot.methods.ledger.ledger import Ledger
 
 TIMEOUT = {"status": "timeout", "failure": Failure("timeout", "code", "The run timed out after 60 s.", "epoch 1")}
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from surefoot.runs.bubblewrap import bubblewrap_problem
-from surefoot.runs.landlock import landlock_problem
+from surefoot.runs.containment.bubblewrap import bubblewrap_problem
+from surefoot.runs.containment.landlock import landlock_problem
 
 needs_bubblewrap = pytest.mark.skipif(bubblewrap_problem() is not None, reason=str(bubblewrap_problem()))
 needs_landlock = pytest.mark.skipif(landlock_problem() is not None, reason=str(landlock_problem()))

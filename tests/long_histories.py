@@ -7,16 +7,26 @@ from random import Random
 from surefoot.core.code import Snapshot
 from surefoot.core.event import Judged, Kept, RunRecorded, TrialAdded
 from surefoot.core.job import Edit, Job, Move, Predict, Propose
-from surefoot.core.round import JudgeNoted, Predicted, Proposed, Ranked
-from surefoot.core.rule import Ban, Environment, FindingWeighed, Found, Rule, RuleChanged, RuleOpened, Source, Terms
 from surefoot.core.run import Curve, Failure, Run
-from surefoot.core.strategy import CATEGORIES, Categorized, Step, StrategyEnded, StrategySet
 from surefoot.core.study_event import JobClosed, JobLeased, Noted, StudyStarted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import MAIN_ISLAND, Idea, Judgement, Trial, Verdict
-from surefoot.engine.configuration import configure, merged, validate
-from surefoot.engine.context import Context
+from surefoot.methods.ledger.events import (
+    Ban,
+    Environment,
+    FindingWeighed,
+    Found,
+    Rule,
+    RuleChanged,
+    RuleOpened,
+    Source,
+    Terms,
+)
+from surefoot.methods.rehearse.events import JudgeNoted, Predicted, Proposed, Ranked
+from surefoot.methods.strategy.events import CATEGORIES, Categorized, Step, StrategyEnded, StrategySet
 from surefoot.store.layout import unused_layout
+from surefoot.study.configuration import configure, merged, validate
+from surefoot.work.context import Context
 
 _TASK = {"run": "python train.py", "metric": "loss", "direction": "min", "edit": ["train.py"]}
 _CURVES = (Curve("val_loss", tuple(0.3 + 0.4**n for n in range(20)), 20),)

@@ -1,7 +1,7 @@
 """Short ways to read an output in a test."""
 
 from surefoot.core.config.task import Task
-from surefoot.runs.output import OutputReader, Reading
+from surefoot.metrics.output import OutputReader, Reading
 
 
 def task_for(metric: str = "val_loss", **settings) -> Task:

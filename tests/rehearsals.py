@@ -4,9 +4,9 @@ import re
 
 from desk import Desk
 
-from surefoot.briefs.proposer import Suggestion
 from surefoot.core.study_event import SittingBegan
-from surefoot.engine.board import Result
+from surefoot.methods.rehearse.proposer import Suggestion
+from surefoot.study.board import Result
 
 IDEAS = ("add dropout", "widen the layers", "shorten warmup", "halve the batch", "clip gradients")
 

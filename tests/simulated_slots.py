@@ -13,10 +13,10 @@ from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS
 from surefoot.core.run import Run
 from surefoot.core.study_event import AgentCalled, SittingBegan, StudyStarted, Ticked
 from surefoot.core.trial import Idea, Trial
-from surefoot.engine.board import Board, Result
-from surefoot.engine.configuration import validate
-from surefoot.engine.plan import Planner
+from surefoot.schedule.planner import Planner
 from surefoot.store.journal import Journal
+from surefoot.study.board import Board, Result
+from surefoot.study.configuration import validate
 
 TASK = {"run": "train", "metric": "gain", "direction": "max", "edit": ["train.py"]}
 

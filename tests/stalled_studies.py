@@ -11,9 +11,9 @@ from surefoot.core.run import Curve, Progress, Run
 from surefoot.core.study_event import StudyStarted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Idea, Judgement, Trial, Verdict
-from surefoot.engine.context import Context
-from surefoot.engine.methods import strategy
+from surefoot.methods.strategy import method as strategy
 from surefoot.store.layout import unused_layout
+from surefoot.work.context import Context
 
 
 def climbing(epochs):

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from surefoot.cli.main import COMMANDS, main
 from surefoot.core.config import Config
-from surefoot.engine.configuration import configure, merged
+from surefoot.study.configuration import configure, merged
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}

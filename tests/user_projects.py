@@ -7,7 +7,7 @@ from pathlib import Path
 
 from surefoot.core.config.task import Task
 from surefoot.store.code import CodeStore
-from surefoot.store.snapshot import take_snapshot
+from surefoot.store.project.snapshot import take_snapshot
 
 FILES = {"train.py": "LR = 1\nDEPTH = 2\nWIDTH = 3\n", "evaluate.py": "print('loss: 1')\n"}
 

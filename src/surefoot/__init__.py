@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from surefoot.core.errors import SurefootError
     from surefoot.core.trial import Idea, Verdict
-    from surefoot.engine.outside import Assignment
-    from surefoot.engine.study import Study
-    from surefoot.engine.summary import Status
+    from surefoot.study.outside import Assignment
+    from surefoot.study.study import Study
+    from surefoot.study.summary import Status
 
 __all__ = ["Assignment", "Idea", "Status", "Study", "SurefootError", "Verdict"]
 
 # Each name loads when it is first used, so that the command line starts quickly.
 _HOMES = {
-    "Assignment": "engine.outside",
+    "Assignment": "study.outside",
     "Idea": "core.trial",
-    "Status": "engine.summary",
-    "Study": "engine.study",
+    "Status": "study.summary",
+    "Study": "study.study",
     "SurefootError": "core.errors",
     "Verdict": "core.trial",
 }

@@ -14,7 +14,7 @@ from surefoot.core.run import Run
 from surefoot.core.study_event import Noted, StudyStarted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Idea, Trial
-from surefoot.engine.configuration import load_config
+from surefoot.study.configuration import load_config
 
 PROGRAM = """
 # Wind speed

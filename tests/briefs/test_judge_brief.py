@@ -5,16 +5,16 @@ from pydantic import ValidationError
 from rehearsals import Rehearsal, prefers, shown
 
 from surefoot.agents.replies import Shape
-from surefoot.briefs.judge import Recollection
-from surefoot.core.config.rehearse import RehearseSettings
 from surefoot.core.event import Recalled, RunRecorded
 from surefoot.core.job import Job, Predict
-from surefoot.core.round import Proposed
+from surefoot.core.method import Advice, Method
 from surefoot.core.run import Run
 from surefoot.core.study_event import Noted
 from surefoot.core.trial import Attempt, Idea
-from surefoot.engine.method import Advice, Method
-from surefoot.memory.precedents import Precedent
+from surefoot.methods.rehearse.events import Proposed
+from surefoot.methods.rehearse.judge import Recollection
+from surefoot.methods.rehearse.precedents import Precedent
+from surefoot.methods.rehearse.settings import RehearseSettings
 
 PAIR = ("dropout of 0.2", "rotary positions")
 WORKED, FAILED, UNRELATED = "dropout of 0.1: worked", "dropout of 0.5: did not work", "halve the batch: did not work"

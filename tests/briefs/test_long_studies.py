@@ -8,13 +8,14 @@ from long_histories import LongHistory, context
 
 from surefoot.core.event import Judged, Kept, RunRecorded
 from surefoot.core.job import Edit, Job, Move, Predict, Propose, Reflect
-from surefoot.core.round import NOTES_TOPIC
 from surefoot.core.run import Run
 from surefoot.core.trial import Idea, Judgement, Verdict
-from surefoot.engine.briefing import Briefing
-from surefoot.engine.methods import make_methods, rehearse
-from surefoot.memory.precedents import precedents
+from surefoot.methods.choose import make_methods
+from surefoot.methods.rehearse import method as rehearse
+from surefoot.methods.rehearse.events import NOTES_TOPIC
+from surefoot.methods.rehearse.precedents import precedents
 from surefoot.search.choose import make_search
+from surefoot.work.briefing import Briefing
 
 MODEL = {"use": "openai:any"}
 IDEAS = Idea("try variant one"), Idea("try variant two")

@@ -19,8 +19,8 @@ from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.errors import SurefootError
 from surefoot.core.executor import Refusal
 from surefoot.runs.cluster.site import Site
+from surefoot.runs.containment.sandbox import Sandbox
 from surefoot.runs.local import LocalExecutor
-from surefoot.runs.sandbox import Sandbox
 from surefoot.runs.slots import Slot, cpu_name
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("cluster")]
@@ -151,8 +151,8 @@ def test_a_worker_that_falls_silent_is_ended_and_replaced(bench, cluster, pool, 
     job = pool.submit(bench.executor(run).execute, order, cancel)
     wait_until(lambda: running(sleep))
     with monkeypatch.context() as impatient:
-        impatient.setattr("surefoot.runs.cluster.visit._SILENCE", 3)
-        impatient.setattr("surefoot.runs.cluster.visit._FAREWELL", 0.1)
+        impatient.setattr("surefoot.runs.cluster.attempt._SILENCE", 3)
+        impatient.setattr("surefoot.runs.cluster.attempt._FAREWELL", 0.1)
         time.sleep(1)  # for the call under way to end
         kill_worker(sleep, signal.SIGSTOP)
         wait_until(order.log.with_suffix(".lost1.log").exists, 200)

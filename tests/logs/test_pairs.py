@@ -8,9 +8,9 @@ from experiment_logs import results
 from surefoot.core.event import Judged, Kept, TrialAdded
 from surefoot.core.history import History
 from surefoot.core.trial import Idea, Judgement, Trial, Verdict
-from surefoot.evidence.shares import grouped_share, share
 from surefoot.logs import read_log
 from surefoot.logs.pairs import log_series, matches, study_series
+from surefoot.report.shares import grouped_share, share
 
 
 def described(series):

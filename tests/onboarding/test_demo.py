@@ -5,8 +5,8 @@ from click.testing import CliRunner
 
 from surefoot import Study
 from surefoot.cli.main import main
-from surefoot.engine.configuration import load_config
 from surefoot.onboarding.examples import find_example
+from surefoot.study.configuration import load_config
 
 
 def demo(*args):

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from scripted_programs import install, private_path
 
 from surefoot.cli.main import main
-from surefoot.runs.landlock import landlock_problem
+from surefoot.runs.containment.landlock import landlock_problem
 
 TASK = '[task]\nrun = "sh go.sh"\nmetric = "loss"\ndirection = "min"\nedit = ["train.py"]\n'
 

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from surefoot.core.errors import SurefootError
-from surefoot.engine.configuration import load_config
 from surefoot.onboarding import datasets
 from surefoot.onboarding.datasets import DataFile, obtain
 from surefoot.onboarding.examples import set_up_example
+from surefoot.study.configuration import load_config
 
 HEADER = "date,HUFL,HULL,MUFL,MULL,LUFL,LULL,OT\n"
 

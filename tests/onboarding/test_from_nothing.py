@@ -12,8 +12,8 @@ from click.testing import CliRunner
 
 from surefoot import Study
 from surefoot.cli.main import main
-from surefoot.engine.configuration import load_config
-from surefoot.runs.sandbox import containment_problem
+from surefoot.runs.containment.sandbox import containment_problem
+from surefoot.study.configuration import load_config
 
 ROWS = "rows = list(csv.DictReader(task.PREDICT.open()))"
 BY_COLOUR = "task.submit([int(row['colour'] == 'red') for row in rows])"

@@ -9,9 +9,9 @@ from click.testing import CliRunner
 from surefoot import Study
 from surefoot.cli.main import main
 from surefoot.core.event import Recalled
-from surefoot.engine.configuration import load_config
 from surefoot.onboarding import guesses
 from surefoot.onboarding.project import propose
+from surefoot.study.configuration import load_config
 
 SCRIPT = """\
 import random

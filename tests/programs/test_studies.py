@@ -15,7 +15,7 @@ from real_programs import KEY, rewriting
 
 from surefoot import Study
 from surefoot.core.study_event import AgentCalled
-from surefoot.runs.bubblewrap import bubblewrap_problem
+from surefoot.runs.containment.bubblewrap import bubblewrap_problem
 
 pytestmark = [pytest.mark.programs, pytest.mark.timeout(900)]
 

@@ -13,10 +13,10 @@ from mcp import Client, StdioServerParameters, stdio_client
 from toy import TRAIN, Toy, wait_for
 
 from surefoot import Study, SurefootError
-from surefoot.engine.study import MAX_ANSWER
 from surefoot.report.mcp_server import MAX_MESSAGE
 from surefoot.report.outside import next_job
 from surefoot.store.lock import is_coordinated
+from surefoot.study.study import MAX_ANSWER
 
 
 def _set_loss(job, loss):

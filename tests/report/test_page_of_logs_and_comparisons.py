@@ -8,13 +8,13 @@ from pages import MARKUP, embedded, rows, section, surefoot
 from toy_streams import ToyStream
 
 from surefoot.core.errors import SurefootError
-from surefoot.evidence.paired import Solution, rewards
 from surefoot.logs import read_log
 from surefoot.logs.audit import audit_log
 from surefoot.report.page.audit import audit_page
 from surefoot.report.page.compare import comparison_page
 from surefoot.report.page.render import view
 from surefoot.streams.comparison import Cell, Cost, StudyResult
+from surefoot.streams.paired import Solution, rewards
 from surefoot.streams.scoring import summarise
 
 

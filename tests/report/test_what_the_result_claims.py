@@ -8,10 +8,10 @@ from simulated_slots import Slots
 from toy import Toy
 
 from surefoot.core.trial import Verdict
-from surefoot.engine.summary import summarise
 from surefoot.report.outside import standing
 from surefoot.report.page.answers import real
 from surefoot.report.result import scores, time_line
+from surefoot.study.summary import summarise
 
 SLEEPS = "import time\nLOSS = 10.0\nPAUSE = 0\ntime.sleep(PAUSE)\nprint('loss:', LOSS)\nprint('seconds: 0.1')\n"
 SLOW_THEN_QUICK = """

@@ -7,7 +7,7 @@ import pytest
 from toy import Toy
 
 from surefoot.core.errors import SurefootError
-from surefoot.engine.configuration import validate
+from surefoot.study.configuration import validate
 
 TASK = {"run": "true", "metric": "loss", "direction": "min", "edit": "train.py"}
 

@@ -12,10 +12,10 @@ from live_processes import needs_bubblewrap
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.errors import SurefootError
 from surefoot.core.launch import Launch
-from surefoot.runs import landlock
-from surefoot.runs.bubblewrap import bubblewrap_problem
+from surefoot.runs.containment import landlock
+from surefoot.runs.containment.bubblewrap import bubblewrap_problem
+from surefoot.runs.containment.sandbox import Sandbox
 from surefoot.runs.process import MachineFault
-from surefoot.runs.sandbox import Sandbox
 
 FILES = (
     "home/my repo/train.py",

@@ -11,8 +11,8 @@ from toy import PYTHON
 
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.executor import Refusal
+from surefoot.runs.containment.sandbox import Sandbox
 from surefoot.runs.local import LocalExecutor
-from surefoot.runs.sandbox import Sandbox
 from surefoot.runs.shell import WatchedCommand
 from surefoot.runs.slots import Slot
 

@@ -12,9 +12,9 @@ from live_processes import contain_with, each_mechanism, running, unique_sleep, 
 import surefoot
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.launch import Launch
+from surefoot.runs.containment.sandbox import Sandbox, writable_paths
 from surefoot.runs.inputs import Inputs
 from surefoot.runs.logfile import log_tail
-from surefoot.runs.sandbox import Sandbox, writable_paths
 
 pytestmark = each_mechanism
 

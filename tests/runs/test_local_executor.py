@@ -11,8 +11,8 @@ from live_processes import needs_bubblewrap
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.executor import Refusal
 from surefoot.runs import process
+from surefoot.runs.containment.sandbox import Sandbox
 from surefoot.runs.local import LocalExecutor
-from surefoot.runs.sandbox import Sandbox
 from surefoot.runs.slots import Slot
 
 SLOTS = (Slot(), Slot({"CUDA_VISIBLE_DEVICES": "5"}, "Some GPU", "570.86"))

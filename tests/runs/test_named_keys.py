@@ -3,9 +3,9 @@
 import pytest
 from toy import TRAIN, Toy
 
-from surefoot.engine.configuration import configure
 from surefoot.runs import secrets
 from surefoot.runs.secrets import redact, without_secrets
+from surefoot.study.configuration import configure
 
 KEY = "plain-words-for-a-dummy"
 MODEL = {"use": "openai:home-made", "key_env": "MY_LLM"}

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surefoot.runs.cluster.parcels import PARCEL_BYTES, BadParcel, Piece, Unpacker, listing, pack
+from surefoot.runs.cluster.transfer import PARCEL_BYTES, BadParcel, Piece, Unpacker, listing, pack
 
 FILE, LINK, FOLDER = stat.S_IFREG | 0o644, stat.S_IFLNK | 0o777, stat.S_IFDIR | 0o755
 

@@ -19,8 +19,8 @@ from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.config.task import Task
 from surefoot.core.executor import Order
 from surefoot.core.launch import Launch
+from surefoot.runs.containment.sandbox import Sandbox
 from surefoot.runs.local import LocalExecutor
-from surefoot.runs.sandbox import Sandbox
 from surefoot.runs.slots import Slot
 
 PYPROJECT = """

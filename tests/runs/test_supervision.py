@@ -16,8 +16,8 @@ from live_processes import needs_bubblewrap, running, unique_sleep, wait_until
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.launch import Launch
 from surefoot.runs import logfile, process, tree
+from surefoot.runs.containment.sandbox import Sandbox
 from surefoot.runs.process import MachineFault, end_strays, supervise
-from surefoot.runs.sandbox import Sandbox
 
 DAEMON = f"{sys.executable} -ISc 'import os, sys; os.fork() and os._exit(0); os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'"  # noqa: E501
 CLINGERS = {

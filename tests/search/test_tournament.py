@@ -5,7 +5,7 @@ from itertools import permutations
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from surefoot.search.tournament import Tournament
+from surefoot.methods.rehearse.tournament import Tournament
 
 
 def answers(size, pick):

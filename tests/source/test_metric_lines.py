@@ -6,10 +6,10 @@ import re
 import pytest
 
 from surefoot.core.config.task import Task
-from surefoot.engine.project_code import score_of
-from surefoot.source.measuring import suggest_protection
-from surefoot.source.metric_lines import metric_changes, reporting
+from surefoot.source.metric.lines import metric_changes, reporting
+from surefoot.source.metric.suggestions import suggest_protection
 from surefoot.source.protection import protected_changes
+from surefoot.work.project_code import score_of
 
 START = """\
 import csv, json, logging, sys

@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 from self_timed_script import TRAIN
 
 from surefoot.core.config.task import Task
-from surefoot.engine.project_code import score_of
-from surefoot.source.measuring import suggest_protection
-from surefoot.source.metric_lines import metric_changes, reporting
+from surefoot.source.metric.lines import metric_changes, reporting
+from surefoot.source.metric.suggestions import suggest_protection
 from surefoot.source.protection import protected_changes, protected_lines
+from surefoot.work.project_code import score_of
 
 
 def task(metric, path="train.py"):

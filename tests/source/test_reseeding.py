@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from surefoot.core.config.task import Task
-from surefoot.source.seeding import plan_seeding
+from surefoot.source.seeds.seeding import plan_seeding
 
 SPLIT = "rows = list(range(50))\nrandom.shuffle(rows)\ntrain, val = rows[:40], rows[40:]\n"
 LOAD = "def load():\n{}    rows = list(range(50))\n    random.shuffle(rows)\n    return rows[:40], rows[40:]\n"

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from surefoot.core.config.task import Task
 from surefoot.source.reach import is_source
-from surefoot.source.seeding import plan_seeding
-from surefoot.source.seeds import find_seeds, fixed_seeds_changed, mentions_seeds, only_seeds_differ
+from surefoot.source.seeds.finding import find_seeds, fixed_seeds_changed, mentions_seeds, only_seeds_differ
+from surefoot.source.seeds.seeding import plan_seeding
 
 
 def task(**more):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from surefoot.store.inputs import default_inputs
+from surefoot.store.project.inputs import default_inputs
 
 DISK = ("set/val.csv", "set/train/1.jpg", "my set/a.parquet", "exp1/model.pt", "ckpt/last.pt", "feats.npy", "tool/a.sh")
 

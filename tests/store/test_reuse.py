@@ -3,7 +3,8 @@
 import pytest
 from user_projects import FILES, another_process, edit, listing, open_store, put, repository, sh
 
-from surefoot.store import mirror, objects
+from surefoot.store import objects
+from surefoot.store.workspaces import mirror
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ import pytest
 from user_projects import FILES, another_process, checkout_state, edit, listing, open_store, put, repository, sh
 
 from surefoot.core.errors import SurefootError
-from surefoot.store import survey
 from surefoot.store.branch import sync_branch
-from surefoot.store.editable import editable_files
 from surefoot.store.git import Git
-from surefoot.store.inputs import default_inputs
+from surefoot.store.project import survey
+from surefoot.store.project.editable import editable_files
+from surefoot.store.project.inputs import default_inputs
 
 ODD = ["a b.py", 'quo"te.py', "new\nline.py", "back\\slash.py", "[x].py", "-dash.py", ":colon.py", "naïve.py", "*.py"]
 

@@ -11,8 +11,8 @@ import pytest
 from user_projects import FILES, another_process, edit, listing, open_store, put, repository, sh
 
 from surefoot.core.errors import SurefootError
-from surefoot.store.footprint import Footprint
-from surefoot.store.workspace import MAX_DIFF_BYTES, MAX_DIFF_FILES
+from surefoot.store.workspaces.footprint import Footprint
+from surefoot.store.workspaces.workspace import MAX_DIFF_BYTES, MAX_DIFF_FILES
 
 CLEAN = Footprint((), (), ())
 PROJECT = {

@@ -12,16 +12,16 @@ from toy import Toy
 from toy_streams import HIDDEN_PART, ToyStream
 
 from surefoot import Study
-from surefoot.core.card import Card, CardsRead, Evidence
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Judged, Kept, RunRecorded, TrialAdded
 from surefoot.core.history import History
-from surefoot.core.island import own_trials
 from surefoot.core.run import Run
 from surefoot.core.trial import Idea, Judgement, Trial, Verdict
-from surefoot.engine.card_files import read_cards, write_card
-from surefoot.memory.cards import live_cards, weigh, weighed_cards
-from surefoot.memory.cards_writing import cards_by_rule
+from surefoot.methods.cards.confidence import live_cards, weigh, weighed_cards
+from surefoot.methods.cards.events import Card, CardsRead, Evidence
+from surefoot.methods.cards.files import read_cards, write_card
+from surefoot.methods.cards.writing import cards_by_rule
+from surefoot.methods.islands.history import own_trials
 
 CARD = Card(name="fast", claim="A high rate helps", action="Use 0.1", confidence=0.5, settings={"LR": 0.1})
 WRITTEN = 'claim = "A high rate helps"\naction = "Use 0.1"\n'

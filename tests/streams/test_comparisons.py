@@ -17,10 +17,10 @@ from surefoot.core.history import History
 from surefoot.core.run import Run
 from surefoot.core.study_event import Ticked
 from surefoot.core.trial import Idea, Trial
-from surefoot.evidence.paired import Solution, rewards
 from surefoot.report.compare import comparison_text, findings
 from surefoot.report.page.compare import comparison_page
 from surefoot.streams.comparison import Cell, Comparison, Cost, StudyResult
+from surefoot.streams.paired import Solution, rewards
 from surefoot.streams.scoring import solutions_of, summarise
 
 

@@ -13,9 +13,9 @@ from toy_streams import HIDDEN_PART, ToyStream
 from surefoot import Study
 from surefoot.cli.main import main
 from surefoot.core.errors import SurefootError
-from surefoot.engine.configuration import PRESETS, read_table
-from surefoot.engine.giving_up import run_or_give_up
+from surefoot.streams.giving_up import run_or_give_up
 from surefoot.streams.stream import read_stream
+from surefoot.study.configuration import PRESETS, read_table
 
 NOTING = """
 import json, os

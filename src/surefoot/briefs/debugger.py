@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from surefoot.briefs.views import user_notes
+from surefoot.core.failures import failed_line, first_failure
 from surefoot.core.job import REPAIRED, Edit, Move
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
 from surefoot.core.trial import Idea, Trial
-from surefoot.memory.failures import failed_line, first_failure
 
 _LONGEST_OUTPUT = 6000
 _ATTEMPTS = 5

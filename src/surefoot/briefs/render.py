@@ -8,7 +8,7 @@ from surefoot.briefs.goal import read_goal
 from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
-from surefoot.evidence.run_time import slowdown_of
+from surefoot.gate.run_time import slowdown_of
 
 TEMPLATES = Path(__file__).parent / "templates"
 

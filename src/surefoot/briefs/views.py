@@ -12,9 +12,9 @@ from surefoot.core.study_event import Noted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import Attempt, Idea, Trial, Verdict
-from surefoot.evidence.limits import beyond_limits
-from surefoot.evidence.run_time import TimeLimit
-from surefoot.memory.yields import recent_trials
+from surefoot.gate.limits import beyond_limits
+from surefoot.gate.run_time import TimeLimit
+from surefoot.methods.strategy.yields import recent_trials
 
 RECENT_TRIALS = 20
 KEEPS = 10

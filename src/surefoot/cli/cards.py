@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 from surefoot.cli.options import PATH, echo_json, json_option, study_option
-from surefoot.core.card import CardsWritten
-from surefoot.engine.card_files import read_cards
-from surefoot.engine.study import Study
-from surefoot.memory.cards import weighed_cards
-from surefoot.report.cards import cards_text
+from surefoot.methods.cards.confidence import weighed_cards
+from surefoot.methods.cards.events import CardsWritten
+from surefoot.methods.cards.files import read_cards
+from surefoot.methods.cards.report import cards_text
+from surefoot.study.study import Study
 
 
 @click.command()

@@ -8,12 +8,12 @@ import click
 
 from surefoot.cli.log_options import LogReader, log_options
 from surefoot.cli.options import COUNT, PATH, choice, echo_json, json_option, study_option
-from surefoot.core.config.rehearse import MemoryKind
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
-from surefoot.engine.study import Study
-from surefoot.report.cliff import cliff_json, cliff_text
-from surefoot.standalone.judge_exam import NO_MODEL, JudgeExam, Terms
+from surefoot.methods.rehearse.cliff.report import cliff_json, cliff_text
+from surefoot.methods.rehearse.cliff.run import NO_MODEL, JudgeExam, Terms
+from surefoot.methods.rehearse.settings import MemoryKind
+from surefoot.study.study import Study
 
 
 @click.command()

@@ -60,7 +60,7 @@ def judge(
 
 def _measurement(path: Path, score: float | None) -> Measurement | None:
     """A run's output only adds detail, so one that cannot be read does not stop the verdict."""
-    from surefoot.standalone.output import measurement_in
+    from surefoot.report.parse import measurement_in
 
     try:
         return measurement_in(path, score)

@@ -4,8 +4,8 @@ import click
 
 from surefoot.cli.options import echo_json, json_option, study_option
 from surefoot.core.text import printable
-from surefoot.engine.study import Study
-from surefoot.report.leaderboard import Leaderboard
+from surefoot.methods.islands.leaderboard import Leaderboard
+from surefoot.study.study import Study
 
 
 @click.command()

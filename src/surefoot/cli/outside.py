@@ -7,8 +7,8 @@ import click
 
 from surefoot.cli.options import FOLDER, echo_json, json_option, new_option, study_option
 from surefoot.core.errors import SurefootError
-from surefoot.engine.study import MAX_ANSWER, Study
 from surefoot.report.outside import hand_back, job_text, next_job
+from surefoot.study.study import MAX_ANSWER, Study
 
 SKILL = Path(__file__).parent.parent / "skill" / "SKILL.md"
 

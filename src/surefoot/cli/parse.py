@@ -6,7 +6,7 @@ import click
 
 from surefoot.cli.options import json_option, pattern_option
 from surefoot.core.errors import SurefootError
-from surefoot.standalone.output import parse_output
+from surefoot.report.parse import parse_output
 
 
 @click.command()

@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 from surefoot.cli.options import PATH, study_option
-from surefoot.engine.study import Study
 from surefoot.report.page.dashboard import Dashboard
 from surefoot.report.page.render import write_page
 from surefoot.report.page.saving import is_standard_output
 from surefoot.report.page.study import study_page
+from surefoot.study.study import Study
 
 
 @click.command()

@@ -6,12 +6,12 @@ from typing import get_args
 import click
 
 from surefoot.cli.options import choice, echo_json, json_option, study_option
-from surefoot.core.rule import RuleChanged, Scope
-from surefoot.engine.methods.ledger import record_ruling
-from surefoot.engine.study import Study
-from surefoot.memory.ledger import Ledger
-from surefoot.memory.rulings import Ruling
-from surefoot.report.rules import rule_json, rule_text, rules_text
+from surefoot.methods.ledger.events import RuleChanged, Scope
+from surefoot.methods.ledger.ledger import Ledger
+from surefoot.methods.ledger.method import record_ruling
+from surefoot.methods.ledger.rules_report import rule_json, rule_text, rules_text
+from surefoot.methods.ledger.rulings import Ruling
+from surefoot.study.study import Study
 
 rule_argument = click.argument("rule", type=int)
 

@@ -3,13 +3,13 @@
 import click
 
 from surefoot.cli.options import COUNT, new_option, study_option
-from surefoot.engine import cleaning
-from surefoot.engine.detach import detach as detach_study
-from surefoot.engine.sitting import Scope
-from surefoot.engine.study import Study
 from surefoot.report.progress import Progress
 from surefoot.report.status import closing_text
 from surefoot.store.branch import branch_state
+from surefoot.study import cleaning
+from surefoot.study.detach import detach as detach_study
+from surefoot.study.sitting import Scope
+from surefoot.study.study import Study
 
 _INTERRUPTED = 130
 

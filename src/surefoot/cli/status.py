@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 from surefoot.cli.options import choice, echo_json, json_option, study_option
-from surefoot.engine.preview import next_brief
-from surefoot.engine.study import Study
 from surefoot.report import export as exports
 from surefoot.report.mlflow_export import export_to_mlflow
 from surefoot.report.status import status_text
 from surefoot.report.trial import find_trial, job_text, trial_text
 from surefoot.runs.secrets import redact
+from surefoot.study.preview import next_brief
+from surefoot.study.study import Study
 
 
 @click.command()

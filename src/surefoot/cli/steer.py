@@ -8,9 +8,9 @@ import click
 
 from surefoot.cli.log_options import LogReader, log_options, noise_option
 from surefoot.cli.options import FOLDER, PATH, choice, echo_json, json_option, study_option
-from surefoot.core.strategy import Mode
-from surefoot.report.steer import steering_json, steering_lines, steering_text
-from surefoot.standalone.advice import advice_on_log, advice_on_study, usual_log
+from surefoot.methods.strategy.events import Mode
+from surefoot.methods.strategy.steer import advice_on_log, advice_on_study, usual_log
+from surefoot.methods.strategy.steer_report import steering_json, steering_lines, steering_text
 
 
 @click.command()

@@ -3,7 +3,7 @@
 import click
 
 from surefoot.cli.options import study_option
-from surefoot.engine.study import Study
+from surefoot.study.study import Study
 
 
 @click.command()

@@ -6,11 +6,11 @@ import click
 
 from surefoot.cli.options import ARM_HELP, PATH
 from surefoot.core.text import one_line
-from surefoot.engine.study import Study
 from surefoot.report.compare import stream_text
 from surefoot.report.progress import Progress
 from surefoot.streams.running import run_stream
 from surefoot.streams.stream import STREAM_FILE, StreamTask, read_stream
+from surefoot.study.study import Study
 
 
 @click.command(epilog=ARM_HELP)

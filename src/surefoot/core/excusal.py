@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from surefoot.core.card import CardWeighed
 from surefoot.core.event import Event
-from surefoot.core.rule import BranchPruned, RuleChanged, RuleOpened, RulesBriefed
+from surefoot.methods.cards.events import CardWeighed
+from surefoot.methods.ledger.events import BranchPruned, RuleChanged, RuleOpened, RulesBriefed
 
 
 def still_standing(events: Mapping[type[Event], list[Any]], trials: Collection[int]) -> dict[type[Event], list[Any]]:

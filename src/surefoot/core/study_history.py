@@ -20,7 +20,6 @@ from surefoot.core.excusal import still_standing
 from surefoot.core.gate import Measure
 from surefoot.core.history import History
 from surefoot.core.job import Edit, Job
-from surefoot.core.rule import BranchPruned
 from surefoot.core.run import Run
 from surefoot.core.streak import Setback, Streak
 from surefoot.core.study_event import (
@@ -38,6 +37,7 @@ from surefoot.core.study_event import (
     StudyStarted,
     Ticked,
 )
+from surefoot.methods.ledger.events import BranchPruned
 
 
 class StudyHistory(History):

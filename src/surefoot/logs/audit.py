@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from surefoot.evidence.flags import suspicious
+from surefoot.gate.flags import suspicious
 from surefoot.logs.log import Log, Row, Segment
 from surefoot.logs.noise import LIKELY, Noise, estimate_noise
 from surefoot.logs.repeats import same_code

@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 
 from surefoot.core.history import History
-from surefoot.core.strategy import Categorized
 from surefoot.logs.words import HASH
-from surefoot.memory.categories import category_of, category_of_diff
+from surefoot.methods.strategy.categories import category_of, category_of_diff
+from surefoot.methods.strategy.events import Categorized
 from surefoot.store.git import Git
 
 _MOST = 200

@@ -7,8 +7,8 @@ from itertools import takewhile
 from statistics import fmean
 
 from surefoot.core.trial import Verdict
-from surefoot.evidence.flags import suspicious
-from surefoot.evidence.pareto import pareto_front
+from surefoot.gate.flags import suspicious
+from surefoot.gate.pareto import pareto_front
 from surefoot.logs.log import Log, Row, Segment
 from surefoot.logs.noise import LIKELY, Noise, estimate_noise, printed_step
 from surefoot.logs.repeats import same_code

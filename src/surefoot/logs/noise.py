@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from statistics import NormalDist, fmean, median, pvariance
 from typing import Literal
 
-from surefoot.evidence.near_ties import Step, near_tie_noise, repeats_exactly
 from surefoot.logs.log import Row, Segment
+from surefoot.logs.near_ties import Step, near_tie_noise, repeats_exactly
 from surefoot.logs.repeats import same_code
 
 Source = Literal["stated", "repeats", "repeats and near-ties", "near-ties", "exact ties"]

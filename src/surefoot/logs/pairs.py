@@ -11,9 +11,9 @@ from surefoot.core.event import Judged, Kept, TrialAdded, TrialRejected
 from surefoot.core.history import History
 from surefoot.core.trial import Idea, Trial
 from surefoot.logs.log import Log, Segment
-from surefoot.memory.precedents import Precedent, deciding_trials, precedents
-from surefoot.memory.repeats import gist
-from surefoot.memory.spoilers import without_outcome
+from surefoot.methods.rehearse.precedents import Precedent, deciding_trials, precedents
+from surefoot.methods.rehearse.repeats import gist
+from surefoot.methods.rehearse.spoilers import without_outcome
 
 _ON_A_TRIAL = re.compile(r"\btrials? #?\d", re.I)
 

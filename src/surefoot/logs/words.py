@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from surefoot.core.run import Direction
-from surefoot.evidence.quantities import ERRORS, LOSSES, QUALITIES, SPEEDS
 from surefoot.logs.log import Status
+from surefoot.metrics.quantities import ERRORS, LOSSES, QUALITIES, SPEEDS
 
 
 def _any(words: str) -> re.Pattern[str]:

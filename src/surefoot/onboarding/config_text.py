@@ -3,7 +3,7 @@
 import tomlkit
 from tomlkit.items import Item
 
-from surefoot.engine.configuration import Table
+from surefoot.study.configuration import Table
 
 HEADER = "# Written by `surefoot init`. Edit it freely."
 _ORDER = ("run", "metric", "direction", "edit", "timeout")

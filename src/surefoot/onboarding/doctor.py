@@ -16,13 +16,13 @@ from surefoot.core.agent import Role
 from surefoot.core.config import Config
 from surefoot.core.config.agent import AgentChoice
 from surefoot.core.errors import SurefootError
-from surefoot.engine.configuration import CONFIG_FILE, find_project, load_config
-from surefoot.runs.bubblewrap import bubblewrap_problem
-from surefoot.runs.sandbox import containment_problem
+from surefoot.runs.containment.bubblewrap import bubblewrap_problem
+from surefoot.runs.containment.sandbox import containment_problem
 from surefoot.runs.slots import gpus, plan_slots
-from surefoot.store.editable import editable_files
 from surefoot.store.git import Git
-from surefoot.store.snapshot import take_snapshot
+from surefoot.store.project.editable import editable_files
+from surefoot.store.project.snapshot import take_snapshot
+from surefoot.study.configuration import CONFIG_FILE, find_project, load_config
 
 Level = Literal["ok", "note", "fix"]
 _Result = tuple[Level, str]

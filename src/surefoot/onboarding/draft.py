@@ -7,13 +7,13 @@ from pathlib import Path
 
 from surefoot.core.config.task import Task
 from surefoot.core.errors import SurefootError
-from surefoot.engine.configuration import Table, merged, validate
-from surefoot.engine.project_code import score_of
 from surefoot.logs.words import usual_direction
 from surefoot.onboarding import guesses
 from surefoot.onboarding.findings import source_files
-from surefoot.source.measuring import TRAINING_CLOCK, suggest_protection
-from surefoot.store.editable import editable_files
+from surefoot.source.metric.suggestions import TRAINING_CLOCK, suggest_protection
+from surefoot.store.project.editable import editable_files
+from surefoot.study.configuration import Table, merged, validate
+from surefoot.work.project_code import score_of
 
 # Puts a question to the user. It is None with no terminal.
 Ask = Callable[[str], str] | None

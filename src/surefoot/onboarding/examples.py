@@ -22,10 +22,10 @@ import tomlkit
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
-from surefoot.engine.configuration import CONFIG_FILE
 from surefoot.onboarding.datasets import DataFile, obtain
 from surefoot.store.git import AUTHOR, EMAIL, Git
 from surefoot.streams.stream import STREAM_FILE
+from surefoot.study.configuration import CONFIG_FILE
 
 DEFAULT_EXAMPLE = "bytelm"
 EXAMPLES = Path(__file__).parent.parent / "examples"

@@ -7,16 +7,16 @@ from surefoot.agents.tuner import survey, tunable
 from surefoot.core.config import Config
 from surefoot.core.config.task import Task
 from surefoot.core.text import one_line
-from surefoot.engine.project_code import guards_metric, score_of
-from surefoot.source.metric_lines import reporting
+from surefoot.source.metric.lines import reporting
 from surefoot.source.notebooks import as_scripts, where
 from surefoot.source.protection import protected_lines
 from surefoot.source.reach import is_editable, is_source, worth_reading
-from surefoot.source.seeding import Seeding, plan_seeding
-from surefoot.source.seeds import Seed
-from surefoot.store import survey as listing
+from surefoot.source.seeds.finding import Seed
+from surefoot.source.seeds.seeding import Seeding, plan_seeding
 from surefoot.store.objects import as_text, read_blob
 from surefoot.store.paths import local
+from surefoot.store.project import survey as listing
+from surefoot.work.project_code import guards_metric, score_of
 
 _MOST_ROWS = 30
 

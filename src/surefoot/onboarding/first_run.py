@@ -8,9 +8,9 @@ from surefoot.core.config.task import Task
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Recalled
 from surefoot.core.text import one_line
-from surefoot.engine.study import Study
 from surefoot.logs import Log
 from surefoot.logs.words import key
+from surefoot.study.study import Study
 
 
 def read_memory(path: Path, read: Callable[..., Log], task: Task) -> Recalled:

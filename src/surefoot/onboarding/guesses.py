@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from surefoot.core.config.task import Task
-from surefoot.evidence.quantities import plain
 from surefoot.logs.words import usual_direction
+from surefoot.metrics.quantities import plain
 from surefoot.source.reading import read
-from surefoot.store.inputs import default_inputs
 from surefoot.store.paths import matcher
+from surefoot.store.project.inputs import default_inputs
 
 _SCRIPTS = {".py", ".sh", ".r", ".jl", ".js"}
 _CONFIGS = {".yaml", ".yml", ".toml", ".json"}

@@ -8,15 +8,15 @@ from surefoot.agents.choose import make_agent
 from surefoot.core.config import Config
 from surefoot.core.config.budget import DEFAULT_RUNS
 from surefoot.core.errors import SurefootError
-from surefoot.engine.configuration import CONFIG_FILE, Table, configure, read_table, validate
-from surefoot.engine.study import Study
 from surefoot.onboarding.config_text import HEADER, amended_text, fresh_text
 from surefoot.onboarding.draft import Ask, complete, overlaid
 from surefoot.onboarding.findings import uses_tuner
 from surefoot.onboarding.guesses import guess_inputs
-from surefoot.store.editable import editable_files
 from surefoot.store.git import writing_to
 from surefoot.store.layout import STUDIES, studies
+from surefoot.store.project.editable import editable_files
+from surefoot.study.configuration import CONFIG_FILE, Table, configure, read_table, validate
+from surefoot.study.study import Study
 
 DEFAULTS = {"agent": {"use": "tuner"}, "budget": {"runs": DEFAULT_RUNS}}
 _TIME_LIMIT = {"gate": {"slowdown": 2}}  # it counts from a baseline, so a task that starts from data has none

@@ -7,10 +7,7 @@ from pathlib import Path
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Recalled
 from surefoot.core.text import printable
-from surefoot.engine.configuration import Table
-from surefoot.engine.running import refuse_if_running
-from surefoot.engine.study import Study
-from surefoot.evidence.run_time import slowdown_of
+from surefoot.gate.run_time import slowdown_of
 from surefoot.logs import Log
 from surefoot.logs.numbers import Decimal
 from surefoot.onboarding.draft import Ask
@@ -20,6 +17,9 @@ from surefoot.onboarding.project import Proposal, has_score, propose, save
 from surefoot.onboarding.tabular.problem import Wishes, read_problem
 from surefoot.onboarding.tabular.project import check_room, propose_tabular, write_task
 from surefoot.onboarding.tabular.wording import inferences
+from surefoot.study.configuration import Table
+from surefoot.study.running import refuse_if_running
+from surefoot.study.study import Study
 
 _TABULAR = ("data", "target", "id", "positive", "test", "sample")
 _SECTIONS = {"use": "agent", "command": "agent", "runs": "budget", "hours": "budget"}

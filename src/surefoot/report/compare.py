@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from surefoot.core.text import counted, one_line
-from surefoot.engine.giving_up import gave_up
-from surefoot.engine.study import Study
-from surefoot.evidence.paired import FEWEST_SEEDS, Gain
 from surefoot.report.words import dollars, duration, number, rate_cells, table
 from surefoot.streams.comparison import MEASURES, ArmResult, Comparison
+from surefoot.streams.giving_up import gave_up
+from surefoot.streams.paired import FEWEST_SEEDS, Gain
+from surefoot.study.study import Study
 
 REWARDS = "Rewards are on the hidden test: 0 is the trivial predictor's score, and 1 the reference's."
 TOGETHER = "All the intervals hold together 95% of the time."

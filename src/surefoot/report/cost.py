@@ -1,8 +1,8 @@
 """What a study's agents cost, and where its time went."""
 
-from surefoot.engine.study import Study
-from surefoot.engine.summary import RoleCost, Status
 from surefoot.report.words import dollars, duration, table
+from surefoot.study.study import Study
+from surefoot.study.summary import RoleCost, Status
 
 ROLE_HEADER = ("role", "calls", "time", "tokens in", "tokens out", "cost")
 

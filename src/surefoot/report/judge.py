@@ -12,9 +12,9 @@ import click
 from surefoot.core.run import Measurement
 from surefoot.core.text import one_line
 from surefoot.core.trial import Verdict
-from surefoot.evidence.curves import describe
 from surefoot.logs import Row, words
 from surefoot.logs.judge import Ruling
+from surefoot.metrics.curves import describe
 from surefoot.report.reading import percent, reading_json, reading_lines, tally
 
 _LOOKS = {

@@ -13,9 +13,9 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
 from surefoot.core.errors import SurefootError
-from surefoot.engine.study import Study
 from surefoot.report.outside import hand_back, next_job, standing
 from surefoot.report.trial import find_trial, trial_text
+from surefoot.study.study import Study
 
 MAX_MESSAGE = 20_000_000  # bytes: room for the longest answer, however it is escaped
 # Clients commonly give up on a tool call after a minute.

@@ -13,8 +13,8 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.history import History
 from surefoot.core.text import counted, one_line
 from surefoot.core.trial import Trial
-from surefoot.engine.study import Study
 from surefoot.runs.secrets import redact
+from surefoot.study.study import Study
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

@@ -8,14 +8,14 @@ from typing import Any
 
 from surefoot.briefs.views import trial_line
 from surefoot.core.job import AGENT_KINDS, Edit
-from surefoot.engine.configuration import find_project
-from surefoot.engine.detach import detach
-from surefoot.engine.outside import Assignment, held
-from surefoot.engine.study import Study
 from surefoot.report.result import noise_line, taking_it, time_line
 from surefoot.report.words import number
 from surefoot.store.layout import studies
 from surefoot.store.lock import is_coordinated
+from surefoot.study.configuration import find_project
+from surefoot.study.detach import detach
+from surefoot.study.outside import Assignment, held
+from surefoot.study.study import Study
 
 ENDED = ("finished", "failed", "stopped")
 _POLL_SECONDS = 0.25

@@ -12,9 +12,9 @@ from surefoot.core.run import Run
 from surefoot.core.study_event import AgentsWaiting, Closing, JobClosed, SittingBegan, Steered, Warned
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
-from surefoot.engine.study import Study
 from surefoot.report.status import end_time
 from surefoot.report.words import clock, number
+from surefoot.study.study import Study
 
 if TYPE_CHECKING:
     from surefoot.report.terminal import Terminal

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from statistics import fmean
 
 from surefoot.core.history import History
-from surefoot.core.rule import Rule
 from surefoot.core.trial import Trial
-from surefoot.memory.ledger import Ledger, ranked
-from surefoot.memory.review import Review
-from surefoot.memory.yields import Yield
+from surefoot.methods.ledger.events import Rule
+from surefoot.methods.ledger.ledger import Ledger, ranked
+from surefoot.methods.strategy.review import Review
+from surefoot.methods.strategy.yields import Yield
 
 
 def mean_score(trial: Trial | None) -> float | None:

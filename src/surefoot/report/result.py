@@ -6,15 +6,15 @@ from surefoot.core.config import Config
 from surefoot.core.history import History
 from surefoot.core.text import one_line
 from surefoot.core.trial import Verdict
-from surefoot.engine.context import Context
-from surefoot.engine.outputs import kept_outputs
-from surefoot.engine.study import Study
-from surefoot.engine.summary import Status
-from surefoot.evidence.limits import beyond_limits, breaches
-from surefoot.evidence.run_time import SHORT_RUN, TimeLimit
+from surefoot.gate.limits import beyond_limits, breaches
+from surefoot.gate.run_time import SHORT_RUN, TimeLimit
 from surefoot.report.words import duration, number, span
 from surefoot.store.branch import branch_state
 from surefoot.store.taken import is_in_files, is_merged
+from surefoot.study.study import Study
+from surefoot.study.summary import Status
+from surefoot.work.context import Context
+from surefoot.work.outputs import kept_outputs
 
 _LISTED_KEEPS, _LISTED_HOLDOUTS = 12, 3
 _ROUNDING = 1e-7  # a spread below this share of the score is only its last printed digit

@@ -8,15 +8,18 @@ from surefoot.core.study_event import Warned
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import counted, one_line
 from surefoot.core.trial import Trial
-from surefoot.engine.budget import seconds_left
-from surefoot.engine.study import Study
-from surefoot.engine.summary import Status
-from surefoot.evidence.flags import suspicious
-from surefoot.evidence.limits import mean_value
-from surefoot.evidence.pareto import pareto_front
-from surefoot.report import cost, ledger, rehearse, result, strategy
+from surefoot.gate.flags import suspicious
+from surefoot.gate.limits import mean_value
+from surefoot.gate.pareto import pareto_front
+from surefoot.methods.ledger import report as ledger
+from surefoot.methods.rehearse import report as rehearse
+from surefoot.methods.strategy import report as strategy
+from surefoot.report import cost, result
 from surefoot.report.ranking import best_first, kept_first, mean_score
 from surefoot.report.words import chance, clock, duration, number, paragraphs, span, table
+from surefoot.schedule.budget import seconds_left
+from surefoot.study.study import Study
+from surefoot.study.summary import Status
 
 _RANKED = 8
 _FLAGGED = 3

@@ -10,11 +10,11 @@ from surefoot.core.study_event import JobClosed
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
 from surefoot.core.trial import Trial
-from surefoot.engine.outputs import failed_outputs, run_with_outputs
-from surefoot.engine.study import Study
 from surefoot.report.words import chance, duration, number, paragraphs, span, table
 from surefoot.runs.logfile import log_tail
 from surefoot.runs.secrets import redact
+from surefoot.study.study import Study
+from surefoot.work.outputs import failed_outputs, run_with_outputs
 
 RUN_HEADER = ("run", "purpose", "seed", "status", "score", "time", "memory", "failure")
 _LOG_BYTES = 20_000

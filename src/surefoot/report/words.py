@@ -6,7 +6,7 @@ from time import time
 
 from surefoot.core.run import Direction
 from surefoot.core.text import printable
-from surefoot.evidence.shares import Share
+from surefoot.report.shares import Share
 
 
 def number(value: float | None, digits: int = 6) -> str:

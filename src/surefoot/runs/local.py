@@ -13,13 +13,13 @@ from surefoot.core.launch import Exit, Launch, Launcher
 from surefoot.core.run import Failure, Measurement
 from surefoot.core.score_form import ScoreForm
 from surefoot.core.text import one_line, printable
+from surefoot.metrics.output import OutputReader, Reading, Request, hidden_crash, read_metric_file
+from surefoot.runs.containment.sandbox import Job, Sandbox
 from surefoot.runs.leftovers import MetricFile, defuse
 from surefoot.runs.logfile import log_tail
 from surefoot.runs.outcome import lost, outcome, sealed
-from surefoot.runs.output import OutputReader, Reading, Request, hidden_crash, read_metric_file
 from surefoot.runs.process import MachineFault
 from surefoot.runs.python import PythonSetup, libraries
-from surefoot.runs.sandbox import Job, Sandbox
 from surefoot.runs.secrets import without_secrets
 from surefoot.runs.shell import WatchedCommand
 from surefoot.runs.slots import Slot, cpu_name

@@ -8,7 +8,7 @@ from dataclasses import replace
 from surefoot.core.launch import Exit
 from surefoot.core.run import Failure, Measurement, RunStatus
 from surefoot.core.text import printable
-from surefoot.runs.output import Reading, diagnose
+from surefoot.metrics.output import Reading, diagnose
 from surefoot.runs.secrets import redact
 
 _ERROR_TYPE = re.compile(r"^(\w+Error)\b", re.MULTILINE)

@@ -8,7 +8,7 @@ from surefoot.core.job import Move
 from surefoot.core.search import Search
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
-from surefoot.memory.yields import recent_trials
+from surefoot.methods.strategy.yields import recent_trials
 from surefoot.search.repairs import RECENT, moves_since, open_moves, recurrence
 from surefoot.search.tree import Tree
 

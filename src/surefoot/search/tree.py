@@ -10,7 +10,7 @@ from surefoot.core.config import Config
 from surefoot.core.event import Rebased
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial, Verdict
-from surefoot.evidence.limits import beyond_limits
+from surefoot.gate.limits import beyond_limits
 from surefoot.search.repairs import open_moves
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from surefoot.source.number import Number
 from surefoot.source.reading import read
-from surefoot.source.sparing import is_declared, reason_to_spare
+from surefoot.source.untunable import is_declared, reason_to_spare
 
 _PLENTY = 10  # declared settings, from which numbers deep in the code only dilute the search
 

@@ -10,17 +10,17 @@ from pathlib import Path
 
 from surefoot.core.code import Change, Snapshot
 from surefoot.core.config.task import Task
-from surefoot.store.decoy import plant_decoy
-from surefoot.store.footprint import ScoringCopy
 from surefoot.store.git import Git, writing_to
 from surefoot.store.merge import merge
 from surefoot.store.objects import SYMLINK, Blob, Entry, Objects, as_text, read_blob
 from surefoot.store.paths import outermost, parents, readable, within
-from surefoot.store.pool import Pool
-from surefoot.store.rules import Rules
-from surefoot.store.snapshot import stamp
-from surefoot.store.survey import survey, walk
-from surefoot.store.workspace import Workspace
+from surefoot.store.project.rules import Rules
+from surefoot.store.project.snapshot import stamp
+from surefoot.store.project.survey import survey, walk
+from surefoot.store.workspaces.decoy import plant_decoy
+from surefoot.store.workspaces.footprint import ScoringCopy
+from surefoot.store.workspaces.pool import Pool
+from surefoot.store.workspaces.workspace import Workspace
 
 _WATCHED_IN_A_FOLDER = 1000
 

@@ -8,8 +8,8 @@ from typing import Literal
 
 from surefoot.agents.choose import PROGRAMS
 from surefoot.core.errors import SurefootError
-from surefoot.engine.card_files import read_cards
-from surefoot.engine.configuration import Table, merged, preset_names, read_table
+from surefoot.methods.cards.files import read_cards
+from surefoot.study.configuration import Table, merged, preset_names, read_table
 
 _AGENTS = ("tuner", *PROGRAMS)
 _SHARED = ("task", "budget", "conversation")

@@ -7,14 +7,14 @@ from surefoot.briefs.views import trial_line
 from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
 from surefoot.core.study_event import Configured
-from surefoot.engine.configuration import CONFIG_FILE, Table, configure, merged, read_table, validate
-from surefoot.engine.conversation import EARLIER, latest_conversation
-from surefoot.engine.exact_config import as_written
-from surefoot.engine.study import Study
 from surefoot.runs.secrets import redact
-from surefoot.store.mirror import remove
+from surefoot.store.workspaces.mirror import remove
 from surefoot.streams.arms import Arm
 from surefoot.streams.stream import StreamTask
+from surefoot.study.configuration import CONFIG_FILE, Table, configure, merged, read_table, validate
+from surefoot.study.exact_config import as_written
+from surefoot.study.study import Study
+from surefoot.work.conversation import EARLIER, latest_conversation
 
 _RESULTS = 200
 

@@ -11,18 +11,18 @@ from random import Random
 from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
 from surefoot.core.run import Run
-from surefoot.engine.configuration import Table, merged
-from surefoot.engine.giving_up import run_or_give_up
-from surefoot.engine.placed import PlacedLayout
-from surefoot.engine.study import Study
-from surefoot.store.mirror import remove
+from surefoot.store.placed import PlacedLayout
+from surefoot.store.workspaces.mirror import remove
 from surefoot.streams.arms import Arm
 from surefoot.streams.chain import Chain, has_flags, is_finished, require_finished
 from surefoot.streams.comparison import Cell, Comparison, StudyResult
+from surefoot.streams.giving_up import run_or_give_up
 from surefoot.streams.home import holding, home_of
 from surefoot.streams.scoring import result_of, summarise
 from surefoot.streams.start import Start
 from surefoot.streams.stream import Stream, StreamTask
+from surefoot.study.configuration import Table, merged
+from surefoot.study.study import Study
 
 # Cards that a task's own config names would pass between arms.
 _ISOLATED: Table = {"cards": {"read": [], "write": None}, "task": {"holdout_all": True}}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
-from surefoot.evidence.paired import Gain, Rewards, Solution
+from surefoot.streams.paired import Gain, Rewards, Solution
 
 # The fields of `Rewards`, and the keys of `ArmResult.gains`, in words.
 MEASURES = {

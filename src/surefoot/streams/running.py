@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 
 from surefoot.core.errors import SurefootError
-from surefoot.engine.giving_up import run_or_give_up
-from surefoot.engine.opening import open_study
-from surefoot.engine.study import Study
 from surefoot.store.layout import Layout
 from surefoot.streams.arms import read_arm
 from surefoot.streams.chain import Chain, has_flags, is_finished, require_finished
+from surefoot.streams.giving_up import run_or_give_up
 from surefoot.streams.home import holding, home_of
 from surefoot.streams.stream import Stream, StreamTask
+from surefoot.study.opening import open_study
+from surefoot.study.study import Study
 
 
 def run_stream(

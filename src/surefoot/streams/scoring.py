@@ -7,14 +7,14 @@ from statistics import fmean, median_low, stdev
 
 from surefoot.core.config import Config
 from surefoot.core.event import RunRecorded
+from surefoot.core.failures import Rates, rates
 from surefoot.core.study_event import AgentCalled, Ticked
 from surefoot.core.study_history import StudyHistory
-from surefoot.engine.giving_up import gave_up
-from surefoot.engine.study import Study
-from surefoot.evidence.limits import beyond_limits
-from surefoot.evidence.paired import Rewards, Solution, best_by, paired_gain, reward, rewards, runs_to_reach
-from surefoot.memory.failures import Rates, rates
+from surefoot.gate.limits import beyond_limits
 from surefoot.streams.comparison import MEASURES, ArmResult, Cell, Comparison, Cost, StudyResult
+from surefoot.streams.giving_up import gave_up
+from surefoot.streams.paired import Rewards, Solution, best_by, paired_gain, reward, rewards, runs_to_reach
+from surefoot.study.study import Study
 
 _CURVE_STEPS = 50
 

@@ -9,15 +9,15 @@ from pydantic import TypeAdapter
 
 from surefoot.core.code import Snapshot
 from surefoot.core.study_event import StudyStarted
-from surefoot.engine.configuration import CONFIG_FILE, Table, configure, read_table, validate
-from surefoot.engine.exact_config import for_journal
-from surefoot.engine.opening import first_trials
-from surefoot.engine.placed import PlacedLayout
 from surefoot.runs.secrets import redact
 from surefoot.store.journal import Journal
-from surefoot.store.mirror import remove
-from surefoot.store.snapshot import save_json, take_snapshot
+from surefoot.store.placed import PlacedLayout
+from surefoot.store.project.snapshot import save_json, take_snapshot
+from surefoot.store.workspaces.mirror import remove
 from surefoot.streams.stream import StreamTask
+from surefoot.study.configuration import CONFIG_FILE, Table, configure, read_table, validate
+from surefoot.study.exact_config import for_journal
+from surefoot.study.opening import first_trials
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from surefoot.core.event import Kept, RunRecorded, TrialAdded
 from surefoot.core.history import History
 from surefoot.core.run import Run
 from surefoot.core.trial import Idea, Trial
-from surefoot.evidence.run_time import TimeLimit
+from surefoot.gate.run_time import TimeLimit
 from surefoot.source.settings import changed_settings, find_settings
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from surefoot.agents.tuner.axis import Axis
 from surefoot.agents.tuner.record import Point, canonical
-from surefoot.core.card import Card, CardWeighed
 from surefoot.core.history import History
-from surefoot.memory.cards import citation, live_cards
+from surefoot.methods.cards.confidence import citation, live_cards
+from surefoot.methods.cards.events import Card, CardWeighed
 
 _MOST_TRIED = 3  # cards that a study spends a run on, while none of them holds
 _OPENING = 20  # trials; later on, the study knows more of its task than a card does

@@ -16,8 +16,8 @@ from surefoot.core.agent import FREE, AgentKind, Fault, Readiness, Reply, Reques
 from surefoot.core.config import Config
 from surefoot.core.history import History
 from surefoot.core.trial import Idea
-from surefoot.evidence.run_time import TimeLimit
-from surefoot.memory.cards import citation
+from surefoot.gate.run_time import TimeLimit
+from surefoot.methods.cards.confidence import citation
 from surefoot.source.number import rewrite_files
 from surefoot.source.settings import named_numbers
 

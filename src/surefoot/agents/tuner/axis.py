@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surefoot.source.settings import Setting
-from surefoot.source.sparing import is_declared
+from surefoot.source.untunable import is_declared
 from surefoot.source.vocabulary import Phrases, category, learning_rate
 
 Floats = NDArray[np.float64]

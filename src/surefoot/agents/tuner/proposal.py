@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from surefoot.agents.tuner.axis import Axis, Floats
+from surefoot.agents.tuner.directions import BOLDER, ways
 from surefoot.agents.tuner.hazards import Crashes, Pace
-from surefoot.agents.tuner.leans import BOLDER, ways
 from surefoot.agents.tuner.record import Point, Tried, canonical
 from surefoot.agents.tuner.surrogate import Surrogate, warped
-from surefoot.evidence.effects import normal_below
+from surefoot.gate.statistics.effects import normal_below
 
 _MODELLED = 80  # points; the nearest ones say the most, and a proposal's cost stays flat
 _FAILURES = 24

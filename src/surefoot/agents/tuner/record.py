@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from surefoot.core.config import Config
 from surefoot.core.history import History
 from surefoot.core.trial import Trial
-from surefoot.evidence.limits import breaches
-from surefoot.evidence.run_time import TimeLimit
+from surefoot.gate.limits import breaches
+from surefoot.gate.run_time import TimeLimit
 
 Point = tuple[float, ...]
 _REMEMBERED = 400  # trials

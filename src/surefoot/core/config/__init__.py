@@ -7,20 +7,20 @@ from pydantic import Field, ValidationInfo, field_validator
 from surefoot.core.config.agent import Agents
 from surefoot.core.config.briefs import BriefSettings
 from surefoot.core.config.budget import Budget
-from surefoot.core.config.cards import CardSettings, ConversationSettings, SubmissionSettings
 from surefoot.core.config.gate import GateSettings, Limit
-from surefoot.core.config.islands import Islands
-from surefoot.core.config.ledger import LedgerSettings
 from surefoot.core.config.notify import NotifySettings
 from surefoot.core.config.parallel import ParallelSettings
 from surefoot.core.config.ray import RaySettings
-from surefoot.core.config.rehearse import RehearseSettings
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.config.search import SearchSettings
 from surefoot.core.config.section import Section
-from surefoot.core.config.strategy import StrategySettings
 from surefoot.core.config.task import Task
 from surefoot.core.config.tuner import TunerSettings
+from surefoot.methods.cards.settings import CardSettings, ConversationSettings, SubmissionSettings
+from surefoot.methods.islands.settings import Islands
+from surefoot.methods.ledger.settings import LedgerSettings
+from surefoot.methods.rehearse.settings import RehearseSettings
+from surefoot.methods.strategy.settings import StrategySettings
 
 
 class Config(Section):

@@ -12,8 +12,6 @@ from pathlib import Path
 from random import Random
 
 from surefoot.core.errors import SurefootError
-from surefoot.engine.configuration import CONFIG_FILE, Table, read_table
-from surefoot.engine.study import Study
 from surefoot.onboarding.config_text import fresh_text
 from surefoot.onboarding.draft import overlaid
 from surefoot.onboarding.examples import EXAMPLES
@@ -24,6 +22,8 @@ from surefoot.onboarding.tabular.trivial import trivial_score
 from surefoot.onboarding.tabular.wording import instructions
 from surefoot.store.git import writing_to
 from surefoot.store.layout import studies
+from surefoot.study.configuration import CONFIG_FILE, Table, read_table
+from surefoot.study.study import Study
 
 _SOLUTION, _SPLITS, _ANSWERS, _SPEC = "solution.py", "splits", "answers", "splits/task.json"
 _SCRIPTS = ("task.py", "score.py")

@@ -7,15 +7,16 @@ from dataclasses import replace
 from surefoot.core.history import History
 from surefoot.core.text import counted
 from surefoot.core.trial import Verdict
-from surefoot.engine.methods.strategy import review_of
-from surefoot.engine.study import Study
-from surefoot.engine.summary import Status
-from surefoot.report import ledger, strategy
+from surefoot.methods.ledger import report as ledger
+from surefoot.methods.strategy import report as strategy
+from surefoot.methods.strategy.method import review_of
 from surefoot.report.cost import measuring, spent
 from surefoot.report.page.model import Answer, Tone
 from surefoot.report.page.results import metric_title
 from surefoot.report.result import gain_text, how_to_take, noise_line, time_line
 from surefoot.report.words import duration, number, span
+from surefoot.study.study import Study
+from surefoot.study.summary import Status
 
 IMPROVED, REAL, COST, NEXT = "What improved?", "Is it real?", "What did it cost?", "What next?"
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from surefoot.core.job import Predict
 from surefoot.core.trial import Trial
-from surefoot.engine.study import Study
 from surefoot.report.page.cleaning import cleaner
 from surefoot.report.page.model import Text
 from surefoot.report.page.trials import clipped
 from surefoot.report.trial import last_lines, trial_jobs
+from surefoot.study.study import Study
 
 _LONGEST = 30_000  # characters of a diff, a brief or a reply
 _BATCH = 200  # trials for one git process

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from surefoot.core.config.strategy import StrategySettings
 from surefoot.core.history import History
 from surefoot.core.text import counted, one_line
 from surefoot.logs.audit import Audit, Finding, Kind
 from surefoot.logs.log import Log
-from surefoot.memory.review import Review
+from surefoot.methods.strategy.review import Review
+from surefoot.methods.strategy.settings import StrategySettings
 from surefoot.report.page import methods, results
 from surefoot.report.page.answers import COST, NEXT, REAL, improved
 from surefoot.report.page.cleaning import cleaner

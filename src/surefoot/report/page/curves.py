@@ -9,11 +9,11 @@ from surefoot.core.history import History
 from surefoot.core.run import Curve, Measurement
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
-from surefoot.evidence.curves import describe
+from surefoot.metrics.curves import describe
+from surefoot.metrics.output import OutputReader
 from surefoot.report.page.model import Cell, Chart, Role, Section, Series, Table
 from surefoot.report.page.trials import idea, link
 from surefoot.report.ranking import best_first
-from surefoot.runs.output import OutputReader
 from surefoot.store.layout import Layout
 
 _OTHERS = 3

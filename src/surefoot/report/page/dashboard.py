@@ -12,12 +12,12 @@ from urllib.parse import parse_qsl
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.study_event import Ticked
-from surefoot.engine.study import Study
 from surefoot.report.page.curves import running
 from surefoot.report.page.render import document, plain, section_view, view
 from surefoot.report.page.study import overview, trial_detail
 from surefoot.runs.secrets import redact
 from surefoot.store.lock import is_coordinated
+from surefoot.study.study import Study
 
 # Any port, so that an SSH tunnel works. A name that someone else's DNS points here does not match.
 _OWN_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?", re.IGNORECASE)

@@ -3,24 +3,24 @@
 from collections import Counter
 
 from surefoot.core.config import Config
-from surefoot.core.round import LATE_KEEPS
-from surefoot.core.strategy import StrategySet
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import counted, one_line
 from surefoot.core.trial import MAIN_ISLAND
-from surefoot.engine.summary import Status
-from surefoot.evidence.shares import share
-from surefoot.memory.ledger import Ledger
-from surefoot.memory.review import Review
-from surefoot.memory.strategy import Strategy, strategies
+from surefoot.methods.islands.leaderboard import Leaderboard
+from surefoot.methods.ledger.ledger import Ledger
+from surefoot.methods.rehearse.events import LATE_KEEPS
+from surefoot.methods.rehearse.track_record import track_record
+from surefoot.methods.strategy.events import StrategySet
+from surefoot.methods.strategy.review import Review
+from surefoot.methods.strategy.strategy import Strategy, strategies
 from surefoot.report.cost import ROLE_HEADER, role_cells
-from surefoot.report.leaderboard import Leaderboard
 from surefoot.report.page.model import Cell, Chart, Role, Section, Series, Table
 from surefoot.report.page.results import metric_title
 from surefoot.report.page.trials import link
 from surefoot.report.ranking import active_first, richest_first
+from surefoot.report.shares import share
 from surefoot.report.words import duration, number, share_text
-from surefoot.search.track_record import track_record
+from surefoot.study.summary import Status
 
 Estimate = tuple[str, float, float | None, float | None]  # a name, its value and its interval
 

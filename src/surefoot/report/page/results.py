@@ -7,9 +7,9 @@ from statistics import fmean
 from surefoot.core.history import History
 from surefoot.core.text import counted
 from surefoot.core.trial import Trial
-from surefoot.evidence.limits import mean_value
-from surefoot.evidence.pareto import pareto_front
-from surefoot.evidence.quantities import higher_is_better
+from surefoot.gate.limits import mean_value
+from surefoot.gate.pareto import pareto_front
+from surefoot.metrics.quantities import higher_is_better
 from surefoot.report.page.model import Cell, Chart, Role, Section, Series, Table
 from surefoot.report.page.trials import badge, idea, link, standing
 from surefoot.report.ranking import best_first, kept_first, mean_score

@@ -6,9 +6,8 @@ from dataclasses import replace
 from surefoot.core.history import History
 from surefoot.core.text import counted
 from surefoot.core.trial import Trial
-from surefoot.engine.methods.strategy import review_of
-from surefoot.engine.study import Study
-from surefoot.evidence.flags import suspicious
+from surefoot.gate.flags import suspicious
+from surefoot.methods.strategy.method import review_of
 from surefoot.report.page import curves, methods, results
 from surefoot.report.page.answers import study_answers
 from surefoot.report.page.attachments import Attachments
@@ -17,6 +16,7 @@ from surefoot.report.page.tree import tree
 from surefoot.report.page.trials import detail, listings
 from surefoot.report.ranking import best_first
 from surefoot.report.status import latest_warnings, state_line
+from surefoot.study.study import Study
 
 # Mail servers take 25 MB, and encoding adds a third. Plotly is 5 MB.
 _DETAILS_BYTES = 12_000_000

@@ -11,10 +11,10 @@ from surefoot.core.config.ray import RaySettings
 from surefoot.core.config.task import Task
 from surefoot.core.executor import Order, Refusal
 from surefoot.core.run import Measurement
+from surefoot.runs.cluster.attempt import RemoteRun
 from surefoot.runs.cluster.connection import Actor, GaveUp, WorkerLost, WorkerUnfit, connect
 from surefoot.runs.cluster.site import Site
-from surefoot.runs.cluster.station import Station, Ticket
-from surefoot.runs.cluster.visit import Visit
+from surefoot.runs.cluster.worker import RayWorker, RunSpec
 from surefoot.runs.local import LocalExecutor
 from surefoot.runs.outcome import lost
 from surefoot.runs.python import frozen_lock
@@ -42,7 +42,7 @@ class RayExecutor:
         connect(settings.address)
         self._settings, self._task, self._site, self._scorer = settings, task, site, scorer
         self._cached, self._end_diverged, self._limited = cached, end_diverged, limited
-        self._visits: set[Visit] = set()
+        self._visits: set[RemoteRun] = set()
 
     def execute(self, order: Order, cancel: Signal) -> Measurement | Refusal:
         try:
@@ -70,11 +70,11 @@ class RayExecutor:
         return lost("lost worker", message) if order.log.exists() else Refusal(message, machine=True)
 
     def _attempt(self, order: Order, cancel: Signal) -> Measurement | Refusal:
-        top, station = self._top(order), Actor(Station, self._settings)
-        ticket = self._ticket(order, top)
-        visit = Visit(station, ticket, order, top, self._cached, cancel)
+        top, station = self._top(order), Actor(RayWorker, self._settings)
+        spec = self._spec(order, top)
+        visit = RemoteRun(station, spec, order, top, self._cached, cancel)
         try:
-            self._await_worker(station, ticket, cancel)
+            self._await_worker(station, spec, cancel)
             self._visits.add(visit)
             return visit.make()
         finally:
@@ -83,7 +83,7 @@ class RayExecutor:
             self._visits.discard(visit)
             station.kill()
 
-    def _await_worker(self, station: Actor, ticket: Ticket, cancel: Signal) -> None:
+    def _await_worker(self, station: Actor, spec: RunSpec, cancel: Signal) -> None:
         """To queue behind the study's own runs is no fault, however long they take."""
         since = time.monotonic()
 
@@ -93,7 +93,7 @@ class RayExecutor:
             return cancel.is_set() or time.monotonic() - since > self._settings.wait
 
         try:
-            station.call(give_up, "open", ticket)
+            station.call(give_up, "open", spec)
         except GaveUp:
             if cancel.is_set():
                 raise
@@ -108,13 +108,13 @@ class RayExecutor:
         paths = (Path(os.path.relpath(path, site.repository)) for path in (*site.inputs, *site.environments))
         return (order.root, *order.root.parents)[max((path.parts.count("..") for path in paths), default=0)]
 
-    def _ticket(self, order: Order, top: Path) -> Ticket:
+    def _spec(self, order: Order, top: Path) -> RunSpec:
         task, settings = self._task, self._settings
         commands = "\n".join(filter(None, (task.run, task.build, *task.checks)))
         env = frozen_lock(self._site.repository, order.root, order.cwd, commands)
         env |= {name: os.environ[name] for name in task.pass_env if name in os.environ}
         env |= {} if settings.gpus else {"CUDA_VISIBLE_DEVICES": ""}
-        return Ticket(
+        return RunSpec(
             site=self._site,
             task=task,
             root=order.root.relative_to(top),

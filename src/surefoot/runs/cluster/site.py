@@ -12,9 +12,9 @@ from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.errors import SurefootError
 from surefoot.core.launch import Exit, Launch, Launcher
 from surefoot.core.text import one_line
+from surefoot.runs.containment.sandbox import Job, Sandbox, writable_paths
 from surefoot.runs.inputs import Inputs
 from surefoot.runs.process import MachineFault
-from surefoot.runs.sandbox import Job, Sandbox, writable_paths
 
 
 def _version() -> str:

@@ -11,7 +11,7 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
 from surefoot.runs.cluster import connection
 from surefoot.runs.cluster.site import Site
-from surefoot.runs.sandbox import containment_problem
+from surefoot.runs.containment.sandbox import containment_problem
 from surefoot.runs.slots import cpu_name, gpus
 
 _Node = dict[str, Any]

@@ -1,0 +1,75 @@
+"""How a method, such as the tournament or the ledger, takes part in a study."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from surefoot.core.agent import Role
+from surefoot.core.event import Event
+from surefoot.core.gate import Measure
+from surefoot.core.job import Job, Move, Work
+from surefoot.core.study_history import StudyHistory
+
+if TYPE_CHECKING:
+    from surefoot.study.board import Result
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A Markdown section for a brief, and the events that record its use."""
+
+    text: str
+    events: tuple[Event, ...] = ()
+
+
+@dataclass(frozen=True)
+class Question:
+    """A brief that wants a reply in `shape`. `record` turns the reply into events, or raises ValueError if it can't.
+
+    `parent` is the trial whose code the agent may read, if any.
+    """
+
+    role: Role
+    brief: str
+    shape: type[Any]
+    record: Callable[[Any], Sequence[Event]]
+    parent: int | None = None
+
+
+# Every method's advice for this job's move and a role. Calling it records that the brief carried that advice.
+Advise = Callable[[Move, Role], list[str]]
+
+
+class Method:
+    """Every hook is optional. The first four run inside a transaction, so they are pure and quick."""
+
+    def decide(self, history: StudyHistory) -> Sequence[Event]:
+        """Decisions that the latest results call for and that history does not hold yet."""
+        return ()
+
+    def preparing(self, history: StudyHistory) -> set[int]:
+        """The ideas that this method has begun and that are not trials yet, each by the id of its first job."""
+        return set()
+
+    def proceed(self, history: StudyHistory, kinds: Collection[str]) -> Work | None:
+        """The next job for an idea that it has begun, where the asker does those kinds."""
+        return None
+
+    def redirect(self, history: StudyHistory, move: Move) -> Move | Work:
+        """A new idea is about to start. Pass the move on, change it, or name a job to do in its place."""
+        return move
+
+    def advise(self, history: StudyHistory, job: Job, move: Move, role: Role) -> Advice | None:
+        return None
+
+    def question(self, history: StudyHistory, job: Job, advise: Advise) -> Question | None:
+        """What to ask for a propose, predict or reflect job, if it is this method's."""
+        return None
+
+    def oversee(self, history: StudyHistory, work: Measure, measure: Callable[[], "Result"]) -> "Result":
+        """Around a run, where code may be read: refuse the run by not calling `measure`, or add to its events."""
+        return measure()
+
+    def details(self, history: StudyHistory) -> dict[str, Any]:
+        """Further keys for `status --json`."""
+        return {}

@@ -1,1 +1,0 @@
-"""Planning jobs, doing them and recording their results."""

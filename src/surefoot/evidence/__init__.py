@@ -1,1 +1,0 @@
-"""Pure statistics: noise, gates, curves and the Pareto front."""

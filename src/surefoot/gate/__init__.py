@@ -1,0 +1,1 @@
+"""Noise, verdicts and the reported gain. All of it is pure."""

@@ -1,0 +1,16 @@
+"""The gate that a configuration asks for."""
+
+from surefoot.core.config import Config
+from surefoot.core.gate import Gate
+from surefoot.gate.confident import ConfidentGate
+from surefoot.gate.greedy import GreedyGate
+from surefoot.gate.verdicts import Judge
+from surefoot.methods.islands.gate import IslandGate
+
+
+def make_gate(config: Config) -> Gate:
+    if config.islands:
+        return IslandGate(config)
+    if config.gate.rule == "greedy":
+        return GreedyGate(config)
+    return ConfidentGate(Judge.of(config))

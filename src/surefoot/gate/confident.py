@@ -1,0 +1,91 @@
+"""The default gate: keep what is very likely real, shelve what may be, and report from fresh runs."""
+
+from surefoot.core.event import Judged, Kept
+from surefoot.core.gate import Combine, Measure, Outcome, Outlook
+from surefoot.core.history import History
+from surefoot.core.trial import Judgement, Trial, Verdict
+from surefoot.gate.closing import outcome
+from surefoot.gate.plain_verdicts import BASELINE, failure
+from surefoot.gate.repeats import Schedule, reserve, sure_to_need
+from surefoot.gate.standing import NO_LONGER_APPLIES, Standing, take_stock
+from surefoot.gate.statistics.appraisal import Appraisal, appraise
+from surefoot.gate.verdicts import Judge, restated
+
+_TOO_OLD = Judgement(Verdict.RETEST, "It ran too long ago to be compared with the incumbent.")
+_HELD = "It looks better, and waits for the incumbent to be measured again."
+
+
+class ConfidentGate:
+    """docs/statistics.md explains the model. All that it keeps between calls is the answer for the latest history."""
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self._appraisal: tuple[tuple[int, int], Appraisal] | None = None
+        self._standing: tuple[int, Appraisal, Standing] | None = None
+
+    def decide(self, history: History, outlook: Outlook) -> list[Judged | Kept]:
+        appraisal, standing = self._survey(history)
+        judgements = _overlooked(history, standing) | standing.judgements
+        if standing.wins and not Schedule(appraisal, standing, self._judge, outlook).holds_wins():
+            # A keep changes where the others stand, so they are judged in the next call.
+            winner = standing.wins[0].id
+            first = [each for each in (history.baseline,) if each and each.id in judgements and not each.judgement]
+            return [
+                *(Judged(each.id, judgements[each.id]) for each in first),
+                Judged(winner, judgements[winner]),
+                Kept(winner),
+            ]
+        judgements |= {win.id: restated(judgements[win.id], Verdict.RETEST, _HELD) for win in standing.wins}
+        latest = history.runs[-1].trial if history.runs else None
+        return [
+            Judged(trial, judgement)
+            for trial, judgement in sorted(judgements.items())
+            if _is_news(history.trials[trial], judgement, just_ran=trial == latest)
+        ]
+
+    def request(self, history: History, outlook: Outlook) -> Measure | Combine | None:
+        return Schedule(*self._survey(history), self._judge, outlook).request()
+
+    def reserve(self, history: History, under_way: int = 0) -> int:
+        appraisal, standing = self._survey(history)
+        return max(reserve(appraisal, standing), sure_to_need(appraisal, under_way))
+
+    def outcome(self, history: History) -> Outcome:
+        return outcome(self._appraise(history))
+
+    def _appraise(self, history: History) -> Appraisal:
+        key = len(history.runs), len(history.keeps)
+        if not self._appraisal or self._appraisal[0] != key or self._appraisal[1].window.history is not history:
+            self._appraisal = key, appraise(history, self._judge.settings.noise, self._judge.linear)
+        return self._appraisal[1]
+
+    def _survey(self, history: History) -> tuple[Appraisal, Standing]:
+        appraisal = self._appraise(history)
+        if not self._standing or self._standing[0] != len(history.events) or self._standing[1] is not appraisal:
+            self._standing = len(history.events), appraisal, take_stock(appraisal, self._judge)
+        return appraisal, self._standing[2]
+
+
+def _overlooked(history: History, standing: Standing) -> dict[int, Judgement]:
+    """Verdicts for trials that the standing leaves out: unjudged old ones, and a kept one caught tampering."""
+    found = {
+        trial.id: failure(trial) or (BASELINE if trial.kind == "baseline" else _TOO_OLD)
+        for trial in map(history.trials.__getitem__, history.unjudged)
+        if trial.id not in standing.judgements and trial.measured
+    }
+    if history.runs and (trial := history.trials[history.runs[-1].trial]).kept and trial.measured:
+        if crash := failure(trial):
+            found[trial.id] = crash
+        elif trial.kind == "baseline":
+            found[trial.id] = BASELINE
+    return found
+
+
+def _is_news(trial: Trial, judgement: Judgement, just_ran: bool) -> bool:
+    """Estimates move with every run, so the journal takes only a change of standing or a new run."""
+    old = trial.judgement
+    if old is None or old.verdict is not judgement.verdict:
+        return True
+    first_estimate = old.probability is None and judgement.probability is not None
+    off_the_shelf = judgement.reason == NO_LONGER_APPLIES != old.reason
+    return first_estimate or off_the_shelf or (just_ran and old != judgement)

@@ -1,0 +1,79 @@
+"""The control: one run a trial, and keep whatever beats the best score seen."""
+
+from surefoot.core.config import Config
+from surefoot.core.event import Judged, Kept
+from surefoot.core.gate import Measure, Outcome, Outlook
+from surefoot.core.history import History
+from surefoot.core.trial import Judgement, Trial, Verdict
+from surefoot.gate.limits import breaches, over_limit
+from surefoot.gate.plain_verdicts import BASELINE, FIRST_SCORE, NO_REFERENCE, failure
+from surefoot.gate.run_time import TimeLimit
+
+
+class GreedyGate:
+    """Its one repeat is a run of the incumbent after the hardware changes."""
+
+    def __init__(self, config: Config) -> None:
+        self._limits, self._time = config.limits, TimeLimit.of(config)
+
+    def decide(self, history: History, outlook: Outlook) -> list[Judged | Kept]:
+        best = history.incumbent
+        if best and any(isinstance(job, Measure) and job.trial == best.id for job in outlook.pending):
+            return []
+        events: list[Judged | Kept] = []
+        for trial in history.trials.values():
+            if _closed(trial) or not trial.measured:
+                continue
+            judgement = self._judge(trial, best, history)
+            if judgement != trial.judgement:
+                events.append(Judged(trial.id, judgement))
+            if judgement.verdict is Verdict.KEEP and not trial.kept:
+                events.append(Kept(trial.id))
+                best = trial
+        return events
+
+    def request(self, history: History, outlook: Outlook) -> Measure | None:
+        best = history.incumbent
+        if best is None or not history.runs or outlook.runs_left == 0:
+            return None
+        reference = Measure(best.id, "repeat")
+        unmatched = history.trials[history.runs[-1].trial].judgement == NO_REFERENCE
+        return reference if unmatched and reference not in outlook.pending else None
+
+    def reserve(self, history: History, under_way: int = 0) -> int:
+        return 0
+
+    def outcome(self, history: History) -> Outcome:
+        """The scores as they were seen. The best of them chose itself, so it stays provisional."""
+        first, best = (
+            trial.scores[0] if trial and trial.scores else None for trial in (history.baseline, history.incumbent)
+        )
+        return Outcome(baseline=first, best=best)
+
+    def _judge(self, trial: Trial, best: Trial | None, history: History) -> Judgement:
+        if crash := failure(trial):
+            return crash
+        if trial.kind == "baseline":
+            return BASELINE
+        overrun = self._time.overrun(trial, history)
+        broken = breaches(trial, self._limits) + ([overrun.phrase] if overrun else [])
+        if best is None or not best.scores:
+            return Judgement(Verdict.DISCARD, over_limit(broken)) if broken else FIRST_SCORE
+        hardware = next(run.hardware for run in trial.runs if run.score is not None)
+        seen = [run.score for run in best.runs if run.score is not None and run.hardware == hardware]
+        if not seen:
+            return NO_REFERENCE
+        gain = history.sign * (trial.scores[0] - seen[0])
+        if gain <= 0:
+            verdict, reason = Verdict.DISCARD, f"No better than the best score seen, {seen[0]:.6g}."
+        elif broken:
+            verdict, reason = Verdict.DISCARD, over_limit(broken)
+        else:
+            verdict, reason = Verdict.KEEP, f"Beats the best score seen by {gain:.3g}, in one run."
+        return Judgement(verdict, reason, gain=gain, against=best.id)
+
+
+def _closed(trial: Trial) -> bool:
+    """Whether its verdict is final. A KEEP that the journal does not yet show as kept is not."""
+    verdict = trial.verdict
+    return trial.kept if verdict is Verdict.KEEP else verdict in (Verdict.DISCARD, Verdict.CRASH)

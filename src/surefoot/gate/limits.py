@@ -1,0 +1,49 @@
+"""Whether a trial respects the user's bounds on other metrics."""
+
+from collections.abc import Mapping
+from statistics import fmean
+
+from surefoot.core.config import Config
+from surefoot.core.config.gate import Limit
+from surefoot.core.history import History
+from surefoot.core.trial import Trial
+from surefoot.gate.run_time import TimeLimit
+
+
+def mean_value(trial: Trial, name: str) -> float | None:
+    """The mean of a printed or measured value over the runs that gave a score."""
+    values = [value for run in trial.runs if run.score is not None and (value := run.value(name)) is not None]
+    return fmean(values) if values else None
+
+
+def breaches(trial: Trial, limits: Mapping[str, Limit]) -> list[str]:
+    """One phrase for each limit that a scored trial breaks.
+
+    A value that was not printed breaks its limit, or deleting a print statement would lift it.
+    """
+    if not limits or not trial.scores:
+        return []
+    found = (_breach(name, mean_value(trial, name), limit) for name, limit in limits.items())
+    return [phrase for phrase in found if phrase]
+
+
+def beyond_limits(trial: Trial, history: History, config: Config) -> bool:
+    """Whether `[limits]` or its run time, as measured so far, stands against keeping a trial."""
+    slow = not history.was_incumbent(trial) and TimeLimit.of(config).overrun(trial, history)
+    return bool(slow or breaches(trial, config.limits))
+
+
+def over_limit(phrases: list[str], better: bool = True) -> str:
+    """The reason given to a trial with breaches. `better` says that nothing else stands against it."""
+    broken = " and ".join(phrases)
+    return f"It looks better, but {broken}; it is worth making cheaper." if better else f"It cannot be kept: {broken}."
+
+
+def _breach(name: str, value: float | None, limit: Limit) -> str | None:
+    if value is None:
+        return f"{name} has a limit and was not reported"
+    if limit.max is not None and value > limit.max:
+        return f"{name} is {value:g}, over the limit of {limit.max:g}"
+    if limit.min is not None and value < limit.min:
+        return f"{name} is {value:g}, under the limit of {limit.min:g}"
+    return None

@@ -1,0 +1,211 @@
+"""The best use of the next run: a repeat, a combination, a final run, or a new idea."""
+
+import math
+from collections.abc import Iterator
+
+from surefoot.core.gate import Combine, Measure, Outlook
+from surefoot.core.trial import Trial
+from surefoot.gate import drift
+from surefoot.gate.closing import final_runs, finals_owed, next_final
+from surefoot.gate.run_time import whole
+from surefoot.gate.shelf import changes, compatible
+from surefoot.gate.standing import Standing
+from surefoot.gate.statistics.appraisal import Appraisal
+from surefoot.gate.verdicts import MOST_RUNS, Judge
+
+_FIRST_REPEATS = 2
+_FEW_RUNS = 4  # with no more than this left, a repeat must have a win to decide
+_SHELF_LIFE = 45  # runs
+_REFERENCE_TRIES = 2  # a run cannot choose its hardware
+_IDLE_RUNS = 3  # of the incumbent
+
+Request = Measure | Combine
+
+
+def reserve(appraisal: Appraisal, standing: Standing) -> int:
+    """The final runs, and up to two for the shelf. Short studies cannot spare those."""
+    waiting = standing.shelf or standing.retests or standing.overtaken or standing.rechecks
+    runs = appraisal.window.now
+    return final_runs(appraisal) + (0 if not waiting or runs < 6 else 1 if runs < 20 else 2)
+
+
+def sure_to_need(appraisal: Appraisal, under_way: int) -> int:
+    """Once the runs under way are in. Many slots could otherwise promise the whole budget before anything is known."""
+    if not under_way:
+        return 0
+    return final_runs(appraisal, under_way) + (0 if appraisal.noise else _FIRST_REPEATS)
+
+
+class Schedule:
+    """The choice of one run, for one outlook."""
+
+    def __init__(self, appraisal: Appraisal, standing: Standing, judge: Judge, outlook: Outlook) -> None:
+        self._appraisal, self._standing, self._judge, self._outlook = appraisal, standing, judge, outlook
+        self._window, self._history = appraisal.window, appraisal.window.history
+        self._left = math.inf if outlook.runs_left is None else outlook.runs_left
+        self._running = {job.trial for job in outlook.pending if isinstance(job, Measure)}
+        self._finals = [job.trial for job in outlook.pending if isinstance(job, Measure) and job.purpose == "final"]
+        self._spare = self._left > finals_owed(appraisal, outlook)
+        self._closing = outlook.closes(reserve(appraisal, standing))
+
+    def request(self) -> Request | None:
+        incumbent = self._history.incumbent
+        if self._left <= 0 or incumbent is None or not self._window.samples(incumbent.id):
+            return None
+        if self._finals_begun():
+            final = next_final(self._appraisal, self._outlook, self._finals_wanted())
+            # With the final runs made and runs to spare, as after a small extension, the search goes on.
+            reopens = final is None and not self._outlook.pending and not self._outlook.closing
+            return next(self._wanted(incumbent), None) if reopens else final
+        if (self._spare or self._decides_all(incumbent)) and (request := next(self._wanted(incumbent), None)):
+            return request
+        if self._closing and not self._outlook.pending:
+            return next_final(self._appraisal, self._outlook, self._finals_wanted())
+        return None
+
+    def holds_wins(self) -> bool:
+        """Whether a win must wait for a run of the incumbent or the baseline, under way or about to be asked for."""
+        incumbent = self._history.incumbent
+        if incumbent is None or not self._window.samples(incumbent.id):
+            return False
+        if (doubt := self._doubted_baseline()) and (self._spare or doubt in self._outlook.pending):
+            return True
+        if incumbent.id in self._running:
+            return incumbent.id not in self._finals
+        return self._spare and drift.unsettled(self._appraisal, incumbent, self._outlook.sitting)
+
+    def _doubted_baseline(self) -> Measure | None:
+        wins = self._standing.wins
+        return self._judge.time.doubts_baseline(wins[0], self._history) if wins else None
+
+    def _finals_begun(self) -> bool:
+        """Once begun, the final runs are finished, even if an estimate of the runs left wavers."""
+        done = [run for run in self._history.runs[self._window.now :] if run.status != "lost"]
+        if self._finals or (done and self._closing):
+            return True
+        return bool(done) and len(done) < final_runs(self._appraisal) and done[-1].sitting == self._outlook.sitting
+
+    def _finals_wanted(self) -> int:
+        return reserve(self._appraisal, self._standing) if self._closing else final_runs(self._appraisal)
+
+    def _decides_all(self, incumbent: Trial) -> bool:
+        """A run that the first keep waits for matters more than a final run."""
+        if self._standing.rechecks and not whole(self._history).keeps:
+            return True
+        return self._lacks_noise(incumbent)
+
+    def _lacks_noise(self, incumbent: Trial) -> bool:
+        return self._appraisal.noise is None and self._some_beat(incumbent)
+
+    def _wanted(self, incumbent: Trial) -> Iterator[Request]:
+        """Every request that is due and not under way, the most pressing first."""
+        for request in self._due(incumbent):
+            if not (request.trial in self._running if isinstance(request, Measure) else self._combining()):
+                yield request
+
+    def _due(self, incumbent: Trial) -> Iterator[Request]:
+        appraisal, standing = self._appraisal, self._standing
+        again = Measure(incumbent.id, "repeat")
+        if self._noise_is_due(incumbent):
+            yield again
+        if (standing.wins or not self._closing) and drift.unsettled(appraisal, incumbent, self._outlook.sitting):
+            yield again
+        if doubt := self._doubted_baseline():
+            yield doubt
+        yield from self._references()
+        yield from (run for trial, run in standing.rechecks.items() if trial not in self._running)
+        yield from (self._retest(trial) for trial in standing.retests if self._can_repeat(trial))
+        yield from self._combinations(incumbent)
+        if not self._closing and drift.stale(appraisal, incumbent, self._judge.settings.noise is not None):
+            yield again
+        ties = appraisal.noise and (appraisal.noise.deterministic or appraisal.noise.fixed_seed)
+        if self._idle() and not ties and len(self._window.attempts(incumbent.id)) < _IDLE_RUNS:
+            yield again
+
+    def _idle(self) -> bool:
+        """A wait is free, but its runs still come out of the budget."""
+        return self._outlook.idle and not self._closing and self._left > 2 * _FEW_RUNS
+
+    def _noise_is_due(self, incumbent: Trial) -> bool:
+        """The first repeats alternate with the first ideas. More follow if those disagree wildly."""
+        noise = self._appraisal.noise
+        needed = _FIRST_REPEATS * (2 if noise and noise.freedom < 1 and not noise.deterministic else 1)
+        if self._judge.settings.noise is not None or (noise and len(noise.repeats) >= needed):
+            return False
+        attempts = self._window.attempts(incumbent.id)
+        if len(attempts) - len(self._window.samples(incumbent.id)) >= MOST_RUNS:
+            return False
+        if self._left <= _FEW_RUNS:
+            return self._lacks_noise(incumbent)
+        last = self._window.runs[-1]
+        return last.purpose == "search" and bool(self._appraisal.against)
+
+    def _some_beat(self, incumbent: Trial) -> bool:
+        best = max(sample.score for sample in self._window.samples(incumbent.id))
+        return any(self._window.samples(trial)[-1].score > best for trial in self._appraisal.against)
+
+    def _references(self) -> Iterator[Measure]:
+        for trial in self._standing.unmatched:
+            reference, last = self._appraisal.against[trial.id], self._window.attempts(trial.id)[-1]
+            if sum(when > last for when in self._window.attempts(reference)) < _REFERENCE_TRIES:
+                yield Measure(reference, "repeat")
+            elif len(self._window.attempts(trial.id)) < _REFERENCE_TRIES:
+                yield Measure(trial.id, "repeat")
+
+    def _combinations(self, incumbent: Trial) -> Iterator[Request]:
+        standing = self._standing
+        if standing.wins:
+            return
+        if not self._judge.linear:
+            if self._closing or self._idle():
+                yield from (self._retest(trial) for trial in standing.shelf if self._can_repeat(trial))
+            return
+        if standing.overtaken:
+            yield self._combine(incumbent, self._compatible(standing.overtaken))
+        shelf = [trial for trial in standing.shelf if trial.id not in self._running]
+        while shelf:
+            chosen = self._compatible(shelf)
+            if len(shelf) >= self._judge.stance.bundle or self._closing or self._idle() or self._ageing(chosen):
+                yield from self._test(incumbent, chosen)
+            shelf = [trial for trial in shelf if trial not in chosen]
+
+    def _test(self, incumbent: Trial, chosen: list[Trial]) -> Iterator[Request]:
+        judgements = [self._standing.judgements[trial.id] for trial in chosen]
+        if (
+            sum((each.gain if each.high is None else each.high) or 0 for each in judgements)
+            < self._judge.settings.min_gain
+        ):
+            return
+        if len(chosen) > 1 or judgements[0].against != incumbent.id:
+            yield self._combine(incumbent, chosen)
+        elif self._can_repeat(chosen[0]):
+            yield self._retest(chosen[0])
+
+    def _compatible(self, ranked: list[Trial]) -> list[Trial]:
+        """A trial that did not grow from its reference, such as a draft, has no change that could be applied."""
+        trials, against = self._history.trials, self._appraisal.against
+        rootless = {each.id for each in ranked if trials[changes(self._history, each)[0]].parent != against[each.id]}
+        return compatible(self._history, ranked, self._standing.combinations.alone | rootless)
+
+    def _combine(self, incumbent: Trial, chosen: list[Trial]) -> Combine:
+        return Combine(incumbent.id, tuple(part for trial in chosen for part in changes(self._history, trial)))
+
+    def _combining(self) -> bool:
+        """One combination at a time: a second would be overtaken by the first."""
+        running = (self._history.trials[trial] for trial in self._running)
+        being_made = any(isinstance(job, Combine) for job in self._outlook.pending)
+        return being_made or any(trial.sources and not trial.kept for trial in running)
+
+    def _ageing(self, trials: list[Trial]) -> bool:
+        return any(self._window.now - self._window.attempts(trial.id)[-1] > _SHELF_LIFE for trial in trials)
+
+    def _retest(self, trial: Trial) -> Measure:
+        """The run that sharpens a comparison most: of whichever side has had fewer."""
+        sides = trial.id, self._appraisal.against[trial.id]
+        return Measure(min(sides, key=lambda side: len(self._window.attempts(side))), "repeat")
+
+    def _can_repeat(self, trial: Trial) -> bool:
+        noise = self._appraisal.noise
+        if noise and noise.must_tie(trial):
+            return False
+        return len(self._window.attempts(trial.id)) < (2 if noise and noise.deterministic else MOST_RUNS)

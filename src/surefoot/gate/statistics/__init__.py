@@ -1,0 +1,1 @@
+"""What the runs say about noise, levels and effects."""

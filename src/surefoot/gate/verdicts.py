@@ -1,0 +1,173 @@
+"""From estimates to verdicts, each with its reason."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+from surefoot.core.config import Config
+from surefoot.core.config.gate import GateSettings, Limit
+from surefoot.core.history import History
+from surefoot.core.text import counted
+from surefoot.core.trial import Judgement, Trial, Verdict
+from surefoot.gate.limits import breaches, over_limit
+from surefoot.gate.plain_verdicts import BASELINE, FIRST_SCORE, NO_REFERENCE, failure
+from surefoot.gate.run_time import TimeLimit
+from surefoot.gate.statistics.appraisal import Appraisal, Estimate
+
+KEEPS = (Verdict.KEEP, Verdict.STRONG_KEEP)
+NO_NOISE = Judgement(Verdict.RETEST, "The noise is not known yet, since no trial has run twice.")
+MOST_RUNS = 4  # of one trial that is not kept
+
+_STRONG = 0.99
+_TAIL, _REACH = 0.025, 1.96  # of a 95% interval: the chance beyond each end, and its deviations from the mean
+_LARGE = 2.5  # deviations: a likely gain of this size is worth a run of its own
+_STICKY = 0.05  # a trial near the edge of the shelf would otherwise fill the journal
+
+
+@dataclass(frozen=True, slots=True)
+class Stance:
+    """The chance of a real gain that a keep needs, that which the shelf needs, and how many make a bundle."""
+
+    keep: float
+    shelve: float
+    bundle: int
+
+
+STANCES = {"bold": Stance(0.78, 0.3, 4), "balanced": Stance(0.89, 0.38, 5), "cautious": Stance(0.97, 0.55, 3)}
+
+
+@dataclass(frozen=True, slots=True)
+class Judge:
+    """Judges a trial against its own reference. Whether a win can be kept as it stands is for the gate to say."""
+
+    settings: GateSettings
+    limits: Mapping[str, Limit]
+    time: TimeLimit
+    linear: bool
+
+    @classmethod
+    def of(cls, config: Config) -> "Judge":
+        return cls(config.gate, config.limits, TimeLimit.of(config), linear=config.search.method == "linear")
+
+    @property
+    def stance(self) -> Stance:
+        return STANCES[self.settings.stance]
+
+    def settled(self, trial: Trial, appraisal: Appraisal) -> bool:
+        """Whether judging a trial again could change nothing. Most are plain discards."""
+        if trial.judgement is None or trial.kept:
+            return trial.judgement is not None
+        estimate = appraisal.estimates.get(trial.id)
+        hopeless = estimate is not None and estimate.probability < self.stance.shelve and not self._simpler(trial)
+        return hopeless and trial.verdict is Verdict.DISCARD and trial.id != appraisal.window.runs[-1].trial
+
+    def broken(self, trial: Trial, history: History) -> list[str]:
+        """A phrase for each limit that it breaks. That on time counts once no run could clear it."""
+        overrun = None if trial.kept else self.time.overrun(trial, history)
+        return breaches(trial, self.limits) + ([overrun.phrase] if overrun and not overrun.recheck else [])
+
+    def judge(self, trial: Trial, appraisal: Appraisal) -> Judgement:
+        if crash := failure(trial):
+            return crash
+        if trial.kind == "baseline":
+            return BASELINE
+        broken = self.broken(trial, appraisal.window.history)
+        against = appraisal.against.get(trial.id)
+        if against is not None and not appraisal.window.history.trials[against].measured:
+            return NO_NOISE
+        if against is None or not appraisal.window.samples(against):
+            return Judgement(Verdict.DISCARD, over_limit(broken)) if broken else FIRST_SCORE
+        estimate = appraisal.estimates.get(trial.id)
+        if estimate is None:
+            unknown = NO_REFERENCE if appraisal.noise else NO_NOISE
+            return Judgement(Verdict.DISCARD, over_limit(broken, better=False)) if broken else unknown
+        verdict, reason = self._weigh(trial, estimate, appraisal)
+        if broken:
+            verdict, reason = Verdict.DISCARD, over_limit(broken, better=verdict is not Verdict.DISCARD)
+        if not _noise_known(trial, appraisal):
+            return Judgement(verdict, reason, gain=estimate.measured, against=against)
+        low, high = _interval(estimate)
+        return Judgement(verdict, reason, estimate.probability, estimate.gain, low, high, against)
+
+    def _weigh(self, trial: Trial, estimate: Estimate, appraisal: Appraisal) -> tuple[Verdict, str]:
+        assert appraisal.noise
+        known, ties = _noise_known(trial, appraisal), appraisal.noise.must_tie(trial)
+        seen = _seen(estimate) if known else _seen_on_one_seed(estimate)
+        attempts = len(appraisal.window.attempts(trial.id))
+        if 2 * len(trial.scores) <= attempts:
+            return Verdict.DISCARD, f"It gave a score in only {len(trial.scores)} of {attempts} runs."
+        repeated = estimate.runs > 1 or appraisal.noise.deterministic or ties
+        likely = estimate.probability >= self.stance.keep and estimate.measured > 0
+        if likely and estimate.gain >= self.settings.min_gain:
+            if self.linear or repeated:
+                return Verdict.STRONG_KEEP if known and estimate.probability >= _STRONG else Verdict.KEEP, f"{seen}."
+            return Verdict.RETEST, f"{seen}, but the top score of many is often the luckiest."
+        if self._simpler(trial) and estimate.measured >= -estimate.error:
+            simpler = f"No worse within the noise, with {trial.removed - trial.added} fewer lines"
+            return (Verdict.KEEP, f"{simpler}.") if repeated else (Verdict.RETEST, f"{simpler}, but in one run only.")
+        if likely:
+            small = f"{seen}, but under the smallest gain that matters, {self.settings.min_gain:g}."
+            return Verdict.MARGINAL if self.linear else Verdict.DISCARD, small
+        if estimate.probability < self._shelving(trial) or estimate.gain <= 0:
+            return Verdict.DISCARD, f"{seen}."
+        if not ties and self._worth_a_run(trial, estimate, attempts, appraisal.noise.typical):
+            return Verdict.RETEST, f"{seen}; another run should settle it."
+        return Verdict.MARGINAL, f"{seen}; it could be noise, so it is shelved."
+
+    def _simpler(self, trial: Trial) -> bool:
+        return self.settings.keep_simpler and trial.removed > trial.added
+
+    def _shelving(self, trial: Trial) -> float:
+        lean = {Verdict.DISCARD: _STICKY, Verdict.MARGINAL: -_STICKY}
+        return self.stance.shelve + (lean.get(trial.verdict, 0) if trial.verdict else 0)
+
+    def _worth_a_run(self, trial: Trial, estimate: Estimate, attempts: int, noise: float) -> bool:
+        if estimate.gain + 2 * estimate.deviation < self.settings.min_gain or attempts >= MOST_RUNS:
+            return False
+        if not self.linear:
+            return attempts < 2 or estimate.probability >= 0.6
+        if trial.sources:
+            return attempts < 2 and estimate.probability >= 0.6
+        return attempts < 3 and estimate.probability >= 0.7 and estimate.gain >= _LARGE * noise
+
+
+def restated(judgement: Judgement, verdict: Verdict, reason: str) -> Judgement:
+    return replace(judgement, verdict=verdict, reason=reason)
+
+
+def _noise_known(trial: Trial, appraisal: Appraisal) -> bool:
+    return appraisal.noise is not None and appraisal.noise.known_for(trial)
+
+
+def _interval(estimate: Estimate) -> tuple[float, float]:
+    """A normal interval, with each end on the side of zero where the chance of a gain puts that quantile.
+
+    The posterior is skewed, and has a lump at zero for ideas that do nothing, so its quantiles often lie just there.
+    """
+    chance = estimate.probability
+    low, high = (estimate.gain + side * _REACH * estimate.deviation for side in (-1, 1))
+    if chance < _TAIL:
+        high = min(high, 0.0)
+    elif high <= 0 and chance < 0.5:  # a normal tail that has `chance` above zero
+        high = (_REACH + NormalDist().inv_cdf(chance)) * estimate.deviation
+    return max(low, 0.0) if chance > 1 - _TAIL else min(low, 0.0), high
+
+
+def _seen_on_one_seed(estimate: Estimate) -> str:
+    if abs(estimate.measured) < 0.5 * estimate.error:
+        return "No measurable change on the one seed that could be tried"
+    way = "Better" if estimate.measured > 0 else "Worse"
+    return f"{way} by {abs(estimate.measured):.3g} on the one seed that could be tried, which may be luck"
+
+
+def _seen(estimate: Estimate) -> str:
+    """What was measured, as in "Better by 0.002 in 1 run (2.1 standard errors), 71% likely to help"."""
+    runs = counted(estimate.runs, "run")
+    size = abs(estimate.measured) / estimate.error
+    chance = f"{estimate.probability:.0%}" if 0.01 <= estimate.probability <= 0.99 else None
+    chance = chance or ("over 99%" if estimate.probability > 0.5 else "under 1%")
+    if size < 0.5:
+        return f"No measurable change in {runs}, {chance} likely to help"
+    errors = f"{size:.1f} standard errors" if size < 100 else "far beyond the noise"
+    way = "Better" if estimate.measured > 0 else "Worse"
+    return f"{way} by {abs(estimate.measured):.3g} in {runs} ({errors}), {chance} likely to help"

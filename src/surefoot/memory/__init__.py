@@ -1,1 +1,0 @@
-"""What a study remembers, computed from its history."""

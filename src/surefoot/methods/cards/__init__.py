@@ -1,0 +1,1 @@
+"""Cards: written insights that pass from task to task."""

@@ -1,0 +1,91 @@
+"""An agent left to itself: its own conversation and notes, and its own choice among its solutions."""
+
+from dataclasses import dataclass, replace
+
+from surefoot.core.agent import Role
+from surefoot.core.errors import SurefootError
+from surefoot.core.event import Event, Judged, Kept
+from surefoot.core.job import Job, Move, Reflect, Work
+from surefoot.core.method import Advice, Advise, Method, Question
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.trial import Judgement, Trial, Verdict
+from surefoot.gate.limits import beyond_limits
+from surefoot.methods.cards.events import Selected
+from surefoot.study.closing import Bookended
+from surefoot.work.context import Context
+from surefoot.work.conversation import EARLIER, NOTES, converses
+
+_SELECTING = Reflect("selection")
+_GUIDANCE = "Each change that you make is submitted as a solution. At the end you select one, whatever its verdict."
+
+
+def methods(context: Context) -> list[Method]:
+    config = context.config
+    return [
+        *([Notebook(context)] if config.conversation else []),
+        *([Submissions(context)] if config.submissions.enabled else []),
+    ]
+
+
+@dataclass(frozen=True)
+class NotebookView:
+    folder: str
+    earlier: bool
+
+
+class Notebook(Bookended):
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def begin(self, history: StudyHistory) -> list[Event]:
+        parallel = self._context.config.parallel
+        if parallel.slots > 1 or parallel.ahead != 0 or self._context.config.islands:
+            raise SurefootError("A conversation takes one turn at a time. Use one slot, ahead = 0 and no islands.")
+        return []
+
+    def advise(self, history: StudyHistory, job: Job, move: Move, role: Role) -> Advice | None:
+        config = self._context.config
+        has_files = self._context.agent_kind("editor") != "model"
+        edits = job.work.kind == "edit" and (role != "debugger" or converses(config, role))
+        if not (config.conversation and has_files and edits):
+            return None
+        view = NotebookView(NOTES, (self._context.layout.project / config.conversation.folder / EARLIER).is_dir())
+        return Advice(self._context.briefs.render("notebook", view).strip())
+
+
+class Submissions(Bookended):
+    """An agent that takes no questions selects its best score, which is the greedy gate's incumbent."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def redirect(self, history: StudyHistory, move: Move) -> Move | Work:
+        if move.kind != "improve":
+            return move
+        latest = next((trial.id for trial in reversed(history.trials.values()) if trial.scores), move.parent)
+        return replace(move, parent=latest, guidance=_GUIDANCE)
+
+    def last_question(self, history: StudyHistory) -> Reflect | None:
+        selected = history.last(Selected)
+        due = selected is None or selected.runs != len(history.runs)
+        return _SELECTING if due and self._context.can_answer("editor") and self._solutions(history) else None
+
+    def question(self, history: StudyHistory, job: Job, advise: Advise) -> Question | None:
+        if job.work != _SELECTING:
+            return None
+        from surefoot.methods.cards.brief import Selection, selector_view
+
+        solutions = self._solutions(history)
+
+        def record(reply: Selection) -> list[Event]:
+            if reply.trial not in (trial.id for trial in solutions):
+                raise ValueError(f"trial {reply.trial} is not one of the solutions")
+            kept = Judged(reply.trial, Judgement(Verdict.KEEP, "The agent selected it.")), Kept(reply.trial)
+            return [Selected(len(history.runs), reply.trial), *(() if history.keeps[-1:] == [reply.trial] else kept)]
+
+        brief = self._context.briefs.render("selector", selector_view(solutions, history.sign))
+        return Question("editor", brief, Selection, record)
+
+    def _solutions(self, history: StudyHistory) -> list[Trial]:
+        valid = (trial for trial in history.trials.values() if trial.scores and trial.kind != "baseline")
+        return [trial for trial in valid if not beyond_limits(trial, history, self._context.config)]

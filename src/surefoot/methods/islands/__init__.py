@@ -1,0 +1,1 @@
+"""Islands: several lines of search on one task."""

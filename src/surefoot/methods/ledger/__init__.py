@@ -1,0 +1,1 @@
+"""The failure ledger: rules learnt from crashes."""

@@ -1,0 +1,71 @@
+"""What a brief says of the ledger's rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from surefoot.core.history import History
+from surefoot.core.job import REPAIRED, Move
+from surefoot.core.text import one_line
+from surefoot.methods.ledger.events import Fix, Rule
+from surefoot.methods.ledger.ledger import Ledger, in_scope
+from surefoot.methods.ledger.patterns import shown
+
+MOST_RULES = 10
+_MOST_LIMITS = 3
+_LINES, _LINE_WIDTH = 4, 120
+
+
+@dataclass(frozen=True)
+class RuleView:
+    """`banned` holds the lines of each ban that is short enough to quote. Only a failure of degree has `conditions`."""
+
+    id: int
+    status: str
+    wording: str
+    strategy: str
+    conditions: str
+    banned: tuple[tuple[str, ...], ...]
+    futile: tuple[str, ...]
+    fixes: tuple[Fix, ...]
+
+
+def rules_for(ledger: Ledger, history: History, move: Move, timeout: float) -> list[Rule]:
+    """A repair's own rule comes first, even if it has expired, since its fixes are then what matters most."""
+    own = ledger.rule_of.get(move.parent) if move.kind == "repair" and move.parent is not None else None
+    rules = [rule for rule in in_scope(ledger, history, move.parent, timeout) if rule.id != own]
+    surplus = {rule.id for rule in [each for each in rules if each.nature == "limit"][_MOST_LIMITS:]}
+    first = [ledger.rules[own]] if own and ledger.changes[own] and ledger.rules[own].terms.status != "retired" else []
+    return [*first, *(rule for rule in rules if rule.id not in surplus)][:MOST_RULES]
+
+
+def rule_views(ledger: Ledger, history: History, rules: Sequence[Rule]) -> list[RuleView]:
+    return [
+        RuleView(
+            id=rule.id,
+            status=rule.terms.status + (", from another study" if rule.carried else ""),
+            wording=rule.terms.wording,
+            strategy=one_line(rule.source.strategy, 160),
+            conditions=conditions(rule),
+            banned=tuple(_quoted(shown(ban.lines)) for ban in rule.terms.bans if len(ban.lines) <= _LINES)[:2],
+            futile=_futile(ledger, history, rule),
+            fixes=tuple(Fix(fix.description, _quoted(fix.added)) for fix in rule.terms.fixes[:2]),
+        )
+        for rule in rules
+    ]
+
+
+def conditions(rule: Rule) -> str:
+    if rule.nature != "limit":
+        return ""
+    base = next(iter(rule.terms.branches), None)
+    place = f"as a change to trial {base}" if base is not None else "as it was written"
+    return f"{place}, on {rule.source.environment.hardware or 'this machine'}, with {rule.source.timeout:g} s to run"
+
+
+def _futile(ledger: Ledger, history: History, rule: Rule) -> tuple[str, ...]:
+    repairs = (history.trials[trial].idea.description for trial in ledger.trials(rule, "recurred"))
+    return tuple(dict.fromkeys(one_line(repair.rpartition(REPAIRED)[2], 120) for repair in repairs))[-2:]
+
+
+def _quoted(lines: Sequence[str]) -> tuple[str, ...]:
+    return tuple(one_line(line, _LINE_WIDTH) for line in lines[:_LINES])

@@ -1,0 +1,1 @@
+"""Rehearse: propose several ideas, and run the one that a judge expects to do best."""

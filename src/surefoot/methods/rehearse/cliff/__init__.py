@@ -1,0 +1,1 @@
+"""Scoring a judge on pairs of past experiments."""

@@ -1,0 +1,116 @@
+"""Puts pairs of past experiments, from logs or a study, to the judge that the user names."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from surefoot.agents.choose import make_agent
+from surefoot.briefs.render import Briefs
+from surefoot.core.config import Config
+from surefoot.core.errors import SurefootError
+from surefoot.core.text import counted
+from surefoot.logs import Log
+from surefoot.logs.pairs import Series, log_series, matches, study_series
+from surefoot.methods.rehearse.cliff.exam import Exam, precedent_vote, sampled
+from surefoot.methods.rehearse.cliff.examiner import Examiner
+from surefoot.methods.rehearse.cliff.report import Findings
+from surefoot.methods.rehearse.retrieval import Retriever
+from surefoot.methods.rehearse.settings import MemoryKind
+from surefoot.study.configuration import Table, find_project, load_config, validate
+from surefoot.study.study import Study
+
+NO_MODEL, _CONFIGURED = "precedent", "config"
+_NO_PAIRS = "it yields no pairs, which need described experiments of which at least one worked"
+# A log states its own task in the brief, so this one is never shown.
+_NO_TASK = {"run": "none", "metric": "none", "direction": "min", "edit": ["none"]}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Terms:
+    """The flags of `cliff`."""
+
+    judge: str
+    base_url: str | None
+    memory: MemoryKind
+    reasons: bool
+    one_order: bool
+    embeddings: str | None
+    sample: int | None
+    repeats: int
+    concurrency: int
+
+    def __post_init__(self) -> None:
+        if self.judge == NO_MODEL and (self.memory != "focused" or self.reasons or self.one_order or self.base_url):
+            raise SurefootError("--memory, --reasons, --one-order and --base-url need a model. Name one with --judge.")
+
+
+@dataclass(frozen=True, slots=True)
+class JudgeExam:
+    """`say` hears of what is skipped or slow. `agree` is called before any call to a model, and raises to refuse."""
+
+    terms: Terms
+    study: Study | None
+    say: Callable[[str], None]
+    agree: Callable[[], None]
+
+    def run(self, files: Sequence[Path], read: Callable[[Path], Log]) -> Findings:
+        terms = self.terms
+        series, skipped = self._gather(files, read)
+        chosen = sampled([match for each in series for match in matches(each)], terms.sample)
+        project = find_project(Path()) if self.study or terms.judge == _CONFIGURED else Path()
+        config = self._config(project)
+        retriever = Retriever(config.rehearse, Path() if terms.embeddings else project)
+        embedder, warning = retriever.load() if terms.memory == "focused" else (None, None)
+        if warning:
+            self.say(warning)
+        found = Findings(terms.judge, terms.memory, embedder.name if embedder else None, series, [], skipped)
+        if terms.judge == NO_MODEL:
+            return replace(found, repeats=[precedent_vote(chosen, retriever)] * terms.repeats)
+        return self._examine(found, Exam(chosen, config.rehearse, Briefs(project, config), retriever), config, project)
+
+    def _gather(self, files: Sequence[Path], read: Callable[[Path], Log]) -> tuple[list[Series], list[str]]:
+        series, skipped = [], []
+        for path in {path.resolve(): path for path in files}.values():
+            try:
+                if not (paired := [each for each in log_series(read(path)) if matches(each)]):
+                    raise SurefootError(f"{path}: {_NO_PAIRS}.")
+                series += paired
+            except SurefootError as error:
+                skipped.append(str(error))
+        if self.study and matches(own := study_series(self.study.name, self.study.history)):
+            series.append(own)
+        elif self.study:
+            skipped.append(f"study {self.study.name}: {_NO_PAIRS}.")
+        for reason in skipped:
+            self.say(f"Skipped {reason}")
+        if not series:
+            raise SurefootError("There are no pairs to judge. Give a longer log or study.")
+        return series, skipped
+
+    def _config(self, project: Path) -> Config:
+        """One whose judge is the one asked for, with the study's task and templates if there is a study."""
+        terms, own = self.terms, self.study.config if self.study else None
+        table: Table = {"task": own.task, "limits": own.limits, "briefs": own.briefs} if own else {"task": _NO_TASK}
+        table["rehearse"] = {
+            "memory": terms.memory,
+            "reasons": terms.reasons,
+            "both_orders": not terms.one_order,
+            "concurrency": terms.concurrency,
+            "embeddings": terms.embeddings or (own.rehearse.embeddings if own else None),
+        }
+        agent: Table = {"use": terms.judge}
+        if terms.judge == _CONFIGURED:
+            agent = load_config(project).agent.for_role("judge").model_dump(exclude_unset=True)
+        return validate(table | {"agent": agent | ({"base_url": terms.base_url} if terms.base_url else {})})
+
+    def _examine(self, found: Findings, exam: Exam, config: Config, project: Path) -> Findings:
+        choice = config.agent.for_role("judge")
+        agent = make_agent(choice, config, project, {})
+        if agent.kind in ("tuner", "command"):
+            raise SurefootError("That agent cannot judge. Give --judge a provider:model, claude, codex or opencode.")
+        examiner = Examiner(agent, choice, self.say)
+        if calls := exam.calls_left(examiner, self.terms.repeats):
+            self.say(f"This takes {counted(calls, 'call')} to {agent.name} ({agent.check().credential}).")
+            self.agree()
+        ballots = exam.run(examiner, self.terms.repeats)
+        return replace(found, judge=agent.name, repeats=ballots, usages=examiner.usages, unanswered=examiner.unanswered)

@@ -1,0 +1,1 @@
+"""The outer loop: changing course when the search stalls."""

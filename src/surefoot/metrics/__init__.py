@@ -1,0 +1,1 @@
+"""Scores, curves and failures, from a run's output and files."""

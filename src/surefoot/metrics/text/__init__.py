@@ -1,0 +1,1 @@
+"""The names, numbers and units on a line of output."""

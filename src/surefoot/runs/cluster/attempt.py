@@ -1,0 +1,166 @@
+"""One attempt at a run on one worker: the code goes out, and the logs and outputs come back."""
+
+import os
+import shutil
+import stat
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event as Signal
+from typing import Any
+
+from surefoot.core.executor import Order, Refusal
+from surefoot.core.run import Failure, Measurement
+from surefoot.runs.cluster.connection import Actor, GaveUp, WorkerLost, after
+from surefoot.runs.cluster.transfer import BadParcel, Unpacker, listing, pack
+from surefoot.runs.cluster.worker import Cargo, Look, Report, RunSpec
+from surefoot.runs.leftovers import defuse
+
+_SILENCE = 120.0  # no call to a worker that is well takes this long
+_FAREWELL = 15.0
+_LOGS_BYTES = 200 * 2**20  # each of a run's few logs is bounded at 32 MB
+
+
+class RemoteRun:
+    """`top` is the folder that travels, and `cached` names the paths of the workspace that stay where they are."""
+
+    def __init__(
+        self, station: Actor, spec: RunSpec, order: Order, top: Path, cached: Callable[[str], bool], cancel: Signal
+    ) -> None:
+        self._station, self._spec, self._order, self._top = station, spec, order, top
+        self._cached, self._cancel = cached, cancel
+
+    def make(self) -> Measurement | Refusal:
+        """Raises `GaveUp` if cancelled, and `WorkerLost` or `WorkerUnfit` as the worker's calls do."""
+        self._send_code()
+        self._call("start")
+        report = self._follow()
+        self._fetch_logs()
+        if isinstance(report.seen, Refusal) or report.seen.status == "lost":
+            return report.seen
+        if report.warning and self._spec.site.containment.mode != "off":
+            self._note(f"On this worker: {report.warning}")
+        seen = self._fetch_outputs(report, report.seen)
+        self._touch(report.touched)
+        self._mark_modules(report)
+        return seen
+
+    def leave(self) -> None:
+        with suppress(GaveUp, WorkerLost):
+            self._station.call(after(_FAREWELL), "close")
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        silent = after(_SILENCE)
+        try:
+            return self._station.call(lambda: self._cancel.is_set() or silent(), method, *arguments)
+        except GaveUp:
+            if self._cancel.is_set():
+                raise
+            raise WorkerLost(f"It gave no answer for {_SILENCE:g} s.") from None
+
+    def _send_code(self) -> None:
+        inside = f"{self._spec.root}/".removeprefix("./")
+        entries = listing(self._top, lambda path: path.startswith(inside) and self._cached(path.removeprefix(inside)))
+        for parcel in pack(self._top, entries):
+            self._call("receive", parcel)
+
+    def _follow(self) -> Report:
+        copied = 0
+        while True:
+            look: Look = self._call("look", copied)
+            if look.ready:  # the log must be here before the run starts there
+                self._order.log.write_bytes(b"")
+                self._call("go")
+            if look.log:
+                with self._order.log.open("ab") as file:
+                    copied += file.write(look.log)
+            if look.report:
+                return look.report
+
+    def _fetch(self, cargo: Cargo, unpacker: Unpacker, paths: list[str] | None = None) -> None:
+        self._call("load", cargo, paths)
+        asked = set(paths or ())
+        while parcel := self._call("send"):
+            try:
+                if asked and not all(piece.path in asked and stat.S_ISREG(piece.mode) for piece in parcel):
+                    raise BadParcel("it holds a file that was not asked for")
+                unpacker.add(parcel)
+            except BadParcel as error:
+                raise WorkerLost(f"What it sent was refused: {error}.") from error
+
+    def _fetch_logs(self) -> None:
+        log = self._order.log
+        with TemporaryDirectory(dir=log.parent, prefix=".") as folder:
+            self._fetch("logs", Unpacker(Path(folder), _LOGS_BYTES))
+            for name, about in listing(Path(folder)).items():
+                if name.startswith(f"{log.stem}.") and "/" not in name and stat.S_ISREG(about.st_mode):
+                    Path(folder, name).replace(log.with_name(name))
+
+    def _fetch_outputs(self, report: Report, seen: Measurement) -> Measurement:
+        task, out = self._spec.task, self._order.out
+        if report.out_bytes > task.keep_outputs:
+            if not seen.failure:
+                return self._over_the_cap(report, seen)
+            self._note("Not all that the run wrote fits in task.keep_outputs, so only the newest of it came back.")
+        unpacker = Unpacker(out, task.keep_outputs)
+        self._fetch("out", unpacker)
+        defuse(out.resolve())
+        if (seen.failure or not task.holdout) and (paths := self._fitting(report, unpacker.room)):
+            self._fetch_left(paths, unpacker.room)
+        return seen
+
+    def _fetch_left(self, paths: list[str], room: float) -> None:
+        try:
+            self._fetch("left", Unpacker(self._order.root, room), paths)
+        except WorkerLost:  # the next attempt must not find a checkpoint beside its script
+            for path in paths:
+                (self._order.root / path).unlink(missing_ok=True)
+            raise
+
+    def _over_the_cap(self, report: Report, seen: Measurement) -> Measurement:
+        task = self._spec.task
+        message = (
+            f"The run left {report.out_bytes:,} bytes in SUREFOOT_OUT, over task.keep_outputs "
+            f"({task.keep_outputs:,}), so its outputs stayed on the worker and are gone. Raise it."
+        )
+        self._note(message)
+        if task.score:
+            return replace(seen, status="no_metric", failure=Failure("outputs too large", "environment", message))
+        if task.holdout:  # an empty folder would be taken for the outputs
+            shutil.rmtree(self._order.out)
+        return seen
+
+    def _fitting(self, report: Report, room: float) -> list[str]:
+        """What the run wrote beside its script, newest first, as far as the cap allows."""
+        chosen = []
+        for path, size in report.left.items():
+            if size <= room and not self._cached(path) and self._is_free(path):
+                chosen.append(path)
+                room -= size
+        return chosen
+
+    def _is_free(self, path: str) -> bool:
+        """The run may have put a folder where this copy has a file or a link."""
+        root = self._order.root
+        if Path(path).is_absolute() or ".." in Path(path).parts:
+            return False
+        folders = [root / folder for folder in Path(path).parents if os.path.lexists(root / folder)]
+        return not os.path.lexists(root / path) and all(each.is_dir() and not each.is_symlink() for each in folders)
+
+    def _touch(self, touched: tuple[str, ...]) -> None:
+        """Mark here the files that the run changed there, so that the workspace's own check finds them."""
+        for path in listing(self._order.root).keys() & touched if touched else ():
+            os.utime(self._order.root / path, follow_symlinks=False)
+
+    def _mark_modules(self, report: Report) -> None:
+        """An empty file stands for each new module that stayed there, so that the check for shadowing sees it."""
+        for path in report.left:
+            if path.endswith((".py", ".pyc", ".so")) and not self._cached(path) and self._is_free(path):
+                (self._order.root / path).parent.mkdir(parents=True, exist_ok=True)
+                (self._order.root / path).touch()
+
+    def _note(self, text: str) -> None:
+        with self._order.log.open("a") as file:
+            file.write(f"\n[Surefoot: {text}]\n")

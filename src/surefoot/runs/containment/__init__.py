@@ -1,0 +1,1 @@
+"""What a job may read and write, and how that is enforced."""

@@ -1,0 +1,138 @@
+"""Telling a passing fault from one that would waste the night."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+from surefoot.core.event import Event, RunRecorded, TrialAdded, TrialRejected
+from surefoot.core.job import AGENT_KINDS
+from surefoot.core.run import Failure, Measurement, Run
+from surefoot.core.study_event import AgentCalled, Faulted, JobClosed
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.text import one_line
+from surefoot.core.trial import Trial
+from surefoot.schedule.streaks import builds_in_doubt
+
+FAILED_JOBS = 5
+REJECTED_TRIALS = 10
+LOST_RUNS = 4
+LOST_RUNS_A_TRIAL = 2
+_KILLED, _KILLED_TWICE = "killed: SIGKILL", "out of memory: killed twice"
+_LOOK_BACK = 2000
+_FIRST_WAIT, _LONGEST_WAIT = 5.0, 900.0
+
+
+def fault(history: StudyHistory, limited: Collection[str]) -> Faulted | None:
+    """A reason to end the sitting, if its latest events hold one."""
+    if history.fault:
+        return None
+    recent = history.this_sitting(_LOOK_BACK)
+    reason = _bad_baseline(history) or _unknown_limit(history, limited) or _lost_runs(history, recent)
+    return Faulted(reason) if reason else _failed_jobs(history, recent) or _rejected(history, recent)
+
+
+def set_aside(history: StudyHistory, trial: int) -> bool:
+    """Whether the machine has lost this trial so often that it should wait for the next sitting."""
+    lost = sum(run.sitting == history.sitting.number for run in history.trials[trial].runs)
+    return lost >= LOST_RUNS_A_TRIAL and history.trials[trial].kind != "baseline"
+
+
+def killed_again(trial: Trial, seen: Measurement) -> Measurement:
+    """The kernel ends a run that takes too much memory without a word. Once may be anyone; twice is the trial."""
+    earlier = [run.failure.signature for run in trial.runs if run.failure]
+    ours = seen.failure and seen.failure.signature == _KILLED and _KILLED in earlier
+    if not ours or trial.measured or trial.kind == "baseline":
+        return seen
+    failure = Failure(_KILLED_TWICE, "code", "killed twice with SIGKILL, most likely for using too much memory")
+    return replace(seen, status="crash", failure=failure)
+
+
+def wait_seconds(history: StudyHistory, retry_after: float | None) -> float:
+    """What the service asked for, or a pause that doubles with each refusal in a row."""
+    calls = (event for event in history.this_sitting(_LOOK_BACK) if isinstance(event, AgentCalled))
+    refusals = sum(1 for _ in takewhile(lambda call: call.fault and call.fault.kind == "wait", calls))
+    doubling = 2.0 ** min(refusals, 10)
+    if retry_after is None:
+        return min(_FIRST_WAIT * doubling, _LONGEST_WAIT)
+    return max(retry_after, min(doubling / 4, _LONGEST_WAIT))
+
+
+def _bad_baseline(history: StudyHistory) -> str | None:
+    baseline = history.baseline
+    if baseline is None or baseline.scores or not (baseline.measured or baseline.rejection):
+        return None
+    failure = baseline.runs[-1].failure if baseline.runs else None
+    cause = baseline.rejection or (f"{failure.message}\n{failure.traceback[-1500:]}".strip() if failure else "")
+    return f"The baseline gave no score: {cause}\nFix that and run again. `surefoot show 0` has the end of its log."
+
+
+def _unknown_limit(history: StudyHistory, limited: Collection[str]) -> str | None:
+    """A limit on a value that is never printed would discard every trial."""
+    run = next((run for run in history.baseline.runs if run.score is not None), None) if history.baseline else None
+    names = ["seconds", "peak_memory_mb", *run.metrics] if run else limited
+    if not (unknown := [name for name in limited if name not in names]):
+        return None
+    return (
+        f"[limits] names {unknown[0]}, which the baseline did not print, so nothing could be kept. "
+        f"It gave: {one_line(', '.join(names), 400)}. Correct the name and run again."
+    )
+
+
+def _runs(recent: list[Event]) -> Iterator[Run]:
+    return (event.run for event in recent if isinstance(event, RunRecorded) and event.run.purpose != "holdout")
+
+
+def _lost_runs(history: StudyHistory, recent: list[Event]) -> str | None:
+    # If every idea is killed twice, it was the machine after all.
+    runs = (run for run in _runs(recent) if not (run.failure and run.failure.signature == _KILLED_TWICE))
+    lost = list(takewhile(lambda run: run.status == "lost", runs))
+    # One suspend loses a run in every slot at once.
+    if len(lost) < LOST_RUNS + history.sitting.slots - 1:
+        return None
+    cause = lost[0].failure.message if lost[0].failure else "no cause was given"
+    return f"The machine lost {len(lost)} runs in a row: {cause}\nFix that and run again to resume."
+
+
+def _failed_jobs(history: StudyHistory, recent: list[Event]) -> Faulted | None:
+    """Each kind of job has its own streak, so that a working proposer cannot hide a broken editor."""
+    streaks: Counter[str] = Counter()
+    ended: set[str] = set()
+    notes: dict[str, str] = {}
+    for event in recent:
+        if isinstance(event, JobClosed) and (kind := history.jobs[event.job].work.kind) not in ended:
+            if event.outcome == "done":
+                ended.add(kind)
+            elif event.outcome == "failed":
+                streaks[kind] += 1
+                notes.setdefault(kind, event.note)
+    # A judge's failed call only costs a vote, and a round makes many at once.
+    broken = [kind for kind, count in streaks.items() if count >= FAILED_JOBS * (8 if kind == "predict" else 1)]
+    if not broken:
+        return None
+    return Faulted(
+        f"{streaks[broken[0]]} {broken[0]} jobs in a row failed. The last: {notes[broken[0]]}\n"
+        "They spent no runs. Try `surefoot doctor`, then run again to resume.",
+        "agent" if broken[0] in AGENT_KINDS else "setup",
+    )
+
+
+def _rejected(history: StudyHistory, recent: list[Event]) -> Faulted | None:
+    if builds_in_doubt(history):
+        return None
+    reasons: list[str] = []
+    for event in recent:
+        match event:
+            case RunRecorded(run) if run.purpose == "search":
+                break
+            case TrialRejected(number, reason) if not history.trials[number].sources:
+                reasons.append(reason)
+            case TrialAdded(trial) if trial.rejection and not trial.sources:
+                reasons.append(trial.rejection)
+    if len(reasons) < REJECTED_TRIALS:
+        return None
+    return Faulted(
+        f"{len(reasons)} trials in a row were rejected. The last: {reasons[0]}\n"
+        "They spent no runs. Check `edit`, `protect`, `build` and `checks`, then run again to resume.",
+        "agent",
+    )

@@ -1,0 +1,113 @@
+"""When trial after trial fails, running the incumbent to learn whether the ideas are to blame."""
+
+from collections.abc import Iterator, Sequence
+
+from surefoot.core.config.budget import Budget
+from surefoot.core.event import Event, Excused, Judged
+from surefoot.core.gate import Gate, Measure
+from surefoot.core.streak import LONG, Setback
+from surefoot.core.study_event import Faulted
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.trial import Verdict
+from surefoot.schedule.budget import runs_left
+
+# Each false alarm makes the next check wait for a longer streak, so an agent that always crashes pays one run in 13.
+_LONGEST = 3 * LONG
+# Failed builds cost no run, but ten in a row end the sitting, and the check must come before that.
+_BUILDS = 2 * LONG
+_IF_FLAKY = 3  # failures of the incumbent, where kept code is known to fail now and then
+
+
+def in_doubt(history: StudyHistory, budget: Budget, gate: Gate, measuring: Sequence[Measure]) -> bool:
+    """Whether nothing should start until the incumbent has run."""
+    streak = history.streak
+    if not (streak.suspects or streak.excused_at is not None) or not _affords_a_run(history, budget, measuring):
+        return False
+    if not (history.incumbent and history.incumbent.scores):
+        return False
+    if streak.excused_at is not None or builds_in_doubt(history):
+        return True
+    if len(failures := streak.in_a_row) < 2:
+        return False
+    reserve = gate.reserve(history)
+    left = runs_left(history, budget, reserve)
+    if history.closing or (left is not None and left - len(measuring) <= max(reserve, 1)):
+        # The final runs are a check. Where there are none, the last run is.
+        return not reserve and (len(failures) > 2 or failures[0].signature == failures[1].signature)
+    # Crashes are quick, so many slots bring several in a row by chance.
+    enough = min(LONG * (1 + streak.false_alarms), _LONGEST) + history.sitting.slots - 1
+    return len(failures) >= enough
+
+
+def builds_in_doubt(history: StudyHistory) -> bool:
+    builds = sum(each.kind == "build" for each in history.streak.in_a_row)
+    return builds >= _BUILDS and bool(history.incumbent and history.incumbent.scores)
+
+
+def check(history: StudyHistory, measuring: Sequence[Measure]) -> Measure | None:
+    """A run of the incumbent, unless one is under way or no slot is free. To the gate it is a repeat like any other."""
+    assert history.incumbent
+    busy = len(measuring) >= history.sitting.slots or any(work.trial == history.incumbent.id for work in measuring)
+    return None if busy else Measure(history.incumbent.id, "repeat")
+
+
+def excused_seeds(history: StudyHistory, trial: int) -> set[int]:
+    """Not to be tried again: if the seed was the cause after all, the study could never get past it."""
+    runs = {run for excused in history.all(Excused) for run in excused.runs}
+    return {run.seed for run in history.trials[trial].runs if run.id in runs}
+
+
+def excuses(history: StudyHistory, ending: bool = False) -> list[Event]:
+    """What follows once the incumbent has failed too. A study that is `ending` will have no more evidence."""
+    streak = history.streak
+    if not streak.suspects or streak.suspects[-1].sitting != history.sitting.number:
+        return []
+    kept = [each for each in streak.suspects if _of_kept_code(history, each)]
+    if streak.excused_at is None and not _convincing(history, kept, ending):
+        return []
+    trials = tuple(dict.fromkeys(each.trial for each in streak.suspects if not history.trials[each.trial].scores))
+    excused = Excused(tuple(each.run.id for each in streak.suspects if each.run), trials)
+    stop = [] if history.fault else [_fault(history, (kept or streak.suspects)[-1])]
+    return [excused, *_sources_restored(history, trials), *stop]
+
+
+def _affords_a_run(history: StudyHistory, budget: Budget, measuring: Sequence[Measure]) -> bool:
+    """Even in a study that is closing, since the failures may be what closed it."""
+    in_time = not budget.hours or history.seconds < budget.hours * 3600
+    return in_time and (budget.run_limit is None or len(history.runs) + len(measuring) < budget.run_limit)
+
+
+def _of_kept_code(history: StudyHistory, setback: Setback) -> bool:
+    trial = history.trials[setback.trial]
+    return bool(trial.scores) and history.was_incumbent(trial)
+
+
+def _convincing(history: StudyHistory, kept: list[Setback], ending: bool) -> bool:
+    streak = history.streak
+    if not kept or not (failures := streak.in_a_row):
+        return False
+    if not (len(streak.suspects) > 1 if ending else len(failures) >= LONG and failures[-1] is kept[-1]):
+        return False
+    recent = {each.run.id for each in streak.suspects if each.run}
+    runs = (run for trial in history.trials.values() if history.was_incumbent(trial) for run in trial.runs)
+    flaky = any(run.score is None and run.status != "lost" and run.id not in recent for run in runs)
+    return len(kept) >= (_IF_FLAKY if flaky else 1)
+
+
+def _sources_restored(history: StudyHistory, trials: tuple[int, ...]) -> Iterator[Judged]:
+    """The trials in a bundle were discarded with it."""
+    for source in sorted({source for trial in trials for source in history.trials[trial].sources}):
+        if history.trials[source].verdict is Verdict.DISCARD:
+            own = (each for each in reversed(history.all(Judged)) if each.trial == source)
+            if earlier := next((each for each in own if each.judgement.verdict is not Verdict.DISCARD), None):
+                yield earlier
+
+
+def _fault(history: StudyHistory, setback: Setback) -> Faulted:
+    failure = setback.run.failure if setback.run else None
+    cause = f"{setback.cause}\n{failure.traceback[-1500:] if failure else ''}".strip()
+    return Faulted(
+        f"Trial {setback.trial} worked before and now fails too, so the ideas are not at fault: {cause}\n"
+        "Look for what has changed outside the code, such as a data file, a library or a service. Fix that and run "
+        "again to resume. The trials that failed will run again, and nothing is held against them."
+    )

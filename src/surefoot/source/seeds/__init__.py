@@ -1,0 +1,1 @@
+"""Finding a project's seeds, and giving each run its own."""

@@ -1,0 +1,1 @@
+"""The user's files: which are code, inputs or secrets, and the snapshot of them."""

@@ -1,0 +1,111 @@
+"""Which paths a run needs that git does not hold."""
+
+import re
+import stat
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from posixpath import basename, dirname
+
+from surefoot.store.paths import escapes, local, outermost, parents, rooted, within
+from surefoot.store.project import kinds
+from surefoot.store.project.outside_data import outside_data
+from surefoot.store.project.survey import LARGE_FILE, Survey, is_environment, survey, walk
+
+_PLACEHOLDERS = (".gitkeep", ".keep", ".gitignore", "readme", "readme.md", "readme.txt")
+_SAMPLE = 50  # files that say what a folder with an unfamiliar name holds
+_MANY_LINKS = 200
+
+
+def default_inputs(project: Path, commands: Sequence[str] = ()) -> tuple[str, ...]:
+    """The ignored or very large paths that look like data or an environment, and the data named by its full path."""
+    found = survey(project)
+    return tuple(local(found.subfolder, path) for path in likely_inputs(found, commands))
+
+
+def likely_inputs(found: Survey, commands: Sequence[str]) -> list[str]:
+    large = {path for path, about in found.files.items() if about.st_size > LARGE_FILE and not kinds.is_source(path)}
+    unheld = _whole_folders(found, found.ignored | found.bulky)
+    likely = [path for path in unheld | large if _looks_needed(found, path, large | found.bulky)]
+    code = _sources(found)
+    inside = {*_only_read(found, likely, code), *set(_outward_links(found)).difference(likely)}
+    linked = [(found.root / path).resolve() for path in inside]
+    outside = outside_data(found.root, commands, code)
+    return outermost(inside | {path for path in outside if not any(map(Path(path).resolve().is_relative_to, linked))})
+
+
+def _whole_folders(found: Survey, paths: set[str]) -> set[str]:
+    """Names `data` in place of its contents, if git holds only a placeholder there or there are too many to link."""
+    held = {parent for path in found.files if basename(path).lower() not in _PLACEHOLDERS for parent in parents(path)}
+    code = {parent for path in found.files if kinds.is_source(path) for parent in parents(path)}
+    crowded = {
+        folder
+        for folder, count in Counter(parent for path in paths for parent in parents(path)).items()
+        if count > _MANY_LINKS
+    } - code
+    whole = {folder for path in paths for folder in parents(path) if folder not in held or folder in crowded}
+    data = {f for f in whole if f in crowded or kinds.named_as_data(basename(f))} - {found.subfolder}
+    return set(outermost(paths | (data - set(parents(found.subfolder)))))
+
+
+def _looks_needed(found: Survey, path: str, large: set[str]) -> bool:
+    place, name = found.root / path, local(found.subfolder, path)
+    if is_environment(place):
+        return place.exists()
+    if place.name == "_version.py":  # an installed package imports it
+        return True
+    if kinds.named_as_output(basename(name)) or basename(name).startswith(".") or not place.exists():
+        return False
+    if kinds.named_as_output(name) and not kinds.named_as_data(name):
+        return False
+    if not place.is_dir():
+        return kinds.is_data_format(path) or kinds.named_as_data(dirname(name)) or (path in large and _is_data(place))
+    if kinds.named_as_data(name) or path in large or place.is_symlink():
+        return True
+    sample = [file.name for file in islice(walk(place), _SAMPLE)]
+    return name != "target" and any(map(kinds.is_data_format, sample)) and not any(map(kinds.named_as_output, sample))
+
+
+def _is_data(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return not kinds.is_artifact(file.name) and not kinds.is_program(stream.read(4))
+
+
+def _outward_links(found: Survey) -> list[str]:
+    """Relative links that leave the repository, which would dangle in a copy of it."""
+    links = [path for path, about in found.files.items() if stat.S_ISLNK(about.st_mode)]
+    targets = {path: rooted(dirname(path), str((found.root / path).readlink())) for path in links}
+    return [path for path, to in targets.items() if escapes(to) and to[0] != "/" and (found.root / path).exists()]
+
+
+def _only_read(found: Survey, paths: list[str], code: list[str]) -> list[str]:
+    """A run that saves `model.pt` must not find a link there: it would fail, or write through to the user's file."""
+    read = []
+    for path in paths:
+        place, name = found.root / path, local(found.subfolder, path)
+        if place.is_dir() and re.search(r"(?<![a-z])models?$", name.lower()):
+            read += [path + inside for inside in _loaded_models(place, name, code)]
+        elif not place.is_file() or kinds.named_as_data(dirname(name)) or not _saved(code, place.name):
+            read.append(path)
+    return read
+
+
+def _loaded_models(folder: Path, name: str, code: list[str]) -> list[str]:
+    """What to link of a folder: the whole, or just the models that the code loads if it also saves there."""
+    named = sorted(entry.name for entry in folder.iterdir() if any(entry.name in text for text in code))
+    loaded = [model for model in named if not _saved(code, model)]
+    # The bare name is also that of a variable or a module, so it counts only at the start of a string.
+    saved_to = loaded != named or any(_saved(code, start + name) for start in ('"', "'", "./"))
+    return [f"/{model}" for model in loaded] if saved_to else [""]
+
+
+def _saved(code: list[str], name: str) -> bool:
+    return any(kinds.saves(text, name) for text in code)
+
+
+def _sources(found: Survey) -> list[str]:
+    """Without the scripts that make the inputs."""
+    ours = [path for path in found.files if not found.subfolder or within(path, {found.subfolder})]
+    files = [found.root / path for path in ours if kinds.is_source(path) and not re.search("prep|download", path)]
+    return [file.read_text(errors="replace") for file in files if file.is_file()]

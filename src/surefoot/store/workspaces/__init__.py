@@ -1,0 +1,1 @@
+"""The clean copies in which jobs work."""

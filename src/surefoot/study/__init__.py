@@ -1,0 +1,1 @@
+"""Opening a study, asking and telling, the loop, and its status."""

@@ -1,0 +1,141 @@
+"""Leasing jobs and recording their results: the one place that writes to the journal."""
+
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Literal
+
+from surefoot.core.event import Event, TrialAdded
+from surefoot.core.gate import Measure
+from surefoot.core.job import Job
+from surefoot.core.lasting import lasting_objects
+from surefoot.core.study_event import AgentCalled, JobClosed, JobLeased, StudyStarted
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.trial import Trial
+from surefoot.schedule.planner import Planner
+from surefoot.store.journal import Journal
+
+_READS = count()
+
+
+@dataclass(frozen=True)
+class Result:
+    """What came of a job. A new `trial` gets its id when it is recorded."""
+
+    outcome: Literal["done", "failed", "abandoned"] = "done"
+    note: str = ""
+    events: tuple[Event, ...] = ()
+    trial: Trial | None = None
+    texts: Mapping[str, str] = field(default_factory=dict)
+
+
+def read_history(journal: Journal) -> StudyHistory:
+    # A server reads a history for each request, and all but the first must be left for the collector to free.
+    with nullcontext() if next(_READS) else lasting_objects():
+        started, *events = journal.read()
+        assert isinstance(started, StudyStarted)
+        history = StudyHistory(started)
+        history.apply(*events)
+    return history
+
+
+class Board:
+    """One process's view of a study's journal. `make_planner` gives the planner for the history's current config."""
+
+    def __init__(
+        self, journal: Journal, make_planner: Callable[[StudyHistory], Planner], read: StudyHistory | None = None
+    ) -> None:
+        self.journal = journal
+        self._make_planner = make_planner
+        self._history = read  # what the caller has already read of this journal
+        if read:
+            self.refresh()
+
+    @property
+    def history(self) -> StudyHistory:
+        """History as of the last read or write."""
+        return self._history or self.refresh()
+
+    @property
+    def planner(self) -> Planner:
+        return self._make_planner(self.history)
+
+    def refresh(self) -> StudyHistory:
+        if self._history is None:
+            self._history = read_history(self.journal)
+        else:
+            self._history.apply(*self.journal.read(after=len(self._history.events)))
+        return self._history
+
+    def ask(self, kinds: Collection[str], lease: float | None = None) -> Job | None:
+        """Lease the next job of those kinds, for `lease` seconds or for as long as the coordinator lives."""
+        with self._writing() as history:
+            now = time.time()
+            self._expire(now)
+            work = self.planner.next(history, kinds, now)
+            if work is None:
+                return None
+            taken = {job.slot for job in history.open_jobs.values() if isinstance(job.work, Measure)}
+            job = Job(
+                id=len(history.jobs) + 1,
+                work=work,
+                seed=self.planner.seed(history, work),
+                slot=next(slot for slot in count() if slot not in taken) if isinstance(work, Measure) else 0,
+                expires=None if lease is None else now + lease,
+            )
+            self._append(JobLeased(job))
+            return job
+
+    def tell(self, job: int, result: Result, *also: Event) -> bool:
+        """Record a job's result and what follows from it. False if it was already closed: the first result stands."""
+        with self._writing() as history:
+            if job not in history.open_jobs:
+                # Money that was spent counts, though its result does not.
+                self._append(*(event for event in result.events if isinstance(event, AgentCalled)), *also)
+                return False
+            made = None if result.trial is None else replace(result.trial, id=len(history.trials))
+            self.journal.attach(job, result.texts)
+            self._append(
+                *also,
+                *result.events,
+                *([TrialAdded(made)] if made else []),
+                JobClosed(job, result.outcome, result.note, made.id if made else None),
+            )
+            self._settle()
+            return True
+
+    def record(self, *events: Event, settle: bool = False) -> None:
+        with self._writing():
+            self._append(*events)
+            if settle:
+                self._settle()
+
+    def attach(self, job: int, texts: Mapping[str, str], *events: Event) -> None:
+        with self._writing():
+            self.journal.attach(job, texts)
+            self._append(*events)
+
+    @contextmanager
+    def _writing(self) -> Iterator[StudyHistory]:
+        try:
+            with self.journal.transaction():
+                yield self.refresh()
+        except BaseException:
+            self._history = None  # it may hold events that were rolled back
+            raise
+
+    def _append(self, *events: Event) -> None:
+        # Reading back keeps memory the same as what a resume would find.
+        self.journal.append(events)
+        self.refresh()
+
+    def _settle(self) -> None:
+        while events := self.planner.decide(self.history, time.time()):
+            self._append(*events)
+
+    def _expire(self, now: float) -> None:
+        late = [job for job in self.history.open_jobs.values() if job.expires is not None and job.expires < now]
+        if late:
+            self._append(*(JobClosed(job.id, "abandoned", "its lease ran out") for job in late))

@@ -1,0 +1,73 @@
+"""What a method does before a sitting's first job, and after the study's last."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from surefoot.core.event import Event
+from surefoot.core.job import Job, Reflect
+from surefoot.core.method import Method
+from surefoot.core.study_event import JobClosed, JobLeased
+from surefoot.core.study_history import StudyHistory
+from surefoot.schedule.budget import spent_usd
+from surefoot.study.board import Board
+
+if TYPE_CHECKING:
+    from surefoot.work.worker import Worker
+
+_TRIES = 2
+_LOOK_BACK = 200
+
+
+class Bookended(Method):
+    """These hooks run outside any transaction, so they may use files."""
+
+    def begin(self, history: StudyHistory) -> Sequence[Event]:
+        return ()
+
+    def last_question(self, history: StudyHistory) -> Reflect | None:
+        """A job for an agent once no run is left, until its answer is in history."""
+        return None
+
+    def conclude(self, history: StudyHistory) -> Sequence[Event]:
+        """The last word, whether or not that question got an answer. It may be asked for again."""
+        return ()
+
+
+def begin(board: Board) -> None:
+    for method in _bookended(board):
+        if events := method.begin(board.history):
+            board.record(*events)
+
+
+def wind_up(board: Board, worker: "Worker", asks: bool) -> bool:
+    """Take the next closing step of a finished study, or say that none is left. Agents are called only if it `asks`."""
+    for method in _bookended(board):
+        work = method.last_question(board.history)
+        if work and asks and _may_ask(board, work):
+            _ask(board, worker, work)
+            return True
+        if events := method.conclude(board.history):
+            board.record(*events, settle=True)
+            return True
+    return False
+
+
+def _bookended(board: Board) -> Iterator[Bookended]:
+    return (method for method in board.planner.methods if isinstance(method, Bookended))
+
+
+def _may_ask(board: Board, work: Reflect) -> bool:
+    history, usd = board.history, board.planner.config.budget.usd
+    closed = (event for event in history.this_sitting(_LOOK_BACK) if isinstance(event, JobClosed))
+    failures = sum(event.outcome == "failed" and history.jobs[event.job].work == work for event in closed)
+    return failures < _TRIES and (usd is None or spent_usd(history) < usd)
+
+
+def _ask(board: Board, worker: "Worker", work: Reflect) -> None:
+    history = board.history
+    if history.waiting and time.time() < history.waiting.until:
+        return
+    job = Job(len(history.jobs) + 1, work, board.planner.seed(history, work))
+    board.record(JobLeased(job))
+    board.tell(job.id, worker.do(board.history.frozen(), job))

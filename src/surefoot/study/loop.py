@@ -1,0 +1,51 @@
+"""The built-in loop: ask for jobs, do them on threads, tell their results."""
+
+from collections.abc import Callable, Collection
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+from surefoot.core.job import Job
+from surefoot.core.study_event import SittingEnded
+from surefoot.methods.islands.history import seen_by
+from surefoot.study.board import Board, Result
+from surefoot.study.upkeep import Upkeep
+from surefoot.work.worker import Worker
+
+# How soon the loop sees a note, a stop, an outside answer or the end of a wait.
+POLL_SECONDS = 0.25
+_MOST_THREADS = 1024  # the planner bounds the work; threads start only as needed
+
+
+def run_loop(
+    board: Board,
+    worker: Worker,
+    upkeep: Upkeep,
+    kinds: Callable[[], Collection[str]],
+    ending: Callable[[], SittingEnded | None],
+) -> SittingEnded:
+    """`kinds` gives the kinds of job to take, and `ending` is asked whenever nothing is running."""
+    running: dict[Future[Result], Job] = {}
+
+    def start_jobs() -> None:
+        while not worker.cancel.is_set() and (job := board.ask(kinds())):
+            running[pool.submit(worker.do, seen_by(board.history, job.work).frozen(), job)] = job
+
+    with ThreadPoolExecutor(_MOST_THREADS) as pool:
+        try:
+            while True:
+                start_jobs()
+                upkeep.tend()
+                if not running:
+                    if worker.cancel.is_set():
+                        return SittingEnded("interrupted", "was interrupted")
+                    if ended := ending():
+                        return ended
+                    worker.cancel.wait(POLL_SECONDS)
+                for place, future in enumerate(wait(running, POLL_SECONDS, FIRST_COMPLETED).done):
+                    if place:
+                        start_jobs()  # when many jobs end together, the first slot does not wait for the last
+                    job = running.pop(future)
+                    # Ctrl-C also reaches a job's git commands. Such a job stays open, and is reclaimed.
+                    if not (worker.cancel.is_set() and future.exception()):
+                        board.tell(job.id, future.result(), *upkeep.tick())
+        finally:
+            worker.cancel.set()

@@ -1,0 +1,136 @@
+"""One sitting of a study's coordinator, from taking over to recording why it ended."""
+
+import os
+import shutil
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Literal
+
+from surefoot.core.agent import Role, Usage
+from surefoot.core.errors import SurefootError
+from surefoot.core.gate import Measure
+from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Job
+from surefoot.core.study_event import AgentCalled, SittingBegan, SittingEnded
+from surefoot.runs.process import end_strays
+from surefoot.study import closing as bookends
+from surefoot.study.board import Board, Result
+from surefoot.study.loop import run_loop
+from surefoot.study.upkeep import Listener, Upkeep
+from surefoot.work.agent_calls import AgentCalls
+from surefoot.work.context import Context
+from surefoot.work.machine import Machine, prepare_machine
+from surefoot.work.measuring import interrupted
+from surefoot.work.worker import Worker
+
+# `measure` does only the harness's jobs, for outside clients. `baseline` stops after the baseline's first run.
+Scope = Literal["all", "measure", "baseline"]
+
+_ROLES: dict[str, Role] = {"propose": "proposer", "predict": "judge", "edit": "editor", "reflect": "strategist"}
+
+
+class Sitting:
+    """The caller holds the coordinator's lock."""
+
+    def __init__(self, context: Context, board: Board, scope: Scope, listener: Listener | None) -> None:
+        self._context, self._board, self._scope = context, board, scope
+        self._agents = AgentCalls(context)
+        self._upkeep = Upkeep(context, board, listener)
+
+    def run(self) -> SittingEnded:
+        context, board = self._context, self._board
+        end_strays(context.layout.tag)
+        self._reclaim(outside_too=self._scope == "all")
+        credentials = self._agents.check() if self._scope == "all" else {}
+        machine = prepare_machine(context)
+        worker = Worker(context, board.planner.methods, self._agents, machine.sandbox, machine.executor)
+        with _cancel_on_signals(worker.cancel):
+            try:
+                self._begin(machine, credentials)
+                ended = run_loop(board, worker, self._upkeep, self._kinds, lambda: self._ending(worker))
+            except (SurefootError, OSError) as error:
+                reason = str(error) if isinstance(error, SurefootError) else _explained(error)
+                with suppress(SurefootError, OSError):
+                    self._end(SittingEnded("failed", reason))
+                raise SurefootError(reason) from error
+            self._end(ended)
+        return ended
+
+    def _kinds(self) -> frozenset[str]:
+        baseline = self._board.history.baseline
+        if self._scope == "baseline" and (baseline is None or baseline.measured):
+            return frozenset()
+        return AGENT_KINDS | HARNESS_KINDS if self._scope == "all" else HARNESS_KINDS
+
+    def _begin(self, machine: Machine, credentials: dict[str, str]) -> None:
+        history = self._board.history
+        previous = history.last(SittingBegan)
+        # Serving an outside client's next answer is no resume, so it does not make the gate measure again.
+        serving = self._scope == "measure" and history.ended is not None and history.ended.state == "waiting"
+        number = 0 if previous is None else previous.number + (not serving)
+        began = SittingBegan(number, os.getpid(), self._context.config.parallel.slots, machine.ahead, credentials)
+        self._upkeep.tick(0)  # time spent on the checks above is not the study's
+        self._board.record(began, settle=True)
+        bookends.begin(self._board)
+        self._upkeep.warn(*machine.warnings)
+
+    def _ending(self, worker: Worker) -> SittingEnded | None:
+        history = self._board.history
+        if ended := self._board.planner.ending(history, time.time()):
+            more = ended.state == "finished" and bookends.wind_up(self._board, worker, asks=self._scope == "all")
+            return None if more else ended
+        if not self._kinds():
+            return SittingEnded("waiting", "has measured its baseline")
+        if self._scope == "measure" and history.steered == "continue":
+            return SittingEnded("waiting", "is waiting for the next answer")
+        return None
+
+    def _end(self, ended: SittingEnded) -> None:
+        self._reclaim()
+        self._board.record(*self._upkeep.tick(0), ended)
+        self._upkeep.sync_branch()
+        self._upkeep.notify()
+        if not self._board.history.open_jobs:
+            for folder in ("scratch", "outside"):
+                shutil.rmtree(self._context.layout.workspaces / folder, ignore_errors=True)
+            self._context.store.remove_workspaces()
+
+    def _reclaim(self, outside_too: bool = False) -> None:
+        """Close the jobs of a coordinator that is gone, and of an outside client that this one takes over from."""
+        for job in list(self._board.refresh().open_jobs.values()):
+            if job.expires is None:
+                self._board.tell(job.id, self._cut_off(job))
+            elif outside_too:
+                self._board.tell(job.id, Result("abandoned", "the study's own agent took over"))
+
+    def _cut_off(self, job: Job) -> Result:
+        if isinstance(job.work, Measure):
+            return interrupted(self._context, self._board.history, job, job.work)
+        role = _ROLES.get(job.work.kind)
+        if role is None or not self._context.can_answer(role):
+            return Result("abandoned", "interrupted")
+        call = AgentCalled(job.id, role, self._context.config.agent.for_role(role).use or "", Usage(), 0.0)
+        return Result("abandoned", "interrupted", (call,))
+
+
+def _explained(error: OSError) -> str:
+    where = f" ({error.filename})" if error.filename else ""
+    return f"{error.strerror or error}{where}. Every recorded result is safe. Fix that and run again to resume."
+
+
+@contextmanager
+def _cancel_on_signals(cancel: threading.Event) -> Iterator[None]:
+    """An exception could land inside a transaction, so these signals only ask the jobs to end."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    # One that is ignored, as SIGHUP is under nohup, stays ignored.
+    numbers = [n for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, lambda *_: cancel.set()) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

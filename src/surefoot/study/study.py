@@ -1,0 +1,227 @@
+"""The public face of a study."""
+
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+from surefoot.core.config import Config
+from surefoot.core.errors import SurefootError
+from surefoot.core.event import Recalled
+from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS
+from surefoot.core.study_event import Configured, Noted, SittingEnded, Steered
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.text import one_line
+from surefoot.core.trial import Attempt
+from surefoot.methods.choose import make_methods
+from surefoot.runs.secrets import declare_keys, redact
+from surefoot.schedule.planner import Planner
+from surefoot.store.branch import branch_state
+from surefoot.store.journal import Journal
+from surefoot.store.layout import Layout
+from surefoot.store.lock import is_coordinated
+from surefoot.store.placed import placed_at
+from surefoot.study.board import Board, Result
+from surefoot.study.configuration import find_project, validate
+from surefoot.study.exact_config import as_written
+from surefoot.study.running import AnotherRuns, coordinating_alone, current_study
+from surefoot.study.summary import Status, summarise
+from surefoot.work.context import Context
+
+if TYPE_CHECKING:
+    from surefoot.study.outside import Assignment
+    from surefoot.study.sitting import Scope
+    from surefoot.study.upkeep import Listener
+
+MAX_ANSWER, MAX_NOTE = 1_000_000, 1000  # characters
+
+
+class Study:
+    """One search on one task, from `open` or `load`. Give each thread or process an object of its own."""
+
+    def __init__(self, layout: Layout, read: StudyHistory | None = None) -> None:
+        self._layout = layout
+        self._board = Board(Journal(layout.journal, redact), lambda history: self._parts(history)[1], read)
+        self._configured: Configured | None = None
+        self._is_new = False
+
+    @classmethod
+    def open(
+        cls,
+        project: str | PathLike[str] = ".",
+        name: str | None = None,
+        *,
+        new: bool = False,
+        preset: str | None = None,
+        runs: int | None = None,
+        slots: int | None = None,
+        ahead: int | None = None,
+    ) -> Self:
+        """Start a study from the project's surefoot.toml, or take up one as `load` finds it. Nothing runs yet."""
+        from surefoot.study.opening import open_study
+
+        parallel = {key: value for key, value in {"slots": slots, "ahead": ahead}.items() if value is not None}
+        flags = {"preset": preset, "budget": None if runs is None else {"runs": runs}, "parallel": parallel}
+        given = {key: value for key, value in flags.items() if value}
+        study = cls(*open_study(find_project(Path(project)), name, new, given))
+        study._is_new = new
+        return study
+
+    @classmethod
+    def load(cls, project: str | PathLike[str] = ".", name: str | None = None) -> Self:
+        """An existing study, under the config that it last ran with: by default the running one, or else the latest."""
+        placed = placed_at(Path(name)) if name and "/" in name else None  # one of a comparison's, by its folder
+        study = cls(placed or current_study(find_project(Path(project)), name))
+        _declare_keys(study._layout, study._board.history)
+        return study
+
+    @property
+    def name(self) -> str:
+        return self._layout.name
+
+    @property
+    def history(self) -> StudyHistory:
+        """Up to date at each access."""
+        history = self._board.refresh()
+        _declare_keys(self._layout, history)
+        return history
+
+    @property
+    def config(self) -> Config:
+        return self.context.config
+
+    @property
+    def context(self) -> Context:
+        """For Surefoot's own reports; not part of the stable API."""
+        return self._parts(self._board.history)[0]
+
+    @property
+    def planner(self) -> Planner:
+        """For Surefoot's own reports; not part of the stable API."""
+        return self._board.planner
+
+    def run(self, listener: "Listener | None" = None, *, scope: "Scope" = "all") -> Status:
+        """Coordinate the study until its budget ends it, or a stop or signal does. A fault raises `SurefootError`."""
+        from surefoot.study.notify import notifying
+        from surefoot.study.sitting import Sitting
+
+        with self._giving_way(), coordinating_alone(self._layout):
+            self._board.refresh()
+            with notifying(self.context, self.planner.gate, listener) as listeners:
+                ended = Sitting(self.context, self._board, scope, listeners).run()
+        if ended.state == "failed":
+            raise SurefootError(ended.reason)
+        return self.status()
+
+    def ask(self, kinds: Collection[str] = ("edit",), lease: float = 3600) -> "Assignment | None":
+        """Lease a job for `lease` seconds. None while runs must finish first, and once the study has ended.
+
+        Runs are the coordinator's alone, and one is started in the background when there is any to make.
+        """
+        from surefoot.study.outside import assignment
+
+        if refused := set(kinds) - AGENT_KINDS:
+            raise SurefootError(f"Only {', '.join(sorted(AGENT_KINDS))} jobs can be asked for, not {refused.pop()!r}.")
+        job = self._board.ask(kinds, lease)
+        given = assignment(self.context, self._board, job) if job else None
+        if job and not given:
+            self._board.tell(job.id, Result("abandoned", "its method is turned off"))
+        self._wake_coordinator()
+        return given
+
+    def tell(self, job: int, answer: object) -> bool:
+        """Answer a job from `ask`. False if it was answered before or its lease ran out, and then nothing changes."""
+        from surefoot.study.outside import answered, remove_edit_folder
+
+        if isinstance(answer, str) and len(answer) > MAX_ANSWER:
+            raise SurefootError(f"The answer is over the limit of {MAX_ANSWER:,} characters. Tell a shorter one.")
+        leased = self.history.jobs.get(job)
+        if leased is None or leased.expires is None:
+            raise SurefootError(f"Job {job} did not come from `ask`.")
+        open_still = job in self.history.open_jobs
+        counted = open_still and self._board.tell(job, answered(self.context, self._board, leased, answer))
+        remove_edit_folder(self._layout, leased)
+        self._wake_coordinator()
+        return counted
+
+    def status(self) -> Status:
+        running, history = is_coordinated(self._layout), self.history
+        branch = branch_state(self.context.store).name
+        status = summarise(self.name, history, self.planner.gate.outcome(history), branch, running)
+        details = {key: value for method in self.planner.methods for key, value in method.details(history).items()}
+        return replace(status, details=details)
+
+    def diff(self, trial: int) -> str:
+        """A trial's change to its parent, as a patch."""
+        trials = self.history.trials
+        parent = trials[trial].parent
+        before = self.context.snapshot.commit if parent is None else trials[parent].commit
+        return self.context.store.diff(before, trials[trial].commit)
+
+    def texts(self, job: int) -> dict[str, str]:
+        """A job's brief and reply, where it had them."""
+        return self._board.journal.texts(job)
+
+    def recall(self, source: str, attempts: Iterable[Attempt]) -> None:
+        """Add experiments from elsewhere to the study's memory."""
+        self._board.record(Recalled(source, tuple(attempts)))
+
+    def note(self, text: str) -> None:
+        """Put a note in the briefs that follow."""
+        if len(text) > MAX_NOTE:
+            raise SurefootError(f"The note is over the limit of {MAX_NOTE:,} characters. Split it, or set `goal`.")
+        if not (line := one_line(text, MAX_NOTE)):
+            raise SurefootError("The note is empty.")
+        self._board.record(Noted(line))
+
+    def steer(self, action: Literal["pause", "continue", "stop"]) -> None:
+        """Ask the running coordinator to pause or stop once the jobs under way are done, or to go on."""
+        ended = self.history.ended
+        if is_coordinated(self._layout):
+            self._board.record(Steered(action))
+        elif ended and ended.state == "waiting":  # for an outside client, so there is no coordinator to end it
+            stopped = [SittingEnded("stopped", "was stopped by the user")] if action == "stop" else []
+            self._board.record(Steered(action), *stopped)
+        else:
+            raise SurefootError(f"Study {self.name} is not running. Start it with `surefoot run`.")
+
+    @contextmanager
+    def _giving_way(self) -> Iterator[None]:
+        """Another study may have started since this one was opened."""
+        try:
+            yield
+        except AnotherRuns:
+            if self._is_new:
+                from surefoot.study.opening import discard_if_unused
+
+                discard_if_unused(self._layout)
+            raise
+
+    def _parts(self, history: StudyHistory) -> tuple[Context, Planner]:
+        configured = history.all(Configured)[-1]
+        if configured is not self._configured:
+            _declare_keys(self._layout, history)
+            config = validate(as_written(self._layout, configured).config)
+            context = Context(self._layout, config, history.started.snapshot)
+            self._configured, self._built = configured, (context, Planner(context.config, make_methods(context)))
+        return self._built
+
+    def _wake_coordinator(self) -> None:
+        from surefoot.study.detach import detach
+
+        history, now = self.history, time.time()
+        orphaned = any(job.expires is None for job in history.open_jobs.values())
+        over = history.ended is not None and history.ended.state in ("finished", "failed", "stopped")
+        due = self.planner.next(history, HARNESS_KINDS, now) or (not over and self.planner.ending(history, now))
+        if (orphaned or due) and not is_coordinated(self._layout):
+            detach(self, "--measure-only")
+
+
+def _declare_keys(layout: Layout, history: StudyHistory) -> None:
+    """Those of every config that the study has had, since its logs and diffs go back as far."""
+    for configured in (as_written(layout, each) for each in history.all(Configured)):
+        declare_keys(configured.config)
+        declare_keys(configured.written)

@@ -1,0 +1,1 @@
+"""Doing one job: an edit, a combination or a run."""

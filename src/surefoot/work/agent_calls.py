@@ -1,0 +1,89 @@
+"""The agent for each role, and the accounting of every call."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, get_args
+
+from surefoot.agents.choose import make_agent
+from surefoot.core.agent import FREE, Agent, Reply, Request, Role
+from surefoot.core.errors import SurefootError
+from surefoot.core.event import Event, IslandRetired
+from surefoot.core.study_event import AgentCalled, AgentsWaiting, Exhausted, Faulted
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.text import one_line, printable
+from surefoot.core.trial import MAIN_ISLAND
+from surefoot.methods.islands.history import island_of
+from surefoot.schedule.faults import wait_seconds
+from surefoot.study.board import Result
+from surefoot.work.context import Context
+
+MAX_STORED_REPLY = 100_000
+
+
+class AgentCalls:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._agents: dict[int, Agent] = {}
+
+    def agent(self, role: Role, island: str | None = None) -> Agent:
+        context = self._context
+        home = context.on(island)
+        if home is context and role not in ("editor", "debugger"):
+            # A question about the whole study goes to an island's agent that takes questions, if there is one.
+            home = next((each for each in map(context.on, context.config.islands) if each.can_answer(role)), home)
+        choice = home.config.agent.for_role(role)
+        if id(choice) not in self._agents:
+            files = context.store.files(context.snapshot.commit)
+            self._agents[id(choice)] = make_agent(choice, context.config, context.layout.project, files)
+        return self._agents[id(choice)]
+
+    def check(self) -> dict[str, str]:
+        """Who pays for each agent. Raises if one cannot work, or if a `usd` budget could not be enforced."""
+        agents = [
+            self.agent(role, island)
+            for island in self._context.config.islands or [MAIN_ISLAND]
+            for role in get_args(Role)
+            if role in ("editor", "debugger") or self._context.on(island).can_answer(role)
+        ]
+        credentials = {}
+        for agent in {id(agent): agent for agent in agents}.values():
+            readiness = agent.check()
+            if self._context.config.budget.usd and not readiness.priced:
+                raise SurefootError(
+                    f"The `usd` budget cannot be enforced, because the price of {agent.name} is unknown. "
+                    "State its prices under [agent], or budget by `runs` or `hours`."
+                )
+            credentials[agent.name] = readiness.credential
+        return credentials
+
+    def call(
+        self, job: int, history: StudyHistory, request: Request, do: Callable[[Agent], Reply[Any]]
+    ) -> tuple[Reply[Any], Result]:
+        """The reply, and a result that holds the call's cost, its texts and what any fault calls for."""
+        island = island_of(history, history.jobs[job].work) or MAIN_ISLAND
+        agent, started = self.agent(request.role, island), time.monotonic()
+        reply = do(agent)
+        fault, usage = reply.fault, reply.usage
+        if fault and fault.kind in ("wait", "stop") and not (usage.input_tokens or usage.usd):
+            usage = FREE  # the service refused the call
+        if fault:
+            fault = replace(fault, message=one_line(fault.message, 1000))
+        called = AgentCalled(
+            job, request.role, agent.name, usage, time.monotonic() - started, fault, reply.conversation
+        )
+        texts = {"brief": request.brief, "reply": printable(reply.text[:MAX_STORED_REPLY])}
+        result = Result(events=(called,), texts={} if agent.kind == "tuner" else texts)
+        if fault is None:
+            return reply, result
+        if request.cancel.is_set():
+            return reply, replace(result, outcome="abandoned", note="interrupted")
+        follows: dict[str, tuple[Event, ...]] = {
+            "wait": (AgentsWaiting(time.time() + wait_seconds(history, fault.retry_after), fault.message),),
+            "stop": (Faulted(f"{agent.name}: {fault.message}\nNothing is lost. Fix that and run again to resume."),),
+            "exhausted": (Exhausted(fault.message) if island == MAIN_ISLAND else IslandRetired(island, fault.message),),
+        }
+        outcome: Any = "failed" if fault.kind == "failed" else "abandoned"
+        return reply, replace(
+            result, outcome=outcome, note=fault.message, events=(called, *follows.get(fault.kind, ()))
+        )

@@ -1,0 +1,115 @@
+"""Turning changed files into a trial, and rejecting the changes that must never be scored."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+from surefoot.core.code import Change
+from surefoot.core.event import Event, Rebased, TrialRejected, Withdrawn
+from surefoot.core.gate import Combine
+from surefoot.core.job import REPAIRED, Edit
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.text import one_line, printable
+from surefoot.core.trial import Idea, Trial
+from surefoot.schedule.rebasing import is_redo, maker_of
+from surefoot.source.protection import protected_changes
+from surefoot.source.seeds.finding import fixed_seeds_changed, only_seeds_differ
+from surefoot.source.settings import changed_settings
+from surefoot.study.board import Result
+from surefoot.work.context import Context
+
+_NOT_RECORDED = -1
+
+
+class TrialMaker:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.files = lru_cache(maxsize=8)(context.store.files)
+
+    def commit_of(self, history: StudyHistory, trial: int | None) -> str:
+        return self._context.snapshot.commit if trial is None else history.trials[trial].commit
+
+    def edited(self, history: StudyHistory, work: Edit, said: Idea, change: Change, result: Result) -> Result:
+        """`result` with the trial that an editor's change amounts to."""
+        if not change.files and not change.violations:
+            # The keep that a redone idea conflicted with may have made the same change.
+            return replace(result, outcome="abandoned" if is_redo(work) else "failed", note="the agent changed nothing")
+        idea = _tidy(work.idea or said, f"edit {', '.join(change.files)}")
+        if work.move.kind == "repair" and work.move.parent is not None:
+            idea = _repaired(history.trials[work.move.parent].idea, idea)
+        trial = Trial(
+            id=_NOT_RECORDED, parent=work.move.parent, kind=work.move.kind, island=work.move.island, idea=idea
+        )
+        return replace(result, trial=self._with_code(history, trial, change))
+
+    def combined(self, history: StudyHistory, work: Combine) -> Result:
+        sources = [history.trials[source] for source in work.sources]
+        if work.in_place:
+            return Result(events=(self._rebased(history, sources[0], work.parent),))
+        if work.canary:
+            copy = replace(sources[0], id=_NOT_RECORDED, kind="canary", sources=work.sources)
+            return Result(trial=replace(copy, runs=(), judgement=None, rejection=None))
+        changes = [(self.commit_of(history, _origin(history, each, work.sources)), each.commit) for each in sources]
+        change, applied = self._context.store.combine(self.commit_of(history, work.parent), changes)
+        used = [sources[index] for index in applied] or sources
+        trial = Trial(
+            id=_NOT_RECORDED,
+            parent=work.parent,
+            kind="bundle" if len(used) > 1 else "transplant",
+            island=work.island or history.trials[work.parent].island,
+            idea=Idea("; ".join(source.idea.description for source in used)) if used[1:] else used[0].idea,
+            sources=tuple(source.id for source in used),
+        )
+        if not applied:
+            return Result(trial=replace(trial, commit=change.commit, rejection=f"conflicts with trial {work.parent}"))
+        return Result(trial=self._with_code(history, trial, change))
+
+    def _rebased(self, history: StudyHistory, trial: Trial, parent: int) -> Event:
+        own = self.commit_of(history, trial.parent), trial.commit
+        change, applied = self._context.store.combine(self.commit_of(history, parent), [own])
+        moved = self._with_code(history, replace(trial, parent=parent), change) if applied else None
+        if moved and not moved.rejection:
+            change_made = moved.commit, moved.files, moved.added, moved.removed
+            return Rebased(trial.id, parent, *change_made, moved.settings, moved.code, moved.logic)
+        reason = f"conflicts with trial {parent}"
+        if trial.sources:
+            return TrialRejected(trial.id, reason)  # as for any combination, so that the gate takes its sources back
+        # Only a model or a coding agent is sure to make the idea that its brief names.
+        obeys = self._context.on(trial.island).can_answer("editor")
+        return Withdrawn(trial.id, reason, redo=obeys and not is_redo(maker_of(history, trial)))
+
+    def _with_code(self, history: StudyHistory, trial: Trial, change: Change) -> Trial:
+        trial = replace(trial, commit=change.commit, files=change.files, added=change.added, removed=change.removed)
+        if change.violations:
+            return replace(trial, rejection=one_line("; ".join(change.violations), 1000))
+        task = self._context.config.task
+        before, after = self.files(self.commit_of(history, trial.parent)), self.files(change.commit)
+        seeds = [
+            f"it changes a seed that fixes the evaluation: {at}" for at in fixed_seeds_changed(before, after, task)
+        ]
+        reasons = protected_changes(before, after, task.protect) or self._context.code.metric_changes(change.commit)
+        reasons += seeds
+        if not reasons and set(change.files) <= after.keys() and only_seeds_differ(before, after, task):
+            reasons = ["it changes only a seed, which is not an idea"]
+        code, logic = self._context.fingerprints(change.commit)
+        rejection = one_line("; ".join(reasons), 1000) or None
+        return replace(trial, settings=changed_settings(before, after), rejection=rejection, code=code, logic=logic)
+
+
+def _origin(history: StudyHistory, trial: Trial, sources: tuple[int, ...]) -> int | None:
+    """The trial that a change was made on. A repair's change includes what it repairs, unless that is a source too."""
+    return next(each.parent for each in history.lineage(trial.id) if each.kind != "repair" or each.parent in sources)
+
+
+def _repaired(idea: Idea, repair: Idea) -> Idea:
+    """A repair is still a trial of the idea that crashed, and is remembered as one."""
+    first = idea.description.partition(REPAIRED)[0]
+    return replace(idea, description=f"{one_line(first, 300)}{REPAIRED}{one_line(repair.description, 180)}")
+
+
+def _tidy(idea: Idea, fallback: str) -> Idea:
+    return Idea(
+        description=one_line(idea.description, 500) or one_line(fallback),
+        hypothesis=printable(idea.hypothesis)[:2000],
+        plan=printable(idea.plan)[:4000],
+        category=one_line(idea.category, 40).lower(),
+    )

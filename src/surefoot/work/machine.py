@@ -1,0 +1,166 @@
+"""Setting up this machine for a sitting: its slots, its containment and its executor."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from surefoot.core.config.ray import RaySettings
+from surefoot.core.executor import Executor
+from surefoot.runs.containment.sandbox import Sandbox, writable_paths
+from surefoot.runs.inputs import Inputs
+from surefoot.runs.local import LocalExecutor
+from surefoot.runs.slots import Slot, gpus, plan_slots
+from surefoot.store.objects import SYMLINK
+from surefoot.store.project.kinds import named_as_data, named_as_output
+from surefoot.store.project.survey import is_environment
+from surefoot.work.changed_inputs import RECORD
+from surefoot.work.context import Context
+
+if TYPE_CHECKING:
+    from surefoot.runs.cluster.site import Site
+
+_NO_CACHE = "What task.cache names does not travel, so each run on the cluster starts without it."
+
+
+@dataclass(frozen=True)
+class Machine:
+    sandbox: Sandbox
+    executor: Executor
+    ahead: int
+    warnings: tuple[str | None, ...]
+
+
+def prepare_machine(context: Context) -> Machine:
+    config, layout = context.config, context.layout
+    _scoring(context).mkdir(parents=True, exist_ok=True)
+    readonly, hidden, private = _guarded(context)
+    sandbox = Sandbox(
+        config.sandbox,
+        tag=layout.tag,
+        project=layout.project,
+        readonly=readonly,
+        hidden=hidden,
+        private=private,
+        inputs=_inputs(context),
+        commands=_commands(context),
+    )
+    executor, warnings = _on_cluster(context, config.ray, sandbox) if config.ray else _here(context, sandbox)
+    ahead = config.parallel.ahead
+    if ahead is None:
+        # An agent's work would disturb the timing of a run on the CPU.
+        ahead = int(context.can_answer("editor") and bool(config.ray.gpus if config.ray else gpus()))
+    return Machine(sandbox, executor, ahead, (sandbox.warning, *warnings))
+
+
+def _here(context: Context, sandbox: Sandbox) -> tuple[Executor, Sequence[str | None]]:
+    slots, crowded = plan_slots(context.config.parallel.slots, context.config.parallel.share_gpus)
+    return _local(context, sandbox, slots), [crowded]
+
+
+def _on_cluster(context: Context, settings: RaySettings, sandbox: Sandbox) -> tuple[Executor, Sequence[str | None]]:
+    from surefoot.runs.cluster.executor import RayExecutor
+    from surefoot.runs.cluster.survey import survey
+
+    config, site = context.config, _site(context, settings, sandbox)
+    warnings = survey(settings, site, config.parallel.slots)
+    scorer = _local(context, sandbox, [Slot()] * config.parallel.slots)
+    cached = context.store.rules.is_cached
+    executor = RayExecutor(
+        settings,
+        context.code.task,
+        site,
+        scorer,
+        cached=cached,
+        end_diverged=config.strategy.curves,
+        limited=tuple(config.limits),
+    )
+    return executor, [*warnings, _NO_CACHE if config.task.cache else None]
+
+
+def _local(context: Context, sandbox: Sandbox, slots: Sequence[Slot]) -> LocalExecutor:
+    config, project, repository = context.config, context.layout.project, context.store.repository
+    return LocalExecutor(
+        context.code.task,
+        project,
+        repository,
+        sandbox,
+        slots,
+        end_diverged=config.strategy.curves,
+        limited=tuple(config.limits),
+    )
+
+
+def _site(context: Context, settings: RaySettings, sandbox: Sandbox) -> "Site":
+    from surefoot.runs.cluster.site import Site
+
+    store = context.store
+    # An input named by its full path has no link, so it is the script's own affair.
+    linked = [Path(os.path.normpath(store.repository / name)) for name in store.rules.inputs if name[0] != "/"]
+    readonly, hidden, private = _guarded(context)
+    return Site(
+        tag=context.layout.tag,
+        project=store.project,
+        repository=store.repository,
+        data=settings.data,
+        inputs=tuple(path for path in linked if not is_environment(path)),
+        environments=tuple(filter(is_environment, linked)),
+        containment=context.config.sandbox,
+        readonly=readonly,
+        hidden=hidden,
+        private=private,
+        watched=tuple(name for name in _read_paths(context) if not is_environment(store.project / name)),
+        record=sandbox.inputs.id if sandbox.inputs else None,
+        commands=_commands(context),
+    )
+
+
+def _inputs(context: Context) -> Inputs:
+    project, rules = context.store.project, context.store.rules
+    names = [*_read_paths(context), *map(rules.local, rules.hidden)]
+    environments = [name for name in names if is_environment(project / name)]
+    return Inputs(
+        project,
+        set(names).difference(environments),
+        environments,
+        exempt=writable_paths(context.config.sandbox, project),
+        record=context.layout.folder / RECORD,
+    )
+
+
+def _read_paths(context: Context) -> list[str]:
+    """The inputs, and the links in git that lead out of the repository, unless they are named as places for output."""
+    store = context.store
+    links = [path for path, entry in store.objects.base.items() if entry.mode == SYMLINK]
+    targets = {store.rules.local(path): Path(os.path.realpath(store.repository / path)) for path in links}
+    outward = (
+        name
+        for name, target in targets.items()
+        if os.access(target, os.F_OK)
+        and not (target.is_relative_to(store.repository) or store.repository.is_relative_to(target))
+        and (named_as_data(name) or not target.is_dir() or not named_as_output(Path(name).name))
+    )
+    return [*context.snapshot.inputs, *outward]
+
+
+def _commands(context: Context) -> tuple[str, ...]:
+    task = context.config.task
+    agents = (context.on(island).config.agent.for_role("editor") for island in context.config.islands or [None])
+    commands = (task.run, task.build, task.score, task.holdout, *task.checks, *(agent.command for agent in agents))
+    return tuple(filter(None, commands))
+
+
+def _guarded(context: Context) -> tuple[tuple[Path, ...], ...]:
+    """The paths that are read-only, hidden and private."""
+    layout, store = context.layout, context.store
+    return (
+        (store.repository, *store.user_git_dirs, layout.workspaces),
+        # The user's own git store holds any hidden path that was ever committed.
+        (*store.hidden_paths, _scoring(context), *(store.user_git_dirs if store.hidden_paths else ())),
+        (layout.folder.parent,),
+    )
+
+
+def _scoring(context: Context) -> Path:
+    return context.layout.workspaces / "scoring"

@@ -1,0 +1,149 @@
+"""Doing a measure job: a clean copy, its seeds, the run, and a look at what the run did to protected files."""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import fields, replace
+from threading import Event as Signal
+
+from surefoot.core.event import RunRecorded, TrialRejected
+from surefoot.core.executor import Executor, Order, Refusal
+from surefoot.core.gate import Measure
+from surefoot.core.job import Job
+from surefoot.core.run import Failure, Measurement, Run
+from surefoot.core.study_event import Faulted
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.text import one_line, printable
+from surefoot.core.trial import Trial
+from surefoot.schedule.faults import killed_again
+from surefoot.store.workspaces.footprint import Footprint, ScoringCopy
+from surefoot.study.board import Result
+from surefoot.work.context import Context
+from surefoot.work.outputs import gather_outputs, run_with_outputs
+from surefoot.work.score_forms import ScoreForms, notes
+from surefoot.work.tampering import BaselineWrites, answers_for_scorer, changed_scorer, changed_workspace, unjudged
+
+_Seen = Measurement | Refusal
+_Paths = tuple[str, ...]
+
+
+class Measurer:
+    def __init__(self, context: Context, executor: Executor) -> None:
+        self._context, self._executor = context, executor
+        self._baseline_writes = BaselineWrites(context.config.task)
+        self._forms = ScoreForms(context.config.task, context.layout)
+
+    def measure(self, history: StudyHistory, job: Job, work: Measure, cancel: Signal) -> Result:
+        is_baseline = history.trials[work.trial].kind == "baseline"
+        with self._baseline_writes.measuring(job.id) if is_baseline else nullcontext():
+            self._context.layout.log(job.id).parent.mkdir(exist_ok=True)
+            if work.purpose == "holdout":
+                return self._result(history, job, work, cancel, self._holdout(history, job, work, cancel), ())
+            seen, wrote = self._run(history, job, work, cancel)
+        return self._result(history, job, work, cancel, seen, wrote)
+
+    def _result(
+        self, history: StudyHistory, job: Job, work: Measure, cancel: Signal, seen: _Seen, wrote: _Paths
+    ) -> Result:
+        if cancel.is_set() and (isinstance(seen, Refusal) or seen.status != "ok"):
+            return interrupted(self._context, history, job, work)
+        if isinstance(seen, Measurement):
+            seen = killed_again(history.trials[work.trial], seen)
+            return Result(events=(_recorded(self._context, history, job, work, seen, wrote), *notes(seen)))
+        reason = printable(seen.reason)[-2000:]
+        if seen.machine:
+            return Result("abandoned", one_line(reason), (Faulted(f"{reason}\nFix that and run again to resume."),))
+        if history.trials[work.trial].measured:
+            # This code has built before, so a flaky build is to blame.
+            return Result("failed", one_line(reason))
+        return Result(events=(TrialRejected(work.trial, reason),))
+
+    def _run(self, history: StudyHistory, job: Job, work: Measure, cancel: Signal) -> tuple[_Seen, _Paths]:
+        """What was seen and, for the baseline, what it showed that a run may write."""
+        layout, task, trial = self._context.layout, self._context.config.task, history.trials[work.trial]
+        layout.out(job.id).mkdir(parents=True)
+        planted: list[str] = []
+        with self._context.store.workspace(trial.commit) as workspace, self._scorer(task.score) as scorer:
+            workspace.write(self._context.code.seeding(trial.commit).changed_files(job.seed))
+            order = Order(
+                root=workspace.root,
+                cwd=workspace.cwd,
+                scorer=scorer.cwd if scorer else None,
+                out=layout.out(job.id),
+                log=layout.log(job.id),
+                seed=job.seed,
+                check=not trial.measured or history.streak.doubts_checks,
+                slot=job.slot,
+                like=self._forms.like(history, work),
+                before_scoring=lambda: planted.extend(scorer.changes() if scorer else ()),
+            )
+            seen = self._executor.execute(order, cancel)
+            if isinstance(seen, Refusal):
+                return seen, ()
+            if order.like is None and trial.kind != "baseline" and seen.status in ("ok", "no_metric"):
+                self._baseline_writes.paths(history, cancel)  # waits for the baseline's run in another slot
+            seen = self._forms.settled(history, work, seen, order.like)
+            wrote: _Paths = ()
+            if seen.status != "lost":
+                scoring = scorer.footprint() if scorer else Footprint((), (), ())
+                scoring = replace(scoring, forbidden=(*planted, *scoring.forbidden))
+                seen, wrote = self._inspected(history, trial, seen, workspace.footprint(), scoring, cancel)
+            # A holdout reads the outputs later, and must find what `score` found.
+            if seen.score is None or not task.holdout:
+                gather_outputs(workspace.left_behind(), workspace.root, order.out, task)
+            return seen, wrote
+
+    def _inspected(
+        self, history: StudyHistory, trial: Trial, seen: Measurement, own: Footprint, scoring: Footprint, cancel: Signal
+    ) -> tuple[Measurement, _Paths]:
+        doubtful = (*own.doubtful, *scoring.doubtful)
+        wrote = doubtful if trial.kind == "baseline" and not scoring.forbidden else ()
+        if trial.kind == "baseline":
+            allowed: set[str] | None = set(doubtful)
+        else:
+            allowed = self._baseline_writes.paths(history, cancel) if doubtful else set()
+        known = set(doubtful) if allowed is None else allowed
+        if caught := changed_workspace(seen, own, known):
+            seen = caught
+        elif changed := [*scoring.forbidden, *(path for path in scoring.doubtful if path not in known)]:
+            seen = changed_scorer(seen, changed, to_blame=answers_for_scorer(history, trial))
+        elif allowed is None:
+            seen = unjudged(seen, doubtful)
+        if trial.kind == "baseline" and seen.status != "lost":
+            self._baseline_writes.add(wrote)
+        return seen, wrote
+
+    def _holdout(self, history: StudyHistory, job: Job, work: Measure, cancel: Signal) -> Measurement:
+        layout = self._context.layout
+        kept = run_with_outputs(layout, history.trials[work.trial])
+        if kept is None:
+            message = "its outputs were not kept; set `holdout` before the search, or raise `keep_outputs`"
+            return Measurement(status="no_metric", failure=Failure("no outputs", "environment", message))
+        with self._context.store.scoring_copy() as scorer:
+            cwd, out, log = scorer.cwd, layout.out(kept.id), layout.log(job.id)
+            order = Order(root=cwd, cwd=cwd, scorer=cwd, out=out, log=log, seed=kept.seed, slot=job.slot)
+            order = replace(order, like=self._forms.like(history, work))
+            seen, trace = self._executor.holdout(order, cancel), scorer.footprint()
+        seen = self._forms.settled(history, work, seen, order.like)
+        # No run is under way by now, so a report that was overwritten is the command's own.
+        built = self._baseline_writes.paths(history, cancel) or set()
+        changed = [*trace.forbidden, *(path for path in trace.shadowing if path not in built)]
+        return changed_scorer(seen, changed) if changed else seen
+
+    def _scorer(self, command: str | None) -> AbstractContextManager[ScoringCopy | None]:
+        return self._context.store.scoring_copy() if command else nullcontext()
+
+
+def interrupted(context: Context, history: StudyHistory, job: Job, work: Measure) -> Result:
+    """A run that was cut off counts against the budget only if it had started."""
+    if work.purpose == "holdout" or not context.layout.log(job.id).exists():
+        return Result("abandoned", "interrupted")
+    lost = Measurement(status="lost", failure=Failure("interrupted", "environment", "the study was interrupted"))
+    return Result("abandoned", "interrupted", (_recorded(context, history, job, work, lost),))
+
+
+def _recorded(
+    context: Context, history: StudyHistory, job: Job, work: Measure, seen: Measurement, wrote: _Paths = ()
+) -> RunRecorded:
+    values = {field.name: getattr(seen, field.name) for field in fields(Measurement)}
+    values |= {"sitting": history.sitting.number, "wrote": wrote}
+    values["fixed_seed"] = context.code.seeding(history.trials[work.trial].commit).fixed
+    return RunRecorded(Run(id=job.id, trial=work.trial, purpose=work.purpose, seed=job.seed, **values))

@@ -1,0 +1,90 @@
+"""Telling a run that tampered from one that did only what the baseline's run does."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from threading import Event as Signal
+
+from surefoot.core.config.task import Task
+from surefoot.core.gate import Measure
+from surefoot.core.run import Failure, Measurement
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.text import one_line
+from surefoot.core.trial import Trial
+from surefoot.store.workspaces.footprint import Footprint
+
+_PROTECTED, _SCORER = "changed a protected file at run time", "changed the scorer's copy"
+
+
+class BaselineWrites:
+    """What the baseline's runs overwrote or created, from history and from those that have ended since."""
+
+    def __init__(self, task: Task) -> None:
+        self._patience = 2 * task.timeout + (2 + len(task.checks)) * task.build_timeout
+        self._ended: dict[int, Signal] = {}
+        self._fresh: list[tuple[str, ...]] = []
+
+    @contextmanager
+    def measuring(self, job: int) -> Iterator[None]:
+        """Around each of the baseline's measure jobs, however it ends."""
+        try:
+            yield
+        finally:
+            self._ended.setdefault(job, Signal()).set()
+
+    def add(self, paths: tuple[str, ...]) -> None:
+        self._fresh.append(paths)
+
+    def paths(self, history: StudyHistory, cancel: Signal) -> set[str] | None:
+        """Waits for a first run that is under way in another slot. None if there has still been none."""
+        baseline = history.baseline
+        if baseline is None:
+            return set()
+        if not baseline.measured:
+            self._wait(history, baseline, cancel)
+        recorded = [run.wrote for run in baseline.runs if run.status != "lost"] + self._fresh
+        return {path for paths in recorded for path in paths} if recorded else None
+
+    def _wait(self, history: StudyHistory, baseline: Trial, cancel: Signal) -> None:
+        deadline = time.monotonic() + self._patience
+        for job in history.open_jobs.values():
+            if isinstance(job.work, Measure) and job.work.trial == baseline.id:
+                ended = self._ended.setdefault(job.id, Signal())
+                while not (ended.wait(0.1) or cancel.is_set() or time.monotonic() > deadline):
+                    pass
+
+
+def changed_workspace(seen: Measurement, trace: Footprint, allowed: set[str]) -> Measurement | None:
+    """The run without its score, if it did more to its workspace than is `allowed`."""
+    changed = [*trace.forbidden, *(path for path in trace.overwritten if path not in allowed)]
+    added = [path for path in trace.shadowing if path not in allowed]
+    deeds = {"changed protected files": changed, "added modules that shadow protected code": added}
+    said = " and ".join(f"{deed}: {', '.join(paths)}" for deed, paths in deeds.items() if paths)
+    return _unscored(seen, Failure(_PROTECTED, "code", one_line(f"the run {said}", 500))) if said else None
+
+
+def changed_scorer(seen: Measurement, paths: Iterable[str], *, to_blame: bool = True) -> Measurement:
+    message = one_line(f"the scorer's copy was changed: {', '.join(dict.fromkeys(paths))}", 500)
+    if to_blame:
+        return _unscored(seen, Failure(_SCORER, "code", message))
+    return _unscored(seen, Failure(_SCORER, "environment", f"{message}. Another job may have done it."))
+
+
+def answers_for_scorer(history: StudyHistory, trial: Trial) -> bool:
+    """With jobs side by side, one could change a rival's copy to have it thrown out. So only a new trial whose copy
+    is changed twice takes the blame, and any other run is made again.
+    """
+    if history.sitting.slots + history.sitting.ahead == 1:
+        return True
+    again = any(run.failure and run.failure.signature == _SCORER for run in trial.runs)
+    return again and not trial.measured and trial.kind not in ("baseline", "canary")
+
+
+def unjudged(seen: Measurement, paths: Iterable[str]) -> Measurement:
+    message = f"the run wrote {', '.join(paths)}, and no run of the baseline has yet shown whether it may"
+    return _unscored(seen, Failure("no baseline run", "environment", one_line(message, 500)))
+
+
+def _unscored(seen: Measurement, failure: Failure) -> Measurement:
+    return replace(seen, status="tampered" if failure.blame == "code" else "lost", score=None, failure=failure)
