@@ -4,7 +4,7 @@ from pathlib import Path
 
 from surefoot.core.code import Snapshot
 from surefoot.core.event import RunRecorded, TrialAdded
-from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Job
+from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Job, Result
 from surefoot.core.method import Question
 from surefoot.core.run import Run
 from surefoot.core.study_event import SittingBegan, StudyStarted
@@ -13,7 +13,7 @@ from surefoot.methods.choose import make_methods
 from surefoot.schedule.planner import Planner
 from surefoot.store.journal import Journal
 from surefoot.store.layout import Layout
-from surefoot.study.board import Board, Result
+from surefoot.study.board import Board
 from surefoot.study.configuration import configure, merged, validate
 from surefoot.work.briefing import Briefing
 from surefoot.work.context import Context

@@ -9,7 +9,7 @@ from random import Random
 from surefoot.core.code import Change, Snapshot
 from surefoot.core.event import RunRecorded, TrialAdded
 from surefoot.core.gate import Combine, Measure
-from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Job
+from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Job, Result
 from surefoot.core.run import Run
 from surefoot.core.study_event import SittingBegan, StudyStarted
 from surefoot.core.trial import Idea, Trial
@@ -20,7 +20,7 @@ from surefoot.store.journal import Journal
 from surefoot.store.layout import Layout
 from surefoot.store.merge import merge
 from surefoot.study import closing as bookends
-from surefoot.study.board import Board, Result
+from surefoot.study.board import Board
 from surefoot.study.configuration import configure, merged, validate
 from surefoot.work.briefing import Briefing
 from surefoot.work.context import Context

@@ -4,9 +4,9 @@ import re
 
 from desk import Desk
 
+from surefoot.core.job import Result
 from surefoot.core.study_event import SittingBegan
 from surefoot.methods.rehearse.proposer import Suggestion
-from surefoot.study.board import Result
 
 IDEAS = ("add dropout", "widen the layers", "shorten warmup", "halve the batch", "clip gradients")
 

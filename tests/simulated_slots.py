@@ -9,13 +9,13 @@ from surefoot.core.agent import Usage
 from surefoot.core.code import Snapshot
 from surefoot.core.event import Rebased, RunRecorded, TrialAdded
 from surefoot.core.gate import Combine, Measure
-from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS
+from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Result
 from surefoot.core.run import Run
 from surefoot.core.study_event import AgentCalled, SittingBegan, StudyStarted, Ticked
 from surefoot.core.trial import Idea, Trial
 from surefoot.schedule.planner import Planner
 from surefoot.store.journal import Journal
-from surefoot.study.board import Board, Result
+from surefoot.study.board import Board
 from surefoot.study.configuration import validate
 
 TASK = {"run": "train", "metric": "gain", "direction": "max", "edit": ["train.py"]}

@@ -17,7 +17,7 @@ from surefoot.methods.ledger.ledger import Ledger, in_scope
 from surefoot.methods.ledger.method import FailureLedger
 from surefoot.methods.ledger.patterns import code_lines, shown, suspects
 from surefoot.methods.ledger.rulings import Ruling
-from surefoot.study.board import read_history
+from surefoot.store.journal import read_history
 
 BUG = "+bug_a()"
 

@@ -137,7 +137,8 @@ def test_a_damaged_cache_is_an_empty_one():
 def model_folder(tmp_path):
     """The hub's client reads HF_HUB_OFFLINE once, so the product's own first use runs in a process without it."""
     env = {name: value for name, value in os.environ.items() if name != "HF_HUB_OFFLINE"} | {"HF_HOME": str(tmp_path)}
-    fetch = "import pathlib, sys, surefoot.methods.rehearse.embeddings as e; sys.exit(e.load_embedder(None, pathlib.Path())[1])"
+    fetch = "import pathlib, sys, surefoot.methods.rehearse.embeddings as e\n"
+    fetch += "sys.exit(e.load_embedder(None, pathlib.Path())[1])"
     done = subprocess.run([sys.executable, "-c", fetch], env=env, capture_output=True, text=True, check=False)
     if "could not be fetched" in done.stderr or "not installed" in done.stderr:
         pytest.skip(f"all-MiniLM-L6-v2 cannot be had here: {done.stderr[-300:]}")

@@ -1,12 +1,14 @@
 """The units of work that the planner hands out."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import Discriminator
 
+from surefoot.core.event import Event
 from surefoot.core.gate import Combine, Measure
-from surefoot.core.trial import MAIN_ISLAND, Idea, TrialKind
+from surefoot.core.trial import MAIN_ISLAND, Idea, Trial, TrialKind
 
 # In a repair's description, this stands between the idea and what mended it.
 REPAIRED = "; repaired: "
@@ -77,3 +79,14 @@ class Job:
     seed: int
     slot: int = 0
     expires: float | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """What came of a job. A new `trial` gets its id when it is recorded."""
+
+    outcome: Literal["done", "failed", "abandoned"] = "done"
+    note: str = ""
+    events: tuple[Event, ...] = ()
+    trial: Trial | None = None
+    texts: Mapping[str, str] = field(default_factory=dict)

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from surefoot.core.agent import Role
 from surefoot.core.event import Event
 from surefoot.core.gate import Measure
-from surefoot.core.job import Job, Move, Work
+from surefoot.core.job import Job, Move, Reflect, Result, Work
 from surefoot.core.study_history import StudyHistory
-
-if TYPE_CHECKING:
-    from surefoot.study.board import Result
 
 
 @dataclass(frozen=True)
@@ -66,9 +63,20 @@ class Method:
         """What to ask for a propose, predict or reflect job, if it is this method's."""
         return None
 
-    def oversee(self, history: StudyHistory, work: Measure, measure: Callable[[], "Result"]) -> "Result":
+    def oversee(self, history: StudyHistory, work: Measure, measure: Callable[[], Result]) -> Result:
         """Around a run, where code may be read: refuse the run by not calling `measure`, or add to its events."""
         return measure()
+
+    def begin(self, history: StudyHistory) -> Sequence[Event]:
+        return ()
+
+    def last_question(self, history: StudyHistory) -> Reflect | None:
+        """A job for an agent once no run is left, until its answer is in history."""
+        return None
+
+    def conclude(self, history: StudyHistory) -> Sequence[Event]:
+        """The last word, whether or not that question got an answer. It may be asked for again."""
+        return ()
 
     def details(self, history: StudyHistory) -> dict[str, Any]:
         """Further keys for `status --json`."""

@@ -4,8 +4,9 @@ import json
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,9 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Event
+from surefoot.core.lasting import lasting_objects
+from surefoot.core.study_event import StudyStarted
+from surefoot.core.study_history import StudyHistory
 from surefoot.store.scrubbing import Scrub, scrubbed
 
 FORMAT = 2
@@ -135,3 +139,16 @@ class Journal:
             raise SurefootError(
                 f"{self.path} is damaged: {error}. Restore it, or move its folder away to start another study."
             ) from error
+
+
+_READS = count()
+
+
+def read_history(journal: Journal) -> StudyHistory:
+    # A server reads a history for each request, and all but the first must be left for the collector to free.
+    with nullcontext() if next(_READS) else lasting_objects():
+        started, *events = journal.read()
+        assert isinstance(started, StudyStarted)
+        history = StudyHistory(started)
+        history.apply(*events)
+    return history

@@ -2,43 +2,17 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field, replace
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
-from typing import Literal
 
 from surefoot.core.event import Event, TrialAdded
 from surefoot.core.gate import Measure
-from surefoot.core.job import Job
-from surefoot.core.lasting import lasting_objects
-from surefoot.core.study_event import AgentCalled, JobClosed, JobLeased, StudyStarted
+from surefoot.core.job import Job, Result
+from surefoot.core.study_event import AgentCalled, JobClosed, JobLeased
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.trial import Trial
 from surefoot.schedule.planner import Planner
-from surefoot.store.journal import Journal
-
-_READS = count()
-
-
-@dataclass(frozen=True)
-class Result:
-    """What came of a job. A new `trial` gets its id when it is recorded."""
-
-    outcome: Literal["done", "failed", "abandoned"] = "done"
-    note: str = ""
-    events: tuple[Event, ...] = ()
-    trial: Trial | None = None
-    texts: Mapping[str, str] = field(default_factory=dict)
-
-
-def read_history(journal: Journal) -> StudyHistory:
-    # A server reads a history for each request, and all but the first must be left for the collector to free.
-    with nullcontext() if next(_READS) else lasting_objects():
-        started, *events = journal.read()
-        assert isinstance(started, StudyStarted)
-        history = StudyHistory(started)
-        history.apply(*events)
-    return history
+from surefoot.store.journal import Journal, read_history
 
 
 class Board:

@@ -1,14 +1,10 @@
 """What a method does before a sitting's first job, and after the study's last."""
 
 import time
-from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from surefoot.core.event import Event
 from surefoot.core.job import Job, Reflect
-from surefoot.core.method import Method
 from surefoot.core.study_event import JobClosed, JobLeased
-from surefoot.core.study_history import StudyHistory
 from surefoot.schedule.budget import spent_usd
 from surefoot.study.board import Board
 
@@ -19,30 +15,15 @@ _TRIES = 2
 _LOOK_BACK = 200
 
 
-class Bookended(Method):
-    """These hooks run outside any transaction, so they may use files."""
-
-    def begin(self, history: StudyHistory) -> Sequence[Event]:
-        return ()
-
-    def last_question(self, history: StudyHistory) -> Reflect | None:
-        """A job for an agent once no run is left, until its answer is in history."""
-        return None
-
-    def conclude(self, history: StudyHistory) -> Sequence[Event]:
-        """The last word, whether or not that question got an answer. It may be asked for again."""
-        return ()
-
-
 def begin(board: Board) -> None:
-    for method in _bookended(board):
+    for method in board.planner.methods:
         if events := method.begin(board.history):
             board.record(*events)
 
 
 def wind_up(board: Board, worker: "Worker", asks: bool) -> bool:
     """Take the next closing step of a finished study, or say that none is left. Agents are called only if it `asks`."""
-    for method in _bookended(board):
+    for method in board.planner.methods:
         work = method.last_question(board.history)
         if work and asks and _may_ask(board, work):
             _ask(board, worker, work)
@@ -51,10 +32,6 @@ def wind_up(board: Board, worker: "Worker", asks: bool) -> bool:
             board.record(*events, settle=True)
             return True
     return False
-
-
-def _bookended(board: Board) -> Iterator[Bookended]:
-    return (method for method in board.planner.methods if isinstance(method, Bookended))
 
 
 def _may_ask(board: Board, work: Reflect) -> bool:

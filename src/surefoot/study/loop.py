@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
-from surefoot.core.job import Job
+from surefoot.core.job import Job, Result
 from surefoot.core.study_event import SittingEnded
 from surefoot.methods.islands.history import seen_by
-from surefoot.study.board import Board, Result
+from surefoot.study.board import Board
 from surefoot.study.upkeep import Upkeep
 from surefoot.work.worker import Worker
 

@@ -25,11 +25,10 @@ from surefoot.runs.secrets import redact
 from surefoot.schedule.duplicates import ended_on_copies
 from surefoot.store.branch import drop_branch, sync_branch
 from surefoot.store.code import CodeStore
-from surefoot.store.journal import Journal
+from surefoot.store.journal import Journal, read_history
 from surefoot.store.layout import Layout, studies, unused_layout
 from surefoot.store.lock import StudyBusy, coordinating, is_coordinated
 from surefoot.store.project.snapshot import take_snapshot
-from surefoot.study.board import read_history
 from surefoot.study.configuration import CONFIG_FILE, Table, configure, merged, read_table, validate
 from surefoot.study.exact_config import as_written, for_journal
 from surefoot.study.running import current_study, refuse_if_running, starting

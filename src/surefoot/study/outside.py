@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from surefoot.core.errors import SurefootError
-from surefoot.core.job import Edit, Job
+from surefoot.core.job import Edit, Job, Result
 from surefoot.core.trial import Idea
 from surefoot.store.layout import Layout
-from surefoot.study.board import Board, Result
+from surefoot.study.board import Board
 from surefoot.work.briefing import Briefing
 from surefoot.work.context import Context
 from surefoot.work.editing import TrialMaker

@@ -12,11 +12,11 @@ from typing import Literal
 from surefoot.core.agent import Role, Usage
 from surefoot.core.errors import SurefootError
 from surefoot.core.gate import Measure
-from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Job
+from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Job, Result
 from surefoot.core.study_event import AgentCalled, SittingBegan, SittingEnded
 from surefoot.runs.process import end_strays
-from surefoot.study import closing as bookends
-from surefoot.study.board import Board, Result
+from surefoot.study import closing
+from surefoot.study.board import Board
 from surefoot.study.loop import run_loop
 from surefoot.study.upkeep import Listener, Upkeep
 from surefoot.work.agent_calls import AgentCalls
@@ -73,13 +73,13 @@ class Sitting:
         began = SittingBegan(number, os.getpid(), self._context.config.parallel.slots, machine.ahead, credentials)
         self._upkeep.tick(0)  # time spent on the checks above is not the study's
         self._board.record(began, settle=True)
-        bookends.begin(self._board)
+        closing.begin(self._board)
         self._upkeep.warn(*machine.warnings)
 
     def _ending(self, worker: Worker) -> SittingEnded | None:
         history = self._board.history
         if ended := self._board.planner.ending(history, time.time()):
-            more = ended.state == "finished" and bookends.wind_up(self._board, worker, asks=self._scope == "all")
+            more = ended.state == "finished" and closing.wind_up(self._board, worker, asks=self._scope == "all")
             return None if more else ended
         if not self._kinds():
             return SittingEnded("waiting", "has measured its baseline")

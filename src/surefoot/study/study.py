@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, Self
 from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Recalled
-from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS
+from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Result
 from surefoot.core.study_event import Configured, Noted, SittingEnded, Steered
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
@@ -24,7 +24,7 @@ from surefoot.store.journal import Journal
 from surefoot.store.layout import Layout
 from surefoot.store.lock import is_coordinated
 from surefoot.store.placed import placed_at
-from surefoot.study.board import Board, Result
+from surefoot.study.board import Board
 from surefoot.study.configuration import find_project, validate
 from surefoot.study.exact_config import as_written
 from surefoot.study.running import AnotherRuns, coordinating_alone, current_study

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from surefoot.core.event import RunRecorded
+from surefoot.core.job import Result
 from surefoot.core.run import Failure, Run
 from surefoot.core.study_event import Faulted
 from surefoot.core.study_history import StudyHistory
 from surefoot.runs.inputs import CHANGED, Inputs
 from surefoot.store.layout import STUDIES, Layout
-from surefoot.study.board import Result
 
 RECORD = "inputs.json.gz"
 _SIGNATURE = "an input changed"

@@ -5,19 +5,19 @@ from statistics import fmean
 
 from surefoot.core.event import Duplicated, Event, Fingerprinted, IslandRetired
 from surefoot.core.gate import Combine, Measure
+from surefoot.core.method import Method
 from surefoot.core.study_event import Exhausted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import MAIN_ISLAND, Trial
 from surefoot.schedule.duplicates import ONLY_COPIES, only_repeats, original
-from surefoot.study.closing import Bookended
 from surefoot.work.context import Context
 
 # Each takes a git command, and a stored study may have thousands of trials without one.
 _RECENT = 256
 
 
-class Duplicates(Bookended):
+class Duplicates(Method):
     """It is part of every study, whatever the preset."""
 
     def __init__(self, context: Context) -> None:

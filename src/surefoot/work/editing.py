@@ -6,7 +6,7 @@ from functools import lru_cache
 from surefoot.core.code import Change
 from surefoot.core.event import Event, Rebased, TrialRejected, Withdrawn
 from surefoot.core.gate import Combine
-from surefoot.core.job import REPAIRED, Edit
+from surefoot.core.job import REPAIRED, Edit, Result
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
 from surefoot.core.trial import Idea, Trial
@@ -14,7 +14,6 @@ from surefoot.schedule.rebasing import is_redo, maker_of
 from surefoot.source.protection import protected_changes
 from surefoot.source.seeds.finding import fixed_seeds_changed, only_seeds_differ
 from surefoot.source.settings import changed_settings
-from surefoot.study.board import Result
 from surefoot.work.context import Context
 
 _NOT_RECORDED = -1

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from surefoot.core.event import Event
+from surefoot.core.method import Method
 from surefoot.core.study_history import StudyHistory
 from surefoot.schedule.streaks import excuses
-from surefoot.study.closing import Bookended
 
 
-class Excuses(Bookended):
+class Excuses(Method):
     """It is part of every study, whatever the preset."""
 
     def decide(self, history: StudyHistory) -> Sequence[Event]:

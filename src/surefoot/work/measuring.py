@@ -7,7 +7,7 @@ from threading import Event as Signal
 from surefoot.core.event import RunRecorded, TrialRejected
 from surefoot.core.executor import Executor, Order, Refusal
 from surefoot.core.gate import Measure
-from surefoot.core.job import Job
+from surefoot.core.job import Job, Result
 from surefoot.core.run import Failure, Measurement, Run
 from surefoot.core.study_event import Faulted
 from surefoot.core.study_history import StudyHistory
@@ -15,7 +15,6 @@ from surefoot.core.text import one_line, printable
 from surefoot.core.trial import Trial
 from surefoot.schedule.faults import killed_again
 from surefoot.store.workspaces.footprint import Footprint, ScoringCopy
-from surefoot.study.board import Result
 from surefoot.work.context import Context
 from surefoot.work.outputs import gather_outputs, run_with_outputs
 from surefoot.work.score_forms import ScoreForms, notes

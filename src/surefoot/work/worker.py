@@ -13,7 +13,7 @@ from threading import Lock
 from surefoot.core.agent import Request, Role
 from surefoot.core.executor import Executor
 from surefoot.core.gate import Combine, Measure
-from surefoot.core.job import Edit, Job
+from surefoot.core.job import Edit, Job, Result
 from surefoot.core.method import Method
 from surefoot.core.study_event import Warned
 from surefoot.core.study_history import StudyHistory
@@ -21,7 +21,6 @@ from surefoot.core.text import one_line
 from surefoot.core.trial import MAIN_ISLAND
 from surefoot.methods.islands.history import island_of, own_trials
 from surefoot.runs.containment.sandbox import Sandbox
-from surefoot.study.board import Result
 from surefoot.work.agent_calls import AgentCalls
 from surefoot.work.briefing import Briefing
 from surefoot.work.changed_inputs import on_unchanged_inputs, stopped

@@ -14,7 +14,6 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.methods.cards.confidence import live_cards, weigh, weighed_cards
 from surefoot.methods.cards.events import Card, CardsRead, CardsWritten, CardWeighed
 from surefoot.methods.cards.writing import cards_by_rule
-from surefoot.study.closing import Bookended
 from surefoot.work.context import Context
 
 _WRITING = Reflect("cards")
@@ -25,7 +24,7 @@ def methods(context: Context) -> list[Method]:
     return [Cards(context)] if settings.read or settings.write else []
 
 
-class Cards(Bookended):
+class Cards(Method):
     def __init__(self, context: Context) -> None:
         self._context, self._settings = context, context.config.cards
         self._folder = self._path(self._settings.write) if self._settings.write else None

@@ -11,7 +11,6 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Judgement, Trial, Verdict
 from surefoot.gate.limits import beyond_limits
 from surefoot.methods.cards.events import Selected
-from surefoot.study.closing import Bookended
 from surefoot.work.context import Context
 from surefoot.work.conversation import EARLIER, NOTES, converses
 
@@ -33,7 +32,7 @@ class NotebookView:
     earlier: bool
 
 
-class Notebook(Bookended):
+class Notebook(Method):
     def __init__(self, context: Context) -> None:
         self._context = context
 
@@ -53,7 +52,7 @@ class Notebook(Bookended):
         return Advice(self._context.briefs.render("notebook", view).strip())
 
 
-class Submissions(Bookended):
+class Submissions(Method):
     """An agent that takes no questions selects its best score, which is the greedy gate's incumbent."""
 
     def __init__(self, context: Context) -> None:

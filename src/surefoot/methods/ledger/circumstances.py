@@ -18,10 +18,9 @@ from surefoot.core.trial import Trial
 from surefoot.methods.ledger.events import Ban, Environment, Rule, Source
 from surefoot.methods.ledger.ledger import Ledger
 from surefoot.runs.secrets import redact
-from surefoot.store.journal import Journal
+from surefoot.store.journal import Journal, read_history
 from surefoot.store.layout import STUDIES
 from surefoot.store.project.survey import walk
-from surefoot.study.board import read_history
 from surefoot.work.context import Context
 
 _FILES_AN_INPUT = 1000

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Event, RunRecorded, TrialRejected
+from surefoot.core.job import Result
 from surefoot.core.run import Failure, Run
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
@@ -15,7 +16,6 @@ from surefoot.methods.ledger.examination import Examination
 from surefoot.methods.ledger.ledger import Ledger, in_scope
 from surefoot.metrics.output import diagnose
 from surefoot.runs.secrets import redact
-from surefoot.study.board import Result
 from surefoot.work.context import Context
 
 # After this many the next trial runs whatever it holds, so that no rule can close the search.
