@@ -8,11 +8,11 @@ from surefoot.cli.log_options import LogReader, log_options, noise_option
 from surefoot.cli.options import PATH, choice, echo_json, json_option
 from surefoot.core.run import Measurement
 from surefoot.core.text import one_line
-from surefoot.logs.judge import judge_log
+from surefoot.logs.judge import rule_on_last_row
 from surefoot.report.judge import ruling_json, ruling_line, ruling_text
 
 
-class _Judge(click.Command):
+class _Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Click ends a usage error with 2, which a script would take for DISCARD and act on."""
         try:
@@ -22,7 +22,7 @@ class _Judge(click.Command):
 
 
 @click.command(
-    cls=_Judge, epilog="Exits 0 for STRONG_KEEP, KEEP, MARGINAL and RETEST, 2 for DISCARD and CRASH, 1 for an error."
+    cls=_Command, epilog="Exits 0 for STRONG_KEEP, KEEP, MARGINAL and RETEST, 2 for DISCARD and CRASH, 1 for an error."
 )
 @click.option("--results", type=PATH, metavar="FILE", default="results.tsv", help="The log.")
 @click.option("--run-log", type=PATH, metavar="FILE", help="The last run's output, for its figures and curve.")
@@ -44,7 +44,7 @@ def judge(
     read: LogReader,
 ) -> None:
     """Give a verdict on the last row of an experiment log."""
-    ruling = judge_log(read(results), noise)
+    ruling = rule_on_last_row(read(results), noise)
     run = _measurement(run_log, ruling.row.score) if run_log else None
     if as_json or form == "json":
         echo_json(ruling_json(ruling, run))

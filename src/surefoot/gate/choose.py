@@ -4,7 +4,7 @@ from surefoot.core.config import Config
 from surefoot.core.gate import Gate
 from surefoot.gate.confident import ConfidentGate
 from surefoot.gate.greedy import GreedyGate
-from surefoot.gate.verdicts import Judge
+from surefoot.gate.verdicts import Criteria
 from surefoot.methods.islands.gate import IslandGate
 
 
@@ -13,4 +13,4 @@ def make_gate(config: Config) -> Gate:
         return IslandGate(config)
     if config.gate.rule == "greedy":
         return GreedyGate(config)
-    return ConfidentGate(Judge.of(config))
+    return ConfidentGate(Criteria.of(config))

@@ -9,7 +9,7 @@ from surefoot.gate.plain_verdicts import BASELINE, failure
 from surefoot.gate.repeats import Schedule, reserve, sure_to_need
 from surefoot.gate.standing import NO_LONGER_APPLIES, Standing, take_stock
 from surefoot.gate.statistics.appraisal import Appraisal, appraise
-from surefoot.gate.verdicts import Judge, restated
+from surefoot.gate.verdicts import Criteria, restated
 
 _TOO_OLD = Judgement(Verdict.RETEST, "It ran too long ago to be compared with the incumbent.")
 _HELD = "It looks better, and waits for the incumbent to be measured again."
@@ -18,15 +18,15 @@ _HELD = "It looks better, and waits for the incumbent to be measured again."
 class ConfidentGate:
     """docs/statistics.md explains the model. All that it keeps between calls is the answer for the latest history."""
 
-    def __init__(self, judge: Judge) -> None:
-        self._judge = judge
+    def __init__(self, criteria: Criteria) -> None:
+        self._criteria = criteria
         self._appraisal: tuple[tuple[int, int], Appraisal] | None = None
         self._standing: tuple[int, Appraisal, Standing] | None = None
 
     def decide(self, history: History, outlook: Outlook) -> list[Judged | Kept]:
         appraisal, standing = self._survey(history)
         judgements = _overlooked(history, standing) | standing.judgements
-        if standing.wins and not Schedule(appraisal, standing, self._judge, outlook).holds_wins():
+        if standing.wins and not Schedule(appraisal, standing, self._criteria, outlook).holds_wins():
             # A keep changes where the others stand, so they are judged in the next call.
             winner = standing.wins[0].id
             first = [each for each in (history.baseline,) if each and each.id in judgements and not each.judgement]
@@ -44,7 +44,7 @@ class ConfidentGate:
         ]
 
     def request(self, history: History, outlook: Outlook) -> Measure | Combine | None:
-        return Schedule(*self._survey(history), self._judge, outlook).request()
+        return Schedule(*self._survey(history), self._criteria, outlook).request()
 
     def reserve(self, history: History, under_way: int = 0) -> int:
         appraisal, standing = self._survey(history)
@@ -56,13 +56,13 @@ class ConfidentGate:
     def _appraise(self, history: History) -> Appraisal:
         key = len(history.runs), len(history.keeps)
         if not self._appraisal or self._appraisal[0] != key or self._appraisal[1].window.history is not history:
-            self._appraisal = key, appraise(history, self._judge.settings.noise, self._judge.linear)
+            self._appraisal = key, appraise(history, self._criteria.settings.noise, self._criteria.linear)
         return self._appraisal[1]
 
     def _survey(self, history: History) -> tuple[Appraisal, Standing]:
         appraisal = self._appraise(history)
         if not self._standing or self._standing[0] != len(history.events) or self._standing[1] is not appraisal:
-            self._standing = len(history.events), appraisal, take_stock(appraisal, self._judge)
+            self._standing = len(history.events), appraisal, take_stock(appraisal, self._criteria)
         return appraisal, self._standing[2]
 
 

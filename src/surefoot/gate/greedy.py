@@ -24,7 +24,7 @@ class GreedyGate:
         for trial in history.trials.values():
             if _closed(trial) or not trial.measured:
                 continue
-            judgement = self._judge(trial, best, history)
+            judgement = self._verdict_on(trial, best, history)
             if judgement != trial.judgement:
                 events.append(Judged(trial.id, judgement))
             if judgement.verdict is Verdict.KEEP and not trial.kept:
@@ -50,7 +50,7 @@ class GreedyGate:
         )
         return Outcome(baseline=first, best=best)
 
-    def _judge(self, trial: Trial, best: Trial | None, history: History) -> Judgement:
+    def _verdict_on(self, trial: Trial, best: Trial | None, history: History) -> Judgement:
         if crash := failure(trial):
             return crash
         if trial.kind == "baseline":

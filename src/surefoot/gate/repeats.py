@@ -11,7 +11,7 @@ from surefoot.gate.run_time import whole
 from surefoot.gate.shelf import changes, compatible
 from surefoot.gate.standing import Standing
 from surefoot.gate.statistics.appraisal import Appraisal
-from surefoot.gate.verdicts import MOST_RUNS, Judge
+from surefoot.gate.verdicts import MOST_RUNS, Criteria
 
 _FIRST_REPEATS = 2
 _FEW_RUNS = 4  # with no more than this left, a repeat must have a win to decide
@@ -39,7 +39,7 @@ def sure_to_need(appraisal: Appraisal, under_way: int) -> int:
 class Schedule:
     """The choice of one run, for one outlook."""
 
-    def __init__(self, appraisal: Appraisal, standing: Standing, judge: Judge, outlook: Outlook) -> None:
+    def __init__(self, appraisal: Appraisal, standing: Standing, judge: Criteria, outlook: Outlook) -> None:
         self._appraisal, self._standing, self._judge, self._outlook = appraisal, standing, judge, outlook
         self._window, self._history = appraisal.window, appraisal.window.history
         self._left = math.inf if outlook.runs_left is None else outlook.runs_left

@@ -9,7 +9,7 @@ from surefoot.gate.limits import over_limit
 from surefoot.gate.plain_verdicts import NO_REFERENCE, failure
 from surefoot.gate.shelf import Combinations, superseded
 from surefoot.gate.statistics.appraisal import Appraisal
-from surefoot.gate.verdicts import KEEPS, NO_NOISE, Judge, restated
+from surefoot.gate.verdicts import KEEPS, NO_NOISE, Criteria, restated
 
 NO_LONGER_APPLIES = "It may help, but its change no longer applies to the incumbent."
 
@@ -33,19 +33,19 @@ class Standing:
     rechecks: dict[int, Measure] = field(default_factory=dict)
 
 
-def take_stock(appraisal: Appraisal, judge: Judge) -> Standing:
+def take_stock(appraisal: Appraisal, criteria: Criteria) -> Standing:
     history, trials = appraisal.window.history, appraisal.window.trials()
     # Only in a line are combinations the gate's own. Elsewhere each is a trial like any other.
     ids = [trial.id for trial in trials if not trial.kept]
-    since = ids[0] if ids and judge.linear else math.inf
-    standing = Standing(Combinations.of(history, since, judge.broken))
+    since = ids[0] if ids and criteria.linear else math.inf
+    standing = Standing(Combinations.of(history, since, criteria.broken))
     held = standing.combinations.held
     for trial in trials:
-        if trial.measured and trial.id not in held and not judge.settled(trial, appraisal):
-            standing.judgements[trial.id] = _place(trial, appraisal, standing, judge)
+        if trial.measured and trial.id not in held and not criteria.settled(trial, appraisal):
+            standing.judgements[trial.id] = _place(trial, appraisal, standing, criteria)
     for source in held:
         trial = history.trials[source]
-        if trial.scores and not trial.kept and (judgement := _as_source(trial, appraisal, standing, judge)):
+        if trial.scores and not trial.kept and (judgement := _as_source(trial, appraisal, standing, criteria)):
             standing.judgements[source] = judgement
     for waiting in (standing.wins, standing.overtaken, standing.retests, standing.shelf):
         waiting.sort(key=lambda trial: -_promise(trial, standing, appraisal))
@@ -57,13 +57,13 @@ def _promise(trial: Trial, standing: Standing, appraisal: Appraisal) -> float:
     return appraisal.window.samples(trial.id)[-1].score if gain is None else gain
 
 
-def _place(trial: Trial, appraisal: Appraisal, standing: Standing, judge: Judge) -> Judgement:
+def _place(trial: Trial, appraisal: Appraisal, standing: Standing, criteria: Criteria) -> Judgement:
     """Put a trial on the list that its own verdict calls for, and return the verdict that it has there."""
-    judgement = judge.judge(trial, appraisal)
+    judgement = criteria.verdict_on(trial, appraisal)
     if trial.kept or judgement.verdict in (Verdict.DISCARD, Verdict.CRASH) or judgement == NO_NOISE:
         return judgement
     history = appraisal.window.history
-    incumbent, overrun = history.incumbent, judge.time.overrun(trial, history)
+    incumbent, overrun = history.incumbent, criteria.time.overrun(trial, history)
     doubtful = judgement.verdict is Verdict.MARGINAL and not trial.sources  # not worth two runs of its own
     if judgement == NO_REFERENCE:
         standing.unmatched.append(trial)
@@ -86,7 +86,7 @@ def _place(trial: Trial, appraisal: Appraisal, standing: Standing, judge: Judge)
     return judgement
 
 
-def _as_source(trial: Trial, appraisal: Appraisal, standing: Standing, judge: Judge) -> Judgement | None:
+def _as_source(trial: Trial, appraisal: Appraisal, standing: Standing, criteria: Criteria) -> Judgement | None:
     """A source shares its combination's fate, and keeps its own figures. None while that fate is open."""
     holder = appraisal.window.history.trials[standing.combinations.holder(trial.id)]
     fate = standing.judgements.get(holder.id, holder.judgement)
@@ -102,5 +102,5 @@ def _as_source(trial: Trial, appraisal: Appraisal, standing: Standing, judge: Ju
             return None
     if trial.verdict is verdict:
         return None
-    own = judge.judge(trial, appraisal) if trial.id in appraisal.estimates else trial.judgement
+    own = criteria.verdict_on(trial, appraisal) if trial.id in appraisal.estimates else trial.judgement
     return failure(trial) or (restated(own, verdict, reason) if own else Judgement(verdict, reason))

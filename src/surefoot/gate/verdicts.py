@@ -37,8 +37,8 @@ STANCES = {"bold": Stance(0.78, 0.3, 4), "balanced": Stance(0.89, 0.38, 5), "cau
 
 
 @dataclass(frozen=True, slots=True)
-class Judge:
-    """Judges a trial against its own reference. Whether a win can be kept as it stands is for the gate to say."""
+class Criteria:
+    """What a trial must show against its own reference. The gate says whether a win can be kept as it stands."""
 
     settings: GateSettings
     limits: Mapping[str, Limit]
@@ -46,7 +46,7 @@ class Judge:
     linear: bool
 
     @classmethod
-    def of(cls, config: Config) -> "Judge":
+    def of(cls, config: Config) -> "Criteria":
         return cls(config.gate, config.limits, TimeLimit.of(config), linear=config.search.method == "linear")
 
     @property
@@ -66,7 +66,7 @@ class Judge:
         overrun = None if trial.kept else self.time.overrun(trial, history)
         return breaches(trial, self.limits) + ([overrun.phrase] if overrun and not overrun.recheck else [])
 
-    def judge(self, trial: Trial, appraisal: Appraisal) -> Judgement:
+    def verdict_on(self, trial: Trial, appraisal: Appraisal) -> Judgement:
         if crash := failure(trial):
             return crash
         if trial.kind == "baseline":

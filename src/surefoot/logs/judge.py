@@ -41,7 +41,7 @@ class Ruling:
         return self.verdict in (Verdict.DISCARD, Verdict.CRASH)
 
 
-def judge_log(log: Log, noise: float | None = None) -> Ruling:
+def rule_on_last_row(log: Log, noise: float | None = None) -> Ruling:
     """The last row's own keep or discard plays no part. Rows just before it that ran its commit count as its runs."""
     segment, row = log.latest, log.latest.rows[-1]
     groups = same_code(segment.rows)
@@ -50,7 +50,7 @@ def judge_log(log: Log, noise: float | None = None) -> Ruling:
     keeps = _rivals([other for other in segment.rows if other.number < own[0].number])
     kept = {keep.number for keep in keeps}
     best = None if row.word.lower() == "baseline" else _best(keeps, segment.sign)
-    # The row under judgement is evidence of the noise only as a repeat.
+    # The last row is evidence of the noise only as a repeat.
     measured = estimate_noise(segment if len(group) > 1 else replace(segment, rows=segment.rows[:-1]), noise)
     ruling = Ruling(log=log, row=row, verdict=Verdict.KEEP, reason="It is the baseline.", best=best, noise=measured)
     if row.score is None:

@@ -8,7 +8,7 @@ from surefoot.core.event import Kept
 from surefoot.core.gate import Measure
 from surefoot.core.trial import MAIN_ISLAND, Trial
 from surefoot.gate.statistics.window import Sample, Window
-from surefoot.gate.verdicts import MOST_RUNS, Judge
+from surefoot.gate.verdicts import MOST_RUNS, Criteria
 from surefoot.methods.islands.pollination import holdings
 
 _CLEAR = 3.0  # standard errors: the luck that got a trial kept cannot explain so large a lead
@@ -21,7 +21,7 @@ class Contest:
 
     window: Window
     noise: float | None
-    judge: Judge
+    criteria: Criteria
 
     def next(self, challenger: Trial) -> Kept | Measure | None:
         """A keep, the run that would help to decide, or None if the study's incumbent stands."""
@@ -42,10 +42,10 @@ class Contest:
         if not ours or not theirs:
             return again
         lead = fmean(ours) - fmean(theirs)
-        if lead <= 0 or lead < self.judge.settings.min_gain:
+        if lead <= 0 or lead < self.criteria.settings.min_gain:
             return None
         size = lead / (self.noise * math.sqrt(1 / len(ours) + 1 / len(theirs))) if self.noise else math.inf
-        if size >= (_CLEAR if len(ours) == 1 else NormalDist().inv_cdf((1 + self.judge.stance.keep) / 2)):
+        if size >= (_CLEAR if len(ours) == 1 else NormalDist().inv_cdf((1 + self.criteria.stance.keep) / 2)):
             return Kept(challenger)
         return again if size >= _WORTH_A_RUN else None
 

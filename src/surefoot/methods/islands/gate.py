@@ -15,7 +15,7 @@ from surefoot.gate.repeats import sure_to_need
 from surefoot.gate.statistics.appraisal import Appraisal, appraise_with
 from surefoot.gate.statistics.noise import Noise, measure_noise
 from surefoot.gate.statistics.window import Window
-from surefoot.gate.verdicts import Judge
+from surefoot.gate.verdicts import Criteria
 from surefoot.methods.islands.contest import Contest
 from surefoot.methods.islands.history import Line
 from surefoot.methods.islands.pollination import keeps_to_import
@@ -28,7 +28,7 @@ class IslandGate:
     """An island's keep is an `IslandKept`. It is `Kept` too once it is shown to beat the study's incumbent."""
 
     def __init__(self, config: Config) -> None:
-        self._config, self._judge = config, Judge.of(config)
+        self._config, self._judge = config, Criteria.of(config)
         self._greedy = GreedyGate(config) if config.gate.rule == "greedy" else None
         self._gates = {name: self._greedy or _LineGate(self._judge, self._whole) for name in config.islands}
         self._lines: list[Line] = []
@@ -136,7 +136,7 @@ class IslandGate:
 class _LineGate(ConfidentGate):
     """It takes the noise from the whole study."""
 
-    def __init__(self, judge: Judge, whole: Callable[[History], Appraisal]) -> None:
+    def __init__(self, judge: Criteria, whole: Callable[[History], Appraisal]) -> None:
         super().__init__(judge)
         self._whole = whole
         self._latest: tuple[Appraisal, int, Appraisal] | None = None
