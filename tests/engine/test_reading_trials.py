@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from toy import Toy
 
-from surefoot.core.study_event import Warned
+from surefoot.core.errors import SurefootError
 
 GREEDY = {"preset": "vanilla"}
 
@@ -42,15 +42,17 @@ def test_the_form_outlasts_a_sitting(tmp_path):
 
 
 @pytest.mark.parametrize("recorded", [900, 7])
-def test_a_baseline_with_no_recorded_form_gives_one_from_its_log_or_a_warning(tmp_path, recorded):
+def test_a_baseline_with_no_recorded_form_gives_one_from_its_log_or_stops_the_study(tmp_path, recorded):
     toy = Toy(tmp_path, rewriting("print('loss: 1.2s')"), {"train.py": "print('loss: 900ms')"})
     toy.run(runs=1, **GREEDY)
     with closing(sqlite3.connect(next(toy.path.glob(".surefoot/*/journal.db")))) as journal, journal:
         old = f"json_set(json_remove(body, '$.run.score_form'), '$.run.score', {recorded})"
         assert journal.execute(f"UPDATE events SET body = {old} WHERE body LIKE '%score_form%'").rowcount == 1
-    history = toy.run(runs=2).history
-    warned = any("is not what its log reads as" in warning.message for warning in history.all(Warned))
-    assert (history.runs[1].score, warned) == ((1200, False) if recorded == 900 else (1.2, True))
+    if recorded == 900:
+        assert toy.run(runs=2).history.runs[1].score == 1200
+    else:
+        with pytest.raises(SurefootError, match="is not what its log reads as"):
+            toy.run(runs=2)
 
 
 def test_drafts_share_a_unit_but_no_line(tmp_path):

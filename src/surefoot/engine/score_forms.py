@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from surefoot.core.config.task import Task
+from surefoot.core.errors import SurefootError
 from surefoot.core.gate import Measure
 from surefoot.core.run import Failure, Measurement, Run
 from surefoot.core.score_form import ScoreForm
@@ -12,6 +13,7 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.runs.output import OutputReader
 from surefoot.store.layout import Layout
 
+_MAY_BE_TRIMMED = 16 * 10**6  # bytes of a log
 _ADVICE = "Every trial is read the same way. To read another number, set `metric_pattern` and run with --new."
 _MISREAD = (
     "The baseline's score, {:g}, is not what its log reads as, so trials cannot be compared with it. Run with --new."
@@ -27,7 +29,6 @@ class ScoreForms:
     def __init__(self, task: Task, layout: Layout) -> None:
         self._task, self._layout = task, layout
         self._known: dict[bool, ScoreForm] = {}
-        self._doubt = ""
 
     def like(self, history: StudyHistory, work: Measure) -> ScoreForm | None:
         holdout = work.purpose == "holdout"
@@ -41,8 +42,7 @@ class ScoreForms:
         sets_it = holdout or history.baseline is None or work.trial == history.baseline.id
         if like is None and sets_it and seen.score is not None and self._learn(history, holdout, form or ScoreForm()):
             return replace(seen, score_note=seen.score_note and f"{seen.score_note} {_ADVICE}")
-        doubt, self._doubt = self._doubt, ""
-        seen, known = replace(seen, score_form=None, score_note=doubt), self._known.get(holdout)
+        seen, known = replace(seen, score_form=None, score_note=""), self._known.get(holdout)
         if like is None and seen.status in ("ok", "no_metric") and not (_alike(form, known) if known else sets_it):
             message = "the run began before the baseline had shown how to read it, so it is made again"
             return replace(seen, status="lost", score=None, failure=Failure("read too early", "environment", message))
@@ -64,8 +64,9 @@ class ScoreForms:
         reader.feed(log.read_bytes())
         reader.finish()
         if (form := reader.form_that_gives(run.score)) is None:
-            self._doubt = "" if holdout else _MISREAD.format(run.score)
-            return ScoreForm()
+            if holdout or log.stat().st_size >= _MAY_BE_TRIMMED:
+                return ScoreForm()
+            raise SurefootError(_MISREAD.format(run.score))
         return replace(form, line="") if step else form
 
 

@@ -64,6 +64,11 @@ def test_a_fraction_is_divided_out(output, metric, score):
     assert read(output, metric).score == score
 
 
+def test_a_line_that_another_takes_over_from_gives_no_stale_score():
+    assert trial(EPOCHS, "epoch 1 val_loss: 0.5\n" + "[finetune] epoch 2 val_loss: 0.9\n" * 2) is None
+    assert trial(EPOCHS, "epoch 1 val_loss: 0.5\nEarly stopping at epoch 1, val_loss: 0.5\n") == 0.5
+
+
 def test_counters_are_no_fractions():
     assert read("epoch: 3/10 mem: 9/80 acc: 1/4").metrics == {"epoch": 3, "mem": 9, "acc": 0.25}
 

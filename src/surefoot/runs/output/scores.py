@@ -25,12 +25,13 @@ Line = Callable[[], str]
 
 @dataclass(slots=True)
 class _Source:
-    """The values from one variant of a line, in one unit. `order` is that of the last among all sources' values."""
+    """The values from one variant of a line, in one unit. `first` and `order` place its ends among all values."""
 
     wording: Wording
     unit: str
     last: str = ""
     line: Line = str
+    first: int = 0
     order: int = 0
     prints: int = 0
     best: str = ""
@@ -111,6 +112,7 @@ class Scores:
 
     def _record(self, source: _Source, text: str, line: Line) -> None:
         source.last, source.line, source.order = text, line, next(self._order)
+        source.first = source.first or source.order
         source.prints += 1
         source.valued |= text != MISSING
         value = self._sign * value_of(text) if self._best else math.nan
@@ -142,10 +144,18 @@ class Scores:
             reworded = [source for source in sources if self._is_reworded(source, kind)]
             same = _least(reworded, lambda source: _distance(source.kind, kind) + self._new_fields(source) / 100)
             same = same if len({source.kind for source in same}) == 1 else []
+        elif self._goes_on_elsewhere(same, sources, kind):
+            return []
         # With no counter to show that two variants of a line belong together, one that is new may be another line.
         nearest = _least(same, self._new_fields)
         whole = sum(source.prints for source in nearest) >= like.prints
         return nearest if whole and not kind.counters and not like.peers else same
+
+    def _goes_on_elsewhere(self, same: list[_Source], sources: list[_Source], kind: LineKind) -> bool:
+        """Whether the line stops early, and a new one such as `[finetune] epoch 9` takes over."""
+        end = max(source.order for source in same)
+        later = (it for it in sources if it.first > end and it.prints > 1 and it.kind.counters == kind.counters != ())
+        return sum(it.prints for it in same) < self._like.prints and any(self._is_reworded(it, kind) for it in later)
 
     def _is_reworded(self, source: _Source, kind: LineKind) -> bool:
         """Whether a trial's line is the baseline's with a field more or less, or with another model's name on it."""
