@@ -265,3 +265,18 @@ def test_with_no_patterns_a_model_that_is_written_into_the_mean_can_change():
     before = "v = sum((w * x - y) ** 2 for x, y in rows) / len(rows)\nprint('val_loss:', v)\n"
     assert reasons(before, before.replace("w * x", "w * x + b"), init=False) == []
     assert reasons(before, before.replace("** 2", "** 2 * 0.9"), init=False)
+
+
+def test_the_model_behind_a_log_likelihood_can_change():
+    before = "def prob(c):\n    return (seen[c] + 1) / size\n"
+    before += "v = -mean(log(prob(c)) for c in val)\nprint('val_loss:', v)\n"
+    assert reasons(before, before.replace("return ", "return 0.1 * prior[c] + 0.9 * "), init=False) == []
+    assert reasons(before, before.replace("log(prob(c))", "0.9 * log(prob(c))"), init=False)
+
+
+def test_the_count_and_the_split_behind_a_mean_cannot_change():
+    before = "for x in rows:\n    total += loss(x)\n    n += len(x)\nprint('val_loss:', total / n)\n"
+    assert reasons(before, before.replace("len(x)", "len(x) * 2"), init=False)
+    before = "def estimate():\n    for split in SPLITS:\n        out[split] = run(split).mean()\n    return out\n"
+    before += "losses = estimate()\nprint('val loss', losses['val'])\n"
+    assert reasons(before, before.replace("['val']", "['train']"), init=False)

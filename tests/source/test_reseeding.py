@@ -122,6 +122,18 @@ CASES = {
             "train,val=A[mask],A[~mask]\nprint(val)\nprint(np.random.randn())\n"
         )
     },
+    "a mask that nothing names": {
+        "train.py": "import numpy as np\nnp.random.seed(0)\nb=np.arange(40)[np.random.rand(40)<.5][:9]\n"
+        "print(b)\nprint(np.random.randn())\n"
+    },
+    "points that are made and then cut": {
+        "train.py": "import random\nrandom.seed(1)\npts=[random.random() for _ in range(9)]\n"
+        f"train,val=pts[:7],pts[7:]\n{TRAIN}"
+    },
+    "a function that makes each set": {
+        "train.py": "import random\nrandom.seed(1)\ndef make(n):\n    return [random.random() for _ in range(n)]\n"
+        "xt=make(5)\nxv=make(2)\nw=random.random()\nprint(xv)\nprint(w)\n"
+    },
     "a split row by row": {
         "data.py": "import random\nrandom.seed(0)\n",
         "train.py": (
@@ -237,6 +249,28 @@ def test_training_varies_and_the_data_stay_as_the_user_made_them(name, tmp_path)
     assert not plan_seeding(files, setup).fixed
 
 
+def test_keras_layers_are_seeded_again_without_tensorflow():
+    files = {
+        "data.py": "import keras, numpy as np\nkeras.utils.set_random_seed(0)\nX = np.random.rand(4)\n",
+        "train.py": "import keras, data\nmodel = keras.layers.Dense(1)\n",
+    }
+    (changed,) = plan_seeding(files, task()).changed_files(7).values()
+    assert "__import__('random').seed(" in changed and "tensorflow" not in changed
+
+
+def test_a_large_project_is_read_only_as_far_as_the_command_needs():
+    files = {f"old/{n}.py": f"import random\nrandom.seed({n})\n" for n in range(2000)}
+    files["train.py"] = "import random\nrandom.seed(0)\nw = random.random()\n"
+    plan = plan_seeding(files, task())
+    assert [seed.path for seed in plan.seeds] == ["train.py"] and not plan.fixed
+
+
+def test_code_that_lies_too_far_in_to_be_read_may_hide_a_seed():
+    files = {f"m{n}.py": f"import m{n + 1}\n#{'.' * 150_000}\n" for n in range(5)}
+    files["train.py"] = "import random\nrandom.seed(0)\nimport m0\nw = random.random()\n"
+    assert plan_seeding(files, task()).unreached == ("m3.py",)
+
+
 def test_a_model_gets_its_own_seed_where_one_constant_also_splits():
     text = (
         "from sklearn.ensemble import RandomForestClassifier\nfrom sklearn.model_selection import train_test_split\n"
@@ -275,6 +309,13 @@ def test_a_model_gets_its_own_seed_where_one_constant_also_splits():
             {
                 "train.py": "import numpy as np\nfrom sklearn import model_selection as m\nnp.random.seed(0)\n"
                 "k = m.KFold(shuffle=True)\nw = np.random.randn()\n"
+            },
+            {},
+        ),
+        (
+            {
+                "train.py": "import torch\nfrom torch.utils.data import *\ntorch.manual_seed(0)\n"
+                "model = torch.nn.Linear(3, 1)\na, b = random_split(rows, [8, 2])\nw = torch.randn(3)\n"
             },
             {},
         ),

@@ -4,6 +4,7 @@ Where nothing says which, a draw that could be the data's counts as the data's: 
 """
 
 import ast
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from surefoot.source.draws import SPLITTERS, Event
@@ -17,7 +18,7 @@ _TRAINS = Phrases(
     transforms?, sgd, step"""
 )
 _ROUNDS = Phrases(r"n?epochs?, ep, steps?, iters?, iterations?, it, episodes?, generations?, updates?")
-_LOADS = Phrases(r"load, rows, examples, features, labels, targets, points, [xy]s, train (?:[xy]|set|idx)")
+_LOADS = Phrases(r"load, rows, examples, features, labels, targets, points, [xy] ?[stv], train (?:[xy]|set|idx)")
 _COMPUTED = Phrases(
     r"""pred\w*, logits, out\w*, probs?, resid\w*, \w*batch\w*, ^val$, losses, scores, errs?, errors, r?mse, mae, ppl,
     auc, f1, hist\w*, curves?, best, metrics, results?, time"""
@@ -58,19 +59,6 @@ def makes_data(draw: Event, program: Program, *, protected: bool) -> bool:
     return _selects(draw, program) and not loops
 
 
-def is_plainly_data(draw: Event, program: Program, *, protected: bool) -> bool:
-    """Sure enough to overrule a seed that looks like training's."""
-    if protected and data(PurePosixPath(program.path(draw.call)).stem):
-        return makes_data(draw, program, protected=True)
-    statement = program.statement(draw.call)
-    if bare_name(draw.call.func) in _ORDERS and _is_cut(statement, program):
-        return makes_data(draw, program, protected=protected)
-    appends = (it for it in (statement, *_made_from(statement, program)) if isinstance(it, ast.Expr))
-    grows = any(test(*_filled(it)) for it in appends for test in (data, data_names, _LOADS))
-    splits = _selects(draw, program) or splitting(bare_name(draw.call.func))
-    return bool(named_as_data(draw, program)) and (protected or grows or splits)
-
-
 def owners(node: ast.AST, program: Program) -> list[str]:
     """The functions and classes around a node, innermost first."""
     names = (it.name for it in program.around(node) if isinstance(it, (*FUNCTIONS, ast.ClassDef)))
@@ -80,13 +68,6 @@ def owners(node: ast.AST, program: Program) -> list[str]:
 def _selects(draw: Event, program: Program) -> bool:
     """By an order, or by a comparison such as `rand(n) < 0.8`."""
     return bare_name(draw.call.func) in _ORDERS or isinstance(program.parents[draw.call], ast.Compare)
-
-
-def _is_cut(statement: ast.stmt, program: Program) -> bool:
-    """Whether what it shuffles is then cut once, as in `a, b = rows[:n], rows[n:]`."""
-    once = (it for it in _made_from(statement, program) if not any(isinstance(n, _REPEATS) for n in program.around(it)))
-    slices = (n for it in once for n in ast.walk(it) if isinstance(n, ast.Subscript) and isinstance(n.slice, ast.Slice))
-    return any(bare_name(each.value) in _filled(statement) for each in slices)
 
 
 def _in_training_loop(statement: ast.stmt, program: Program) -> bool:
@@ -164,9 +145,15 @@ def _fills_data(statement: ast.stmt, program: Program, is_number: bool = False) 
 def _made_from(statement: ast.stmt, program: Program) -> list[ast.stmt]:
     """The later statements of its function that use what it fills, directly or through a few more names."""
     scope, names, made = program.scope(statement), set(_filled(statement)), []
-    later = [it for it in ast.walk(scope) if isinstance(it, ast.stmt) and it.lineno > statement.lineno] if names else []
-    later = [it for it in later if _filled(it) and program.scope(it) is scope]
+    later = [(it, used) for it, used in _fillers(scope, program) if it.lineno > statement.lineno]
     for _ in range(_HOPS):
-        made = [it for it in later if names & {node.id for node in ast.walk(it) if isinstance(node, ast.Name)}]
+        made = [it for it, used in later if names & used]
         names |= {name for it in made for name in _filled(it) if not (result(name) or _TRAINS(name))}
     return made
+
+
+@lru_cache(maxsize=4)
+def _fillers(scope: ast.AST, program: Program) -> list[tuple[ast.stmt, set[str]]]:
+    """Each statement of a function that fills something, with the names in it."""
+    own = (it for it in ast.walk(scope) if isinstance(it, ast.stmt) and _filled(it) and program.scope(it) is scope)
+    return [(it, {node.id for node in ast.walk(it) if isinstance(node, ast.Name)}) for it in own]

@@ -20,14 +20,14 @@ _MAKERS = re.compile(r"(?:^|\.)(?:default_rng|RandomState|Random|Generator|PRNGK
 _DRAWS = re.compile(r"rand(?:n|int|perm)?(?:_like)?|normal|multinomial|bernoulli|poisson|dropout\w*")
 _IN_PLACE = re.compile(r"\w*(?:normal|uniform|bernoulli|orthogonal|random)_")
 _STATE = re.compile(r"[gs]et_?state|SeedSequence|PCG64|MT19937|Philox|SystemRandom|fork_rng|\w+_rng_state")
-_LAYERS = re.compile(r"Linear|Conv\w*|Embedding|LSTM\w*|GRU\w*|RNN\w*|Dropout\w*|Transformer\w*|Multihead\w+|Dense")
+LAYERS = re.compile(r"Linear|Conv\w*|Embedding|LSTM\w*|GRU\w*|RNN\w*|Dropout\w*|Transformer\w*|Multihead\w+|Dense")
 _RANDOM_MODELS = re.compile(
     r"(?:RandomForest|ExtraTrees?|DecisionTree|\w*GradientBoosting|Bagging|MLP|SGD[CR]|XGB|LGBM|CatBoost)\w*"
     r"|\w*KMeans|IsolationForest|GaussianMixture|RandomizedSearchCV|\w*Trainer"
 )
 _LAZY = re.compile(r"KFold$|ShuffleSplit$")
 _GENERATOR_METHODS = {"gauss", "normal", "standard_normal", "uniform", "permutation", "integers", "randint", "randn"}
-_MOST_CALLS = 30_000
+_MOST_CALLS = 5_000
 _DEEPEST = 14
 
 
@@ -147,7 +147,9 @@ class _Walk:
                 yield "draw", "torch", None
             elif name in _GENERATOR_METHODS and not program.definitions(call.func):
                 yield "draw", "a generator that cannot be traced", None
-            elif name in ("sample", "train_test_split") and (program.imports("pandas") or program.imports("datasets")):
+            elif name == "random_split":  # from a star import
+                yield "draw", "torch", None
+            elif name == "train_test_split" or (name == "sample" and program.imports("pandas")):
                 yield ("draw", call, given) if given else ("draw", "numpy", None)
         elif sets_seed(full) and not _STATE.fullmatch(name):
             if seed and ".cuda." not in full:
@@ -160,7 +162,9 @@ class _Walk:
             elif handed:
                 yield from (("draw", it, None) for it in handed)
             else:
-                yield "draw", library or _usual_library(full), None
+                # Keras takes a seed for each layer from Python's generator, whatever its back end.
+                layer = "keras" in full.split(".") and name[:1].isupper()
+                yield "draw", "random" if layer else library or _usual_library(full), None
 
     def _generators(self, node: ast.expr, depth: int = 0) -> list[ast.Call]:
         """The calls that made the generator that an expression stands for."""
@@ -214,6 +218,6 @@ def _draws(call: ast.Call, full: str, given: ast.expr | None) -> bool:
     if "split" in name.lower() and re.search(r"(?i)random|shuffle|train.?test", name):
         return True
     if _library(full) in ("torch", "tensorflow"):
-        built = _LAYERS.fullmatch(name) or ".models." in full or ".applications." in full or name.startswith("Random")
+        built = LAYERS.fullmatch(name) or ".models." in full or ".applications." in full or name.startswith("Random")
         return bool(built or _DRAWS.fullmatch(name) or _IN_PLACE.fullmatch(name))
     return given is not None

@@ -21,10 +21,12 @@ _RESULT = Phrases(
     r"""\w*loss(?:es)?, scores?, metrics?, acc\w*, correct, hits, total, count, err, errors?, r?mse, mae, bpb, ppl,
     perplexity, auc, f1, eval\w*, validate, elapsed"""
 )
+_TRAINING = Phrases(r"train(?:ing)?")
 _SAME = {"item", "cpu", "numpy", "detach", "tolist", "float", "str", "repr", "copy", "deepcopy", "format", "array"}
 _SAME |= {"asarray", "tensor", "stack", "list", "tuple", "dict", "values", "to", "dumps", "tqdm"}
 _REDUCES = {"mean", "nanmean", "fmean", "average", "sum", "fsum", "min", "max", "median", "sqrt", "exp", "log", "abs"}
 _REDUCES |= {"round", "int", "floor", "ceil", "clip", "clamp", "sorted", "percentile", "quantile", "mul", "div", "pow"}
+_OF_PREDICTIONS = {"log", "abs"}  # inside these is the model, unless it is named as a result
 _STEPS = 4000
 
 _Steps = tuple[Step, ...]
@@ -69,7 +71,7 @@ class Formulas:
                 return {CONSTANT} if found and found <= _SETTING else found
             case ast.Subscript(owner, key) | ast.Call(ast.Attribute(owner, "get" | "pop"), [key, *_]):
                 fixed = key.value if isinstance(key, ast.Constant) else literal_value(key)
-                part = "part of " * isinstance(key, ast.Slice)
+                part = "part of " * isinstance(key, ast.Slice) + "training's " * bool(_TRAINING(str(fixed)))
                 return {part + it for it in self._value(owner, (... if fixed is None else fixed, *steps))}
             case ast.Dict() | ast.List() | ast.Tuple():
                 return _union(self._value(value, rest) for value, rest in self._selected(node, steps))
@@ -151,6 +153,8 @@ class Formulas:
             return self._value(ast.Dict(keys, [each.value for each in call.keywords]), steps)
         if name in _SAME and operands and not own:
             return self._value(operands[0], steps)
+        if name in _OF_PREDICTIONS and not own and not any(map(self._is_result, operands)):
+            return {f"{name}({_OTHER})"}
         if name in _REDUCES and not own:
             return {f"{name}({', '.join(map(self._reduced, operands))})"}
         data = " of held-out data" * _holds_out(call)
@@ -171,7 +175,8 @@ class Formulas:
         if (number := literal_value(node)) is not None:
             return CONSTANT if isinstance(change, ast.Add | ast.Sub) else repr(float(number))
         scaled = literal_value(other) is not None and isinstance(change, ast.Mult | ast.Div)
-        if scaled or isinstance(node, ast.BinOp | ast.UnaryOp) or self._is_result(node):
+        counts = isinstance(change, ast.Div) and self._is_result(other)
+        if scaled or counts or isinstance(node, ast.BinOp | ast.UnaryOp) or self._is_result(node):
             return _one(self._value(node))
         return _OTHER
 

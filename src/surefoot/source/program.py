@@ -3,8 +3,9 @@
 import ast
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 from surefoot.source.syntax import FUNCTIONS, Function, bare_name, parse_python
 
@@ -48,6 +49,7 @@ class Program:
         for node in self.nodes:
             self._index(node)
         self._stars_random = "random.*" in self._imported.values()
+        self.bindings: Callable[[ast.expr], list[Binding]] = cache(self._bindings_at)
 
     def around(self, node: ast.AST) -> Iterator[ast.AST]:
         """Innermost first."""
@@ -119,7 +121,7 @@ class Program:
         ends = (node for node in ast.walk(function) if isinstance(node, ast.Return | ast.Yield))
         return [node.value for node in ends if node.value and self.scope(node) is function]
 
-    def bindings(self, node: ast.expr) -> list[Binding]:
+    def _bindings_at(self, node: ast.expr) -> list[Binding]:
         """What can have given a name or an attribute the value that it has here. A parameter's are its calls."""
         if isinstance(node, ast.Attribute):
             return self._bindings.get((None, node.attr)) or self._globals(node.attr) * bool(self.full_name(node))

@@ -2,8 +2,8 @@
 
 import ast
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import defaultdict, deque
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from posixpath import basename, dirname, join, normpath
@@ -21,6 +21,7 @@ _LANGUAGES = re.compile(
     r"\.(?:py|ipynb|r|rmd|jl|[cm]?js|ts|c|cc|cpp|cuh?|h|hpp|rs|go|java|kt|scala|lua|m|rb|pl|awk|f90)"
 )
 _IMPORTS_BY_NAME = re.compile(r"\b(?:import_module|instantiate|__import__|run_module|run_path)\(")
+_MOST_PROTECTED = 400_000  # characters of imported Python, nearest first: about 10,000 lines
 _RECIPES = {"Makefile": "make", "makefile": "make", "justfile": "just", "Justfile": "just", "dvc.yaml": "dvc"}
 
 
@@ -52,38 +53,41 @@ def _pattern(edit: tuple[str, ...]) -> re.Pattern[str]:
 class Reach:
     """`scripts` are the Python files that are started and not imported, in order. `files` has the editable ones too.
 
-    `loose` are editable files whose functions may be called in a way that cannot be followed.
+    `loose` are editable files whose functions may be called in a way that cannot be followed. `unread` are protected
+    files that are needed, but lie too far into a large project to be read for every trial.
     """
 
     scripts: tuple[str, ...]
     files: dict[str, str]
     imports: dict[ast.AST, list[str]]
     loose: tuple[str, ...]
+    unread: tuple[str, ...]
 
 
 def reach(files: Mapping[str, str], task: Task) -> Reach:
     """Notebooks must be scripts already."""
-    finder = _Finder(files)
+    editable = [path for path in files if is_editable(path, task)]
+    finder = _Finder(files, set(editable))
     for path in finder.named(f"{task.build or ''}\n{task.run}", ""):
         finder.start(path)
-    editable = [path for path in files if is_editable(path, task)]
     lost = not finder.scripts  # as with an installed command
     for path in editable:
         (finder.start if lost else finder.visit)(path)
     imported = {path for paths in finder.imports.values() for path in paths}
     scripts = dict.fromkeys([*finder.scripts, *(path for path in finder.mentioned if path not in imported)])
     hidden = lost or any(_IMPORTS_BY_NAME.search(text) for text in finder.found.values())
-    return Reach(tuple(scripts), finder.found, finder.imports, tuple(editable) if hidden else ())
+    return Reach(tuple(scripts), finder.found, finder.imports, tuple(editable) if hidden else (), tuple(finder.unread))
 
 
 class _Finder:
-    def __init__(self, files: Mapping[str, str]) -> None:
-        self._files = files
+    def __init__(self, files: Mapping[str, str], editable: Container[str]) -> None:
+        self._files, self._editable, self._left = files, editable, _MOST_PROTECTED
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in files:
             self._by_name[basename(real_path(path))].append(path)
         self.scripts: list[str] = []
         self.mentioned: list[str] = []
+        self.unread: list[str] = []
         self.found: dict[str, str] = {}
         self.imports: dict[ast.AST, list[str]] = {}
 
@@ -93,10 +97,15 @@ class _Finder:
         self.visit(path)
 
     def visit(self, first: str) -> None:
-        waiting = [first]
+        waiting = deque([first])
         while waiting:
-            if (path := waiting.pop()) in self.found:
+            if (path := waiting.popleft()) in self.found:
                 continue
+            if path.endswith(".py") and path not in self._editable and path != first:
+                if self._left < 0:
+                    self.unread.append(path)
+                    continue
+                self._left -= len(self._files[path])
             text = self.found[path] = self._files[path]
             if tree := parse_python(path, text):
                 waiting += self._needed(tree, dirname(path))

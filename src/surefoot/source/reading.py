@@ -15,6 +15,7 @@ _READERS = {".py": read_python, **dict.fromkeys(LOADERS, read_config), **dict.fr
 _TOOLING = {"pyproject.toml", "surefoot.toml", "setup.cfg", "tox.ini", "package.json", "package-lock.json"}
 
 
+@lru_cache(maxsize=4096)
 def readable(path: str) -> bool:
     return suffix_of(path) in _READERS and PurePosixPath(path).name not in _TOOLING
 

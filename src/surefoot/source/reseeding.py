@@ -12,18 +12,17 @@ from surefoot.source.syntax import parse_python
 
 _SEED = "\0"
 # Each mixes the run's seed with the generator's state, so that folds and processes whose seeds differ still differ.
+# TensorFlow's is left alone: its global seed also moves every `shuffle(seed=...)`, and so a split.
 _RESEED = {
     "random": "{0}.seed({0}.getrandbits(31) ^ \0)",
     "numpy": f"{{0}}.seed(int({{0}}.randint({MODULUS})) ^ \0)",
     "torch": f"{{0}}.manual_seed(({{0}}.initial_seed() + \0) % {MODULUS})",
-    "tensorflow": "{0}.set_seed(\0)",
     "default_rng": f"{{0}}.bit_generator.state = type({{0}}.bit_generator)([int({{0}}.integers({MODULUS})), \0]).state",
 }
 _GLOBAL = {
     "random": "__import__('random')",
     "numpy": "__import__('numpy').random",
     "torch": "__import__('torch')",
-    "tensorflow": "__import__('tensorflow').random",
 }
 _KINDS = {"Random": "random", "RandomState": "numpy", "default_rng": "default_rng"}
 

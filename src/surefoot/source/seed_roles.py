@@ -56,15 +56,19 @@ def judge_seed(number: Number, files: Mapping[str, str], editable: bool) -> tupl
 def _uses(number: Number, files: Mapping[str, str]) -> list[Place]:
     """Where a named seed goes, directly or through one more name, as in `seed = args.seed`."""
     if number.form in ("argument", "keyword") and number.place.call != "dict":
-        return _inside_callee(number.place, number.key, files)
+        return _inside_callees([number.place], number.key, files)
     direct = [use for use in uses_of(files, number.key) if _reaches(number, use, files) and not _REPORTS(use.call)]
     aliases = {name for use in direct if not use.calls for name in use.targets if is_seed(name)} - {number.key}
-    passed = [inner for use in direct for inner in _inside_callee(use, use.keyword or "seed", files)]
+    parameters: dict[str, list[Place]] = {}
+    for use in direct:
+        parameters.setdefault(use.keyword or "seed", []).append(use)
+    passed = [inner for name, uses in parameters.items() for inner in _inside_callees(uses, name, files)]
     return [*direct, *passed, *(use for alias in sorted(aliases) for use in uses_of(files, alias))]
 
 
-def _inside_callee(place: Place, parameter: str, files: Mapping[str, str]) -> list[Place]:
-    return [use for use in uses_of(files, parameter) if place.call in use.scope]
+def _inside_callees(places: list[Place], parameter: str, files: Mapping[str, str]) -> list[Place]:
+    calls = {place.call for place in places}
+    return [use for use in uses_of(files, parameter) if calls.intersection(use.scope)]
 
 
 def _reaches(number: Number, use: Place, files: Mapping[str, str]) -> bool:

@@ -4,19 +4,23 @@ import ast
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import islice
 
 from surefoot.core.config.task import Task
-from surefoot.source.draw_roles import is_plainly_data, makes_data, named_as_data, owners
-from surefoot.source.draws import LIBRARIES, Event, Stream, events
+from surefoot.source.draw_roles import makes_data, named_as_data, owners
+from surefoot.source.draws import LAYERS, LIBRARIES, Event, Stream, events
 from surefoot.source.notebooks import as_scripts, as_written, where
-from surefoot.source.number import rewrite
+from surefoot.source.number import rewrite, rewrite_files
 from surefoot.source.program import Program
-from surefoot.source.reach import is_code, is_editable, reach
+from surefoot.source.reach import Reach, is_code, is_editable, reach
 from surefoot.source.reseeding import Insertion, inserted, mixed_in, reseeded_before, reseeding_point
 from surefoot.source.seed_values import Origin, SeedValues
-from surefoot.source.seeds import COMMAND, Seed, find_seeds, fresh_values
+from surefoot.source.seeds import COMMAND, Seed, find_seeds, fresh_values, mentions_seeds
+from surefoot.source.syntax import bare_name
 from surefoot.source.vocabulary import evaluation
 
+_MOST_UNREACHED = 100
 _DRAWS_ELSEWHERE = re.compile(
     r"\b(?:s?rand(?:n|om|perm|48)?\s*\(|drand48|mt19937|random_engine|curand\w*|r(?:norm|unif|binom)\s*\(|set\.seed"
     r"|Random\.seed!|Math\.random|math\.random|new Random|rand::|math/rand)|\$\{?RANDOM\b"
@@ -49,8 +53,7 @@ class Seeding:
         """What to write into a run's own copy of the code."""
         fresh = fresh_values([it for it in self.seeds if not it.in_command], seed)
         # Blanking a number in place and inserting the new one keeps every index true.
-        blank = {path: {it: "\1" * len(it.text) for it in fresh if it.place.path == path} for path in self.files}
-        files = {path: rewrite(text, blank[path]) for path, text in self.files.items()}
+        files = {**self.files, **rewrite_files(self.files, {it: "\1" * len(it.text) for it in fresh})}
         numbers = [Insertion(it.place.path, it.line, it.start, value) for it, value in fresh.items()]
         changed = {
             it: text.replace("\1", "") for it, text in inserted(files, [*numbers, *self.insertions], seed).items()
@@ -82,12 +85,21 @@ def plan_seeding(files: Mapping[str, str], task: Task) -> Seeding:
         return Seeding(seeds=seeds, insertions=(), unreached=unreached, varied=False, files=scripts, originals=files)
 
 
+def _in_play(files: Mapping[str, str], reached: Reach) -> dict[str, str]:
+    """What the command reaches, and the nearest other files with seeds that it could load by a name that it builds."""
+    partly = reached.loose or reached.unread
+    others = (path for path in files if path not in reached.files and (partly or not path.endswith(".py")))
+    seeded = (path for path in sorted(others, key=lambda it: (it.count("/"), it)) if mentions_seeds(files[path]))
+    return reached.files | {path: files[path] for path in islice(seeded, _MOST_UNREACHED)}
+
+
 class _Planner:
     def __init__(self, files: Mapping[str, str], task: Task) -> None:
         self._files, self._task = files, task
+        self._makes_data = cache(lambda draw: makes_data(draw, self._program, protected=self._is_protected(draw)))
         self._reach = reach(files, task)
         self._program = Program(self._reach.files)
-        self._seeds = find_seeds({**files, COMMAND: task.run}, task)
+        self._seeds = find_seeds({**_in_play(files, self._reach), COMMAND: task.run}, task)
         shells = (text for path, text in self._reach.files.items() if is_code(path) and not path.endswith(".py"))
         self._values = SeedValues(self._program, self._seeds, task.run, "\n".join(shells))
         self._stretches = [it for script in events(self._program, self._reach) for it in self._cut(script)]
@@ -113,7 +125,7 @@ class _Planner:
             elif not self._is_own_data(stretch):
                 idle += stretch.draws
         places = [self._where(it.call) for it in fixed or ([] if varied else idle or self._unexplained_seeds())]
-        places += self._in_other_languages(varied)
+        places += [*self._in_other_languages(varied), *self._reach.unread[:1]]
         reason = "seeds the data as well as training"
         seeds = tuple(replace(it, varied=False, reason=reason) if it in self._held else it for it in self._seeds)
         return Seeding(
@@ -151,10 +163,10 @@ class _Planner:
             inside = any(self._program.scope(it) is function for it in draw.stack)
             if inside and evaluation(*(names := owners(statement, self._program)[:1])) and "train" not in names[0]:
                 return True
-        return makes_data(draw, self._program, protected=self._is_protected(draw))
+        return self._makes_data(draw)
 
     def _feeds_data(self, stretch: _Stretch) -> bool:
-        return any(is_plainly_data(it, self._program, protected=self._is_protected(it)) for it in stretch.draws)
+        return any(self._is_data(it, stretch) for it in stretch.draws)
 
     def _is_own_data(self, stretch: _Stretch) -> bool:
         """A split with a seed of its own, or protected data with their own generator. No edit can shift these."""
@@ -173,6 +185,9 @@ class _Planner:
         if not isinstance(seeded.stream, str) and not any(self._is_data(d, it) for it in alike for d in it.draws):
             return mixed_in(seeded.seed, self._program)
         made = max((at + 1 for at, draw in enumerate(stretch.draws) if self._is_data(draw, stretch)), default=0)
+        # Seeding again after the data would measure noise without the luck of the first weights.
+        if any(LAYERS.fullmatch(bare_name(draw.call.func)) for draw in stretch.draws[:made]):
+            return []
         for draw in stretch.draws[made:]:
             point = reseeding_point(seeded, stretch.draws[made - 1] if made else seeded, draw)
             if point and not self._precedes_data(point, seeded.stream):

@@ -18,7 +18,7 @@ def parse(text: str) -> ast.Module:
         return ast.parse(text.removeprefix("\ufeff"))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def parse_python(path: str, text: str) -> ast.Module | None:
     """None for another kind of file, or one that does not parse. Callers share the tree, so none may change it."""
     try:
