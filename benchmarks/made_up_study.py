@@ -5,7 +5,7 @@ from pathlib import Path
 from random import Random
 
 from surefoot import Study
-from surefoot.core.agent import Usage
+from surefoot.core.agent import CATEGORIES, Usage
 from surefoot.core.event import Event, Judged, Kept, RunRecorded, TrialAdded
 from surefoot.core.gate import Measure
 from surefoot.core.job import Edit, Job, Move, Propose
@@ -13,7 +13,7 @@ from surefoot.core.run import Curve, Failure, Run
 from surefoot.core.study_event import AgentCalled, JobClosed, JobLeased, SittingBegan, SittingEnded, Ticked
 from surefoot.core.trial import MAIN_ISLAND, Idea, Judgement, Trial, Verdict
 from surefoot.methods.rehearse.events import Proposed, Ranked
-from surefoot.methods.strategy.events import CATEGORIES, Step, StrategyEnded, StrategySet
+from surefoot.methods.strategy.events import Step, StrategyEnded, StrategySet
 from surefoot.store.journal import Journal
 
 CONFIG = '[task]\nrun = "python train.py"\nmetric = "loss"\ndirection = "min"\nedit = ["train.py"]\n'

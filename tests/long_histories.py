@@ -4,6 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from random import Random
 
+from surefoot.core.agent import CATEGORIES
 from surefoot.core.code import Snapshot
 from surefoot.core.event import Judged, Kept, RunRecorded, TrialAdded
 from surefoot.core.job import Edit, Job, Move, Predict, Propose
@@ -23,7 +24,7 @@ from surefoot.methods.ledger.events import (
     Terms,
 )
 from surefoot.methods.rehearse.events import JudgeNoted, Predicted, Proposed, Ranked
-from surefoot.methods.strategy.events import CATEGORIES, Categorized, Step, StrategyEnded, StrategySet
+from surefoot.methods.strategy.events import Categorized, Step, StrategyEnded, StrategySet
 from surefoot.store.layout import unused_layout
 from surefoot.study.configuration import configure, merged, validate
 from surefoot.work.context import Context

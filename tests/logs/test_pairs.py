@@ -9,7 +9,7 @@ from surefoot.core.event import Judged, Kept, TrialAdded
 from surefoot.core.history import History
 from surefoot.core.trial import Idea, Judgement, Trial, Verdict
 from surefoot.logs import read_log
-from surefoot.logs.pairs import log_series, matches, study_series
+from surefoot.methods.rehearse.cliff.pairs import log_series, matches, study_series
 from surefoot.report.shares import grouped_share, share
 
 

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from line_studies import Script, brief_of, crash, execute, rule, standing, study, through
 
 from surefoot import SurefootError
-from surefoot.core.failures import Rates, nature_of, rates
+from surefoot.core.failures import BranchPruned, Rates, rates
 from surefoot.core.job import Job, Move, Predict
 from surefoot.core.study_event import SittingBegan
 from surefoot.methods.ledger.brief import MOST_RULES
-from surefoot.methods.ledger.events import BranchPruned, Found, RulesBriefed
+from surefoot.methods.ledger.events import Found, RulesBriefed
+from surefoot.methods.ledger.examination import nature_of
 from surefoot.methods.ledger.ledger import Ledger, in_scope
 from surefoot.methods.ledger.method import FailureLedger
 from surefoot.methods.ledger.patterns import code_lines, shown, suspects

@@ -9,6 +9,7 @@ from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
 from surefoot.gate.run_time import slowdown_of
+from surefoot.registry import template_folders
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -20,8 +21,9 @@ class Briefs:
         own = [project / config.briefs.folder] if config.briefs.folder else []
         if own and not own[0].is_dir():
             raise SurefootError(f"[briefs] folder {own[0]} does not exist. Create it, or remove the setting.")
+        self._built_in = [TEMPLATES, *template_folders()]
         self._templates = Environment(
-            loader=FileSystemLoader([*own, TEMPLATES]),
+            loader=FileSystemLoader([*own, *self._built_in]),
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
@@ -36,6 +38,7 @@ class Briefs:
         try:
             return self._templates.get_template(f"{template}.md").render(view=view).strip() + "\n"
         except TemplateError as error:
+            home = next(folder for folder in self._built_in if (folder / f"{template}.md").is_file())
             raise SurefootError(
-                f"The brief template {template}.md failed: {error}. Compare it with the one in {TEMPLATES}."
+                f"The brief template {template}.md failed: {error}. Compare it with the one in {home}."
             ) from error

@@ -8,13 +8,13 @@ from surefoot.core.config import Config
 from surefoot.core.event import Recalled
 from surefoot.core.history import History
 from surefoot.core.job import Edit, Move
+from surefoot.core.readings import recent_trials
 from surefoot.core.study_event import Noted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import Attempt, Idea, Trial, Verdict
 from surefoot.gate.limits import beyond_limits
 from surefoot.gate.run_time import TimeLimit
-from surefoot.methods.strategy.yields import recent_trials
 
 RECENT_TRIALS = 20
 KEEPS = 10

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from surefoot.core.errors import SurefootError
-from surefoot.core.lasting import lasting_objects
+from surefoot.store.lasting import lasting_objects
 
 # Heading -> command -> (its module in this package, its line in `--help`).
 COMMANDS = {

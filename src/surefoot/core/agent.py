@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event as Signal
-from typing import Generic, Literal, Protocol, TypeVar
+from typing import Generic, Literal, Protocol, TypeVar, get_args
 
 from surefoot.core.history import History
 from surefoot.core.launch import Launcher
@@ -11,6 +11,12 @@ from surefoot.core.trial import Idea
 
 Role = Literal["proposer", "judge", "editor", "debugger", "strategist"]
 AgentKind = Literal["tuner", "command", "program", "model"]
+Category = Literal[
+    "architecture", "hyperparams", "optimizer", "regularization", "activation", "embedding", "efficiency", "other"
+]
+CATEGORIES: tuple[Category, ...] = get_args(Category)
+# A move's `focus` holds these beside its categories. They tell the tuner which way to go.
+Hint = Literal["smaller model", "larger batches", "more regularization", "lower learning rate", "larger changes"]
 T = TypeVar("T")
 
 

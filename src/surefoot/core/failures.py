@@ -1,22 +1,28 @@
 """A study's failed trials, and the rates that stand beside its score."""
 
 import re
+from collections.abc import Collection, Mapping
 from dataclasses import astuple, dataclass
 from operator import add
+from typing import Any, Literal
 
-from surefoot.core.event import Withdrawn
+from surefoot.core.event import Event, Withdrawn
 from surefoot.core.history import History
 from surefoot.core.run import Run
 from surefoot.core.trial import Trial
-from surefoot.methods.ledger.events import BranchPruned, Nature, RuleOpened
+from surefoot.registry import hooks
 
 # Failures of degree. Two with one signature need not share a cause, and a smaller dose of the same change may work.
-_LIMIT = re.compile(r"timeout$|diverged$|no metric$|out of memory|.* (?:timed out|gave no finite metric)$")
-_IMPORT = re.compile(r"ModuleNotFoundError|ImportError|error while loading shared libraries")
-_API = re.compile(
-    r"TypeError: (?:(\S+)\(\) )?got an unexpected keyword|AttributeError: (?:module )?'([\w.]+)'(?: object)? has no"
-)
-_BUILT_IN = {"NoneType", "bool", "bytes", "dict", "float", "function", "int", "list", "set", "str", "tuple"}
+LIMIT = re.compile(r"timeout$|diverged$|no metric$|out of memory|.* (?:timed out|gave no finite metric)$")
+
+
+@dataclass(frozen=True)
+class BranchPruned(Event):
+    """By a method's `rule`, a trial was `refused` its run, or it ran and its branch `ended`. Neither is repaired."""
+
+    rule: int
+    trial: int
+    how: Literal["refused", "ended"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +51,8 @@ class Rates:
 
 def rates(history: History, island: str | None = None) -> Rates:
     """Of the whole study, or of one island, whose bug is a repeat wherever it was first seen."""
-    refused, tried = _refused_bugs(history), _tried(history)
+    refused = {trial: bug for read in hooks("events", "refused_bugs") for trial, bug in read(history).items()}
+    tried = _tried(history)
     bugs = {trial.id: bug for trial in tried if (bug := refused.get(trial.id) or _new_bug(history, trial))}
     firsts = set({bug: trial for trial, bug in reversed(bugs.items())}.values())
     own = [trial for trial in tried if island in (None, trial.island)]
@@ -63,17 +70,10 @@ def _tried(history: History) -> list[Trial]:
     return [t for t in made if t.measured or (t.rejection and not t.sources and t.id not in withdrawn)]
 
 
-def _refused_bugs(history: History) -> dict[int, str]:
-    """The signature that each refused trial would have crashed with."""
-    bugs = {each.rule.id: each.rule.signature for each in history.all(RuleOpened) if each.rule.nature != "limit"}
-    refusals = (each for each in history.all(BranchPruned) if each.how == "refused")
-    return {each.trial: bugs[each.rule] for each in refusals if each.rule in bugs}
-
-
 def _new_bug(history: History, trial: Trial) -> str | None:
     """A canary repeats a bug on purpose, and a failed repair still has the one that it was given."""
     signature = signature_of(trial if trial.same_as is None else history.trials[trial.same_as])
-    if signature is None or trial.kind == "canary" or _LIMIT.match(signature):
+    if signature is None or trial.kind == "canary" or LIMIT.match(signature):
         return None
     return None if signature in map(signature_of, failed_line(history, trial)[1:]) else signature
 
@@ -96,12 +96,6 @@ def failed_line(history: History, trial: Trial) -> list[Trial]:
     return line
 
 
-def nature_of(signature: str, code: str) -> Nature:
-    """A name that is missing from something which `code` does not define is missing from a library."""
-    if _LIMIT.match(signature):
-        return "limit"
-    if missing := _API.match(signature):
-        owner = (missing[1] or missing[2] or "").partition(".")[0]
-        own = owner in _BUILT_IN or owner in re.findall(r"\b(?:def|class) (\w+)", code)
-        return "code" if own else "library"
-    return "library" if _IMPORT.match(signature) else "code"
+def still_standing(events: Mapping[type[Event], list[Any]], trials: Collection[int]) -> dict[type[Event], list[Any]]:
+    """Of the methods' events that hold something against a trial, those that owe nothing to these excused ones."""
+    return {kind: left for keep in hooks("events", "still_standing") for kind, left in keep(events, trials).items()}

@@ -1,13 +1,18 @@
-"""Reading a long history once for each change that matters, and not once for each job."""
+"""What several parts read from a history, and how to read a long one once for each change that matters."""
 
 from collections.abc import Callable
 from functools import wraps
+from itertools import islice
 from typing import Any, TypeVar, cast
 
 from surefoot.core.event import Event
 from surefoot.core.history import History
+from surefoot.core.job import Edit, Predict, Propose, Reflect, Work
+from surefoot.core.study_history import StudyHistory
+from surefoot.core.trial import Trial, Verdict
 
 F = TypeVar("F", bound=Callable[..., Any])
+_WORKED = {Verdict.STRONG_KEEP: True, Verdict.KEEP: True, Verdict.DISCARD: False, Verdict.CRASH: False}
 
 
 def until_next(*kinds: type[Event]) -> Callable[[F], F]:
@@ -32,3 +37,49 @@ def until_next(*kinds: type[Event]) -> Callable[[F], F]:
         return cast(F, kept)
 
     return decorate
+
+
+def recent_trials(history: History, most: int | None, island: str | None = None) -> list[Trial]:
+    """Oldest first. None stands for no limit, and for every island."""
+    trials = (trial for trial in reversed(history.trials.values()) if island in (None, trial.island))
+    return list(islice(trials, most))[::-1]
+
+
+def island_of(history: StudyHistory, work: Work) -> str | None:
+    """The island whose agent does a job. None for the harness's own jobs."""
+    match work:
+        case Edit(move) | Propose(move):
+            return move.island
+        case Reflect(island=island):
+            return island
+        case Predict(number):
+            return island_of(history, history.jobs[number].work)
+    return None
+
+
+def deciding_trials(history: History) -> dict[int, Trial]:
+    """For each idea's first trial, the one that speaks for it: a keep that holds it, its last repair, or itself."""
+    deciding: dict[int, Trial] = {}
+    holds: dict[int, tuple[int, ...]] = {}
+    for trial in history.trials.values():
+        # A repair of a failure that was later excused is an idea of its own.
+        repairs = trial.kind == "repair" and trial.parent is not None and not history.trials[trial.parent].scores
+        if trial.sources or repairs:
+            earlier = trial.sources or (trial.parent,)
+            holds[trial.id] = tuple(idea for each in earlier if each is not None for idea in holds.get(each, (each,)))
+            speaks = trial.kept or (repairs and not trial.rejection)
+            deciding |= {
+                idea: trial for idea in holds[trial.id] if speaks and idea in deciding and not deciding[idea].kept
+            }
+        elif trial.kind != "baseline":
+            deciding[trial.id] = trial
+    return deciding
+
+
+def outcome(trial: Trial) -> bool | None:
+    """Whether it worked, by the gate's verdict. None for a copy, and while that is open, as it is on the shelf."""
+    if trial.same_as is not None:
+        return None
+    if trial.kept or trial.rejection:
+        return trial.kept
+    return _WORKED.get(trial.judgement.verdict) if trial.judgement else None

@@ -16,7 +16,7 @@ from surefoot.core.event import (
     TrialRejected,
     Withdrawn,
 )
-from surefoot.core.excusal import still_standing
+from surefoot.core.failures import BranchPruned, still_standing
 from surefoot.core.gate import Measure
 from surefoot.core.history import History
 from surefoot.core.job import Edit, Job
@@ -37,7 +37,6 @@ from surefoot.core.study_event import (
     StudyStarted,
     Ticked,
 )
-from surefoot.methods.ledger.events import BranchPruned
 
 
 class StudyHistory(History):

@@ -3,13 +3,13 @@
 from surefoot.core.method import Method
 from surefoot.methods.cards import method as cards
 from surefoot.methods.continual import method as continual
+from surefoot.methods.family import method as tree
 from surefoot.methods.islands import method as islands
 from surefoot.methods.ledger import method as ledger
 from surefoot.methods.rehearse import method as rehearse
 from surefoot.methods.strategy import method as strategy
 from surefoot.work import copies as duplicates
 from surefoot.work import excuses as streaks
-from surefoot.work import family as tree
 from surefoot.work.context import Context
 
 

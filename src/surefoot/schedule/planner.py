@@ -10,11 +10,11 @@ from surefoot.core.event import Event
 from surefoot.core.gate import Measure, Outlook
 from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Edit, Move, Work
 from surefoot.core.method import Method
+from surefoot.core.readings import island_of
 from surefoot.core.study_event import SittingEnded
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import MAIN_ISLAND
 from surefoot.gate.choose import make_gate
-from surefoot.methods.islands.history import island_of
 from surefoot.methods.islands.search import IslandSearch
 from surefoot.schedule import budget, faults, rebasing, streaks
 from surefoot.schedule.load import Load, current_load

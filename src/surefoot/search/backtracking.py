@@ -5,10 +5,10 @@ from random import Random
 
 from surefoot.core.config import Config
 from surefoot.core.job import Move
+from surefoot.core.readings import recent_trials
 from surefoot.core.search import Search
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
-from surefoot.methods.strategy.yields import recent_trials
 from surefoot.search.repairs import RECENT, moves_since, open_moves, recurrence
 from surefoot.search.tree import Tree
 

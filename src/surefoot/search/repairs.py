@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from surefoot.core.config import Config
 from surefoot.core.event import TrialRejected
-from surefoot.core.failures import failed_line, first_failure, signature_of
+from surefoot.core.failures import BranchPruned, failed_line, first_failure, signature_of
 from surefoot.core.job import Edit, Move, Propose
+from surefoot.core.readings import recent_trials
 from surefoot.core.study_event import JobClosed
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
-from surefoot.methods.ledger.events import BranchPruned
-from surefoot.methods.strategy.yields import recent_trials
 
 # A crash that this many trials have passed by is left alone, which keeps planning quick in a long study.
 RECENT = 64

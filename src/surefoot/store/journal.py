@@ -15,9 +15,9 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Event
-from surefoot.core.lasting import lasting_objects
 from surefoot.core.study_event import StudyStarted
 from surefoot.core.study_history import StudyHistory
+from surefoot.store.lasting import lasting_objects
 from surefoot.store.scrubbing import Scrub, scrubbed
 
 FORMAT = 2

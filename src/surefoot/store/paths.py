@@ -8,8 +8,8 @@ from pathlib import Path
 
 from wcmatch import glob
 
+from surefoot.core.config.globs import within_limits
 from surefoot.core.errors import SurefootError
-from surefoot.core.globs import within_limits
 from surefoot.core.text import one_line
 
 _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.CASE | glob.FORCEUNIX

@@ -14,11 +14,11 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.event import Event, Recalled, RunRecorded, TrialAdded
 from surefoot.core.failures import first_failure
 from surefoot.core.history import History
+from surefoot.core.readings import deciding_trials, outcome
 from surefoot.core.study_event import Configured, SittingBegan, StudyStarted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import Attempt, Idea, Trial
-from surefoot.methods.rehearse.precedents import deciding_trials, outcome
 from surefoot.runs.containment.sandbox import check_containment
 from surefoot.runs.process import end_strays
 from surefoot.runs.secrets import redact

@@ -10,11 +10,11 @@ from surefoot.core.agent import FREE, Agent, Reply, Request, Role
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Event, IslandRetired
 from surefoot.core.job import Result
+from surefoot.core.readings import island_of
 from surefoot.core.study_event import AgentCalled, AgentsWaiting, Exhausted, Faulted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
 from surefoot.core.trial import MAIN_ISLAND
-from surefoot.methods.islands.history import island_of
 from surefoot.schedule.faults import wait_seconds
 from surefoot.work.context import Context
 

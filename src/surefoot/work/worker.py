@@ -15,11 +15,12 @@ from surefoot.core.executor import Executor
 from surefoot.core.gate import Combine, Measure
 from surefoot.core.job import Edit, Job, Result
 from surefoot.core.method import Method
+from surefoot.core.readings import island_of
 from surefoot.core.study_event import Warned
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import MAIN_ISLAND
-from surefoot.methods.islands.history import island_of, own_trials
+from surefoot.methods.islands.history import own_trials
 from surefoot.runs.containment.sandbox import Sandbox
 from surefoot.work.agent_calls import AgentCalls
 from surefoot.work.briefing import Briefing

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from stalled_studies import Story
 
+from surefoot.core.agent import CATEGORIES
 from surefoot.core.run import Run
 from surefoot.core.trial import Idea, Trial
 from surefoot.methods.strategy.categories import category_of, category_of_diff
-from surefoot.methods.strategy.events import CATEGORIES
 from surefoot.methods.strategy.yields import Tried, yields
 
 

@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 from pydantic import ByteSize, Field, FiniteFloat, field_validator, model_validator
 
+from surefoot.core.config.globs import within_limits
 from surefoot.core.config.section import Duration, Section, Strings, Text
-from surefoot.core.globs import within_limits
 from surefoot.core.run import Direction
 
 

@@ -1,6 +1,8 @@
 """A written insight that is carried between tasks, and the journal's entries about cards."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from surefoot.core.event import Event
 
@@ -61,3 +63,8 @@ class Selected(Event):
 
     runs: int
     trial: int
+
+
+def still_standing(events: Mapping[type[Event], list[Any]], trials: Collection[int]) -> dict[type[Event], list[Any]]:
+    """A card is not weighed by trials whose failures were excused."""
+    return {CardWeighed: [each for each in events.get(CardWeighed, []) if each.trial not in trials]}

@@ -18,24 +18,13 @@ from surefoot.core.event import (
     Withdrawn,
 )
 from surefoot.core.history import History
-from surefoot.core.job import Edit, Predict, Propose, Reflect, Work
+from surefoot.core.job import Work
+from surefoot.core.readings import island_of
 from surefoot.core.study_event import JobClosed, JobLeased
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import MAIN_ISLAND, Trial
 from surefoot.methods.cards.events import CardsRead, CardWeighed
 from surefoot.methods.rehearse.events import Predicted, Proposed, Ranked
-
-
-def island_of(history: StudyHistory, work: Work) -> str | None:
-    """The island whose agent does a job. None for the harness's own jobs."""
-    match work:
-        case Edit(move) | Propose(move):
-            return move.island
-        case Reflect(island=island):
-            return island
-        case Predict(number):
-            return island_of(history, history.jobs[number].work)
-    return None
 
 
 class Perspective(StudyHistory):

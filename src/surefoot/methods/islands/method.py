@@ -8,9 +8,10 @@ from surefoot.core.agent import Role
 from surefoot.core.event import Event
 from surefoot.core.job import Job, Move, Work
 from surefoot.core.method import Advice, Advise, Method, Question
+from surefoot.core.readings import island_of
 from surefoot.core.study_event import Exhausted
 from surefoot.core.study_history import StudyHistory
-from surefoot.methods.islands.history import island_of, seen_from
+from surefoot.methods.islands.history import seen_from
 from surefoot.methods.islands.search import in_opening
 from surefoot.work.context import Context
 

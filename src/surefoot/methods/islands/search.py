@@ -6,16 +6,16 @@ from itertools import islice
 from random import Random
 from statistics import fmean
 
+from surefoot.core.agent import Category, Hint
 from surefoot.core.config import Config
 from surefoot.core.history import History
 from surefoot.core.job import Move
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial, Verdict
 from surefoot.methods.islands.settings import IslandStrategy
-from surefoot.methods.strategy.events import Category, Lean
 from surefoot.search.repairs import Repairs, open_moves
 
-_FOCUS: dict[IslandStrategy, tuple[Category | Lean, ...]] = {
+_FOCUS: dict[IslandStrategy, tuple[Category | Hint, ...]] = {
     "architecture-first": ("architecture", "activation", "embedding"),
     "hyperparams-first": ("hyperparams",),
     "optimizer-first": ("optimizer",),

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from surefoot.core.event import Duplicated
+from surefoot.core.failures import BranchPruned
 from surefoot.core.gate import Combine
 from surefoot.core.study_history import StudyHistory
-from surefoot.methods.ledger.events import BranchPruned, Rule, RulesBriefed
+from surefoot.methods.ledger.events import Rule, RulesBriefed
 from surefoot.methods.ledger.ledger import Ledger
 
 # Costs are in briefs that warned against the change. With a known fix, the idea behind it can still be tried.

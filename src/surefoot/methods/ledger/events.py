@@ -1,12 +1,15 @@
 """A rule of the failure ledger, and the journal's entries about rules."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator
 
 from surefoot.core.agent import Role
 from surefoot.core.event import Event
+from surefoot.core.failures import BranchPruned
+from surefoot.core.history import History
 
 # A `library` error follows from what is installed. A `limit` is a failure of degree, such as a timeout.
 Nature = Literal["code", "library", "limit"]
@@ -186,10 +189,26 @@ class RulesBriefed(Event):
     rules: tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class BranchPruned(Event):
-    """A trial was `refused` its run, or it ran and its branch `ended` there. Neither is repaired."""
+def refused_bugs(history: History) -> dict[int, str]:
+    """The signature that each refused trial would have crashed with."""
+    bugs = {each.rule.id: each.rule.signature for each in history.all(RuleOpened) if each.rule.nature != "limit"}
+    refusals = (each for each in history.all(BranchPruned) if each.how == "refused")
+    return {each.trial: bugs[each.rule] for each in refusals if each.rule in bugs}
 
-    rule: int
-    trial: int
-    how: Literal["refused", "ended"]
+
+def still_standing(events: Mapping[type[Event], list[Any]], trials: Collection[int]) -> dict[type[Event], list[Any]]:
+    """Of the kinds that hold something against a trial, the events that owe nothing to those trials."""
+    opened = events.get(RuleOpened, [])
+    rules = {each.rule.id for each in opened if not each.rule.carried and each.rule.source.trial in trials}
+    left: dict[type[Event], list[Any]] = {
+        kind: [each for each in events.get(kind, []) if each.trial not in trials]
+        for kind in (RuleChanged, BranchPruned)
+    }
+    for kind in (RuleChanged, BranchPruned):
+        left[kind] = [each for each in left[kind] if each.rule not in rules]
+    left[RuleOpened] = [each for each in opened if each.rule.id not in rules]
+    left[RulesBriefed] = [
+        replace(each, rules=tuple(rule for rule in each.rules if rule not in rules))
+        for each in events.get(RulesBriefed, [])
+    ]
+    return left

@@ -1,20 +1,37 @@
 """What a trial's code says of the rules: whether it repeats a ban, and what its failure or its score shows."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from itertools import pairwise
 
-from surefoot.core.failures import failed_line, nature_of
+from surefoot.core.failures import LIMIT, failed_line
 from surefoot.core.history import History
 from surefoot.core.job import REPAIRED
 from surefoot.core.run import Failure
 from surefoot.core.text import one_line
 from surefoot.core.trial import Trial
-from surefoot.methods.ledger.events import Ban, Counterexample, Finding, Fix, Repair, Rule, Source, Suspicion, Terms
+from surefoot.methods.ledger.events import (
+    Ban,
+    Counterexample,
+    Finding,
+    Fix,
+    Nature,
+    Repair,
+    Rule,
+    Source,
+    Suspicion,
+    Terms,
+)
 from surefoot.methods.ledger.ledger import Ledger
 from surefoot.methods.ledger.patterns import Code, added, bannable, code_lines, holds, only_settings, shown, suspects
 
 _FIX_LINES = 6
+_IMPORT = re.compile(r"ModuleNotFoundError|ImportError|error while loading shared libraries")
+_API = re.compile(
+    r"TypeError: (?:(\S+)\(\) )?got an unexpected keyword|AttributeError: (?:module )?'([\w.]+)'(?: object)? has no"
+)
+_BUILT_IN = {"NoneType", "bool", "bytes", "dict", "float", "function", "int", "list", "set", "str", "tuple"}
 
 
 class Examination:
@@ -91,3 +108,14 @@ class Examination:
         """A size or a rate fails only along with the others, so such a ban is about `exactly` the code that failed."""
         code = self._code(self._trial.id)
         return holds(code, ban.lines) and (not exactly or code == self._code(ban.trial))
+
+
+def nature_of(signature: str, code: str) -> Nature:
+    """A name that is missing from something which `code` does not define is missing from a library."""
+    if LIMIT.match(signature):
+        return "limit"
+    if missing := _API.match(signature):
+        owner = (missing[1] or missing[2] or "").partition(".")[0]
+        own = owner in _BUILT_IN or owner in re.findall(r"\b(?:def|class) (\w+)", code)
+        return "code" if own else "library"
+    return "library" if _IMPORT.match(signature) else "code"

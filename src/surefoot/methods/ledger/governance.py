@@ -3,12 +3,11 @@
 from dataclasses import fields, replace
 
 from surefoot.core.event import Event
-from surefoot.core.failures import failed_line, first_failure
+from surefoot.core.failures import BranchPruned, failed_line, first_failure
 from surefoot.core.history import History
 from surefoot.core.trial import Trial
 from surefoot.methods.ledger.events import (
     Ban,
-    BranchPruned,
     Counterexample,
     Environment,
     Finding,

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 from surefoot.core.agent import Role
 from surefoot.core.event import Event
-from surefoot.core.failures import rates
+from surefoot.core.failures import BranchPruned, rates
 from surefoot.core.gate import Measure
 from surefoot.core.job import Job, Move, Result, Work
 from surefoot.core.method import Advice, Method
 from surefoot.core.study_history import StudyHistory
 from surefoot.methods.ledger.brief import rule_views, rules_for
 from surefoot.methods.ledger.canaries import next_canary
-from surefoot.methods.ledger.events import BranchPruned, FindingWeighed, Found, RuleChanged, RulesBriefed
+from surefoot.methods.ledger.events import FindingWeighed, Found, RuleChanged, RulesBriefed
 from surefoot.methods.ledger.governance import Governance
 from surefoot.methods.ledger.ledger import ledger_of
 from surefoot.work.context import Context

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Event, RunRecorded, TrialRejected
+from surefoot.core.failures import BranchPruned
 from surefoot.core.job import Result
 from surefoot.core.run import Failure, Run
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
 from surefoot.methods.ledger.circumstances import carried, environment_of, offered_rules, source_of
-from surefoot.methods.ledger.events import BranchPruned, Environment, Finding, Found, Relocation, Rule, Suspicion
+from surefoot.methods.ledger.events import Environment, Finding, Found, Relocation, Rule, Suspicion
 from surefoot.methods.ledger.examination import Examination
 from surefoot.methods.ledger.ledger import Ledger, in_scope
 from surefoot.metrics.output import diagnose

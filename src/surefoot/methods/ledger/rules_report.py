@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from surefoot.core.failures import BranchPruned
 from surefoot.core.history import History
 from surefoot.core.text import one_line, printable
 from surefoot.methods.ledger.brief import conditions
-from surefoot.methods.ledger.events import USER, BranchPruned, Rule, RulesBriefed
+from surefoot.methods.ledger.events import USER, Rule, RulesBriefed
 from surefoot.methods.ledger.ledger import Ledger
 from surefoot.methods.ledger.patterns import shown
 from surefoot.report.ranking import active_first

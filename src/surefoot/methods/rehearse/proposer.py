@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import BaseModel, Field, create_model
 
 from surefoot.briefs.views import ProposerView
+from surefoot.core.agent import CATEGORIES
 from surefoot.core.text import one_line
 from surefoot.core.trial import Idea
 from surefoot.methods.rehearse.repeats import gist
-from surefoot.methods.strategy.events import CATEGORIES
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from surefoot.core.job import Edit
+from surefoot.core.readings import deciding_trials, outcome
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
 from surefoot.methods.rehearse.events import LATE_KEEPS, Proposed, Ranked
-from surefoot.methods.rehearse.precedents import deciding_trials, outcome
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,16 @@
 from dataclasses import dataclass, field
 
 from surefoot.briefs.views import TrialLine, trial_line, user_notes
+from surefoot.core.agent import Category, Hint
 from surefoot.core.history import History
+from surefoot.core.readings import recent_trials
 from surefoot.core.text import one_line
 from surefoot.core.trial import Trial
 from surefoot.methods.strategy.diagnoses import summary_of
-from surefoot.methods.strategy.events import Category, Lean, Step
+from surefoot.methods.strategy.events import Step
 from surefoot.methods.strategy.review import WINDOW, Review
 from surefoot.methods.strategy.strategy import Strategy, in_force, strategies, trials_under
-from surefoot.methods.strategy.yields import Yield, recent_trials
+from surefoot.methods.strategy.yields import Yield
 
 CURVES = 10
 FEWEST_TRIALS, MOST_TRIALS = 3, 12
@@ -67,7 +69,7 @@ class StrategyReply:
     do: str
     trials: int
     categories: list[Category] = field(default_factory=list)
-    leans: list[Lean] = field(default_factory=list)
+    leans: list[Hint] = field(default_factory=list)
     back_to: int | None = None
 
 

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from functools import lru_cache
 
+from surefoot.core.agent import CATEGORIES, Category
 from surefoot.core.trial import Trial
-from surefoot.methods.strategy.events import CATEGORIES, Category
 from surefoot.source import vocabulary
 from surefoot.source.vocabulary import Phrases
 

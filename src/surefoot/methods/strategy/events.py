@@ -1,16 +1,11 @@
 """The outer loop's records: categories, next steps and strategies."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
+from surefoot.core.agent import Category, Hint
 from surefoot.core.event import Event
 
-Category = Literal[
-    "architecture", "hyperparams", "optimizer", "regularization", "activation", "embedding", "efficiency", "other"
-]
-CATEGORIES: tuple[Category, ...] = get_args(Category)
-# A move's `focus` holds these beside its categories. They tell the tuner which way to go.
-Lean = Literal["smaller model", "larger batches", "more regularization", "lower learning rate", "larger changes"]
 Mode = Literal["explore", "exploit"]
 
 
@@ -28,7 +23,7 @@ class Step:
     mode: Mode = "explore"
     cites: tuple[int, ...] = ()
     categories: tuple[Category, ...] = ()
-    leans: tuple[Lean, ...] = ()
+    leans: tuple[Hint, ...] = ()  # its hints, by the name that journals hold
     back_to: int | None = None
 
     @property

@@ -10,6 +10,7 @@ from surefoot.core.event import Event, Judged
 from surefoot.core.history import History
 from surefoot.core.job import Job, Move, Reflect, Work
 from surefoot.core.method import Advice, Advise, Method, Question
+from surefoot.core.readings import recent_trials
 from surefoot.core.study_event import JobClosed
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import MAIN_ISLAND
@@ -19,7 +20,6 @@ from surefoot.methods.strategy import strategy
 from surefoot.methods.strategy.categories import category_of, category_of_diff
 from surefoot.methods.strategy.events import Categorized, StrategySet
 from surefoot.methods.strategy.review import WINDOW, Review
-from surefoot.methods.strategy.yields import recent_trials
 from surefoot.schedule import budget, faults
 from surefoot.work.context import Context
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from surefoot.core.agent import CATEGORIES
 from surefoot.core.job import Edit
 from surefoot.core.text import counted, one_line
 from surefoot.core.trial import MAIN_ISLAND
-from surefoot.methods.strategy.events import CATEGORIES, Step
+from surefoot.methods.strategy.events import Step
 from surefoot.methods.strategy.method import review_of
 from surefoot.methods.strategy.review import Review
 from surefoot.methods.strategy.strategy import Strategy, in_force, strategies, trials_under
@@ -39,7 +40,7 @@ def next_steps(review: Review) -> list[Step]:
 
 
 def tuners_step(study: Study) -> str | None:
-    """The tuner reads no advice, and only leans toward kinds of setting. None if another agent makes the edits."""
+    """The tuner reads no advice, and only favours kinds of setting. None if another agent makes the edits."""
     if study.config.islands or study.config.agent.for_role("editor").kind != "tuner":
         return None
     job = next((job for job in reversed(study.history.jobs.values()) if isinstance(job.work, Edit)), None)
@@ -65,8 +66,8 @@ def strategy_lines(review: Review, tuned: bool = False) -> list[str]:
 
 def _favoured(focus: Sequence[str]) -> str:
     categories = " or ".join(each for each in focus if each in CATEGORIES)
-    leans = [each for each in focus if each not in CATEGORIES]
-    return ", and ".join([*leans, *([f"any {categories} settings"] if categories else [])]) or "no kind of setting"
+    hints = [each for each in focus if each not in CATEGORIES]
+    return ", and ".join([*hints, *([f"any {categories} settings"] if categories else [])]) or "no kind of setting"
 
 
 def _outcome(strategy: Strategy, review: Review) -> str:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
+from surefoot.core.agent import Category
 from surefoot.core.history import History
+from surefoot.core.readings import recent_trials
 from surefoot.core.text import counted, one_line
 from surefoot.core.trial import Trial, Verdict
 from surefoot.methods.strategy.diagnoses import diagnose, listed
-from surefoot.methods.strategy.events import Category, Mode, Step
-from surefoot.methods.strategy.yields import Tried, Yield, beyond_luck, recent_trials, tried_ideas, yields
+from surefoot.methods.strategy.events import Mode, Step
+from surefoot.methods.strategy.yields import Tried, Yield, beyond_luck, tried_ideas, yields
 from surefoot.metrics.quantities import quantity
 
 WINDOW = 100  # trials that a running study looks back on

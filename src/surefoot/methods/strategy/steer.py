@@ -5,8 +5,8 @@ from pathlib import Path
 
 from surefoot.core.errors import SurefootError
 from surefoot.logs import Log
-from surefoot.logs.commits import categories_from_commits
 from surefoot.logs.noise import estimate_noise
+from surefoot.methods.strategy.commits import categories_from_commits
 from surefoot.methods.strategy.events import Mode
 from surefoot.methods.strategy.review import Review
 from surefoot.methods.strategy.settings import StrategySettings

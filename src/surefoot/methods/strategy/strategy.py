@@ -81,7 +81,7 @@ def focus_of(strategy: Strategy, review: Review) -> tuple[str, ...]:
     """A diagnosis that has come up since the rule chose is what it would choose now, so that one steers too."""
     tried = _on_this_plateau(review.history, strategy.written.island)
     newer = [step for step in review.diagnoses[:1] if step.name not in tried and strategy.written.author == "rule"]
-    return (*strategy.step.focus, *(lean for step in newer for lean in step.leans))
+    return (*strategy.step.focus, *(hint for step in newer for hint in step.leans))
 
 
 def begin(history: StudyHistory, island: str, step: Step, trials: int, author: Literal["rule", "model"]) -> StrategySet:

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import takewhile
 from statistics import fmean
 
+from surefoot.core.agent import CATEGORIES, Category
 from surefoot.core.history import History
 from surefoot.core.readings import until_next
 from surefoot.core.trial import Trial, Verdict
 from surefoot.methods.strategy.categories import category_of
-from surefoot.methods.strategy.events import CATEGORIES, Categorized, Category
+from surefoot.methods.strategy.events import Categorized
 
 _Z = 1.645  # one side at 95%, so both at 90%
 
@@ -62,12 +63,6 @@ class Yield:
     def dry(self) -> tuple[Tried, ...]:
         """Its ideas since its last win."""
         return tuple(takewhile(lambda each: not each.won, reversed(self.tried)))[::-1]
-
-
-def recent_trials(history: History, most: int | None, island: str | None = None) -> list[Trial]:
-    """Oldest first. None stands for no limit, and for every island."""
-    trials = (trial for trial in reversed(history.trials.values()) if island in (None, trial.island))
-    return list(islice(trials, most))[::-1]
 
 
 def tried_ideas(history: History, trials: Sequence[Trial], noise: float | None) -> Iterator[Tried]:

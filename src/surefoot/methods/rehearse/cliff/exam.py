@@ -9,8 +9,8 @@ from random import Random
 from typing import Any
 
 from surefoot.briefs.render import Briefs
-from surefoot.logs.pairs import Experiment, Match, Series
 from surefoot.methods.rehearse.cliff.examiner import Examiner
+from surefoot.methods.rehearse.cliff.pairs import Experiment, Match, Series
 from surefoot.methods.rehearse.events import Pair
 from surefoot.methods.rehearse.judge import Notes, Recollection, writes_notes
 from surefoot.methods.rehearse.retrieval import Retriever

@@ -8,8 +8,8 @@ from typing import Any
 
 from surefoot.core.agent import Usage
 from surefoot.core.text import counted, printable
-from surefoot.logs.pairs import Series
 from surefoot.methods.rehearse.cliff.exam import Ballot
+from surefoot.methods.rehearse.cliff.pairs import Series
 from surefoot.methods.rehearse.events import LATE_KEEPS
 from surefoot.report.shares import Share, grouped_share
 from surefoot.report.words import dollars, share_text, table

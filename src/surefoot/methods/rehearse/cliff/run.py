@@ -10,9 +10,9 @@ from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import counted
 from surefoot.logs import Log
-from surefoot.logs.pairs import Series, log_series, matches, study_series
 from surefoot.methods.rehearse.cliff.exam import Exam, precedent_vote, sampled
 from surefoot.methods.rehearse.cliff.examiner import Examiner
+from surefoot.methods.rehearse.cliff.pairs import Series, log_series, matches, study_series
 from surefoot.methods.rehearse.cliff.report import Findings
 from surefoot.methods.rehearse.retrieval import Retriever
 from surefoot.methods.rehearse.settings import MemoryKind

@@ -1,11 +1,27 @@
 """A tree search's part in briefs."""
 
-from surefoot.briefs.family import family_view
+from dataclasses import dataclass
+
+from surefoot.briefs.views import TrialLine, trial_line
 from surefoot.core.agent import Role
+from surefoot.core.history import History
 from surefoot.core.job import Job, Move
 from surefoot.core.method import Advice, Method
 from surefoot.core.study_history import StudyHistory
 from surefoot.work.context import Context
+
+_SIBLINGS = 8
+
+
+@dataclass(frozen=True)
+class FamilyView:
+    parent: TrialLine | None
+    siblings: tuple[TrialLine, ...]
+
+
+def family_view(history: History, parent: int | None) -> FamilyView:
+    siblings = [trial for trial in history.trials.values() if trial.parent == parent][-_SIBLINGS:]
+    return FamilyView(None if parent is None else trial_line(history.trials[parent]), tuple(map(trial_line, siblings)))
 
 
 def methods(context: Context) -> list[Method]:

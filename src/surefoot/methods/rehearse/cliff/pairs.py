@@ -9,9 +9,10 @@ from itertools import pairwise, product
 
 from surefoot.core.event import Judged, Kept, TrialAdded, TrialRejected
 from surefoot.core.history import History
+from surefoot.core.readings import deciding_trials
 from surefoot.core.trial import Idea, Trial
 from surefoot.logs.log import Log, Segment
-from surefoot.methods.rehearse.precedents import Precedent, deciding_trials, precedents
+from surefoot.methods.rehearse.precedents import Precedent, precedents
 from surefoot.methods.rehearse.repeats import gist
 from surefoot.methods.rehearse.spoilers import without_outcome
 
