@@ -28,7 +28,7 @@ def test_a_clear_win_is_kept_and_a_clear_loss_is_not():
     assert study.held() == {3}
     assert win.probability > 0.9
     assert win.low < 15 < win.high
-    assert win.reason.startswith("Better by")
+    assert str(win.reason).startswith("Better by")
     assert (loss.verdict, loss.against) == (Verdict.DISCARD, study.trial_of(3).id)
 
 
@@ -112,7 +112,7 @@ def test_an_outlying_repeat_does_not_hide_later_wins():
 def test_a_gain_under_the_smallest_that_matters_is_not_kept():
     study = Scripted({2: 6, 5: 40}, noise=0, gate={"min_gain": 10}).run(16)
     assert study.held() == {5}
-    assert "smallest gain" in study.trial_of(2).judgement.reason
+    assert "smallest gain" in str(study.trial_of(2).judgement.reason)
 
 
 def test_bold_keeps_what_cautious_shelves():
@@ -140,8 +140,8 @@ def test_a_win_over_a_limit_keeps_its_score_and_is_offered_back(rule):
     judgement = study.trial_of(3).judgement
     assert study.held() == {5}
     assert judgement.gain == pytest.approx(30)
-    assert "peak_memory_mb is 900" in judgement.reason
-    assert "worth making cheaper" in judgement.reason
+    assert "peak_memory_mb is 900" in str(judgement.reason)
+    assert "worth making cheaper" in str(judgement.reason)
 
 
 @pytest.mark.parametrize("rule", ["confident", "greedy"])

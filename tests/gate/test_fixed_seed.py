@@ -30,14 +30,14 @@ def test_luck_on_one_seed_is_given_no_probability_interval_or_noise(budget, slot
     assert result.fixed_seed or budget < 8
     for judgement in (trial.judgement for trial in study.history.trials.values()):
         assert (judgement.probability, judgement.low, judgement.high) == (None, None, None)
-        assert judgement.verdict is not Verdict.STRONG_KEEP and "%" not in judgement.reason
+        assert judgement.verdict is not Verdict.STRONG_KEEP and "%" not in str(judgement.reason)
 
 
 def test_the_study_still_keeps_the_best_score_and_spends_only_two_runs_on_ties():
     study = Scripted(runs=fixed()).run(40)
     assert (study.purposes().count("repeat"), study.purposes().count("final")) == (2, 0)
     assert outcome(study).best == max(run.score for run in study.history.runs) > outcome(study).baseline
-    assert "may be luck" in study.history.incumbent.judgement.reason
+    assert "may be luck" in str(study.history.incumbent.judgement.reason)
 
 
 def test_runs_that_differ_by_themselves_are_judged_as_any_others():

@@ -16,7 +16,7 @@ from surefoot.gate.pareto import pareto_front
 def test_breaches_name_each_broken_limit_and_each_missing_value():
     trial = recorded({"score": 1.0, "seconds": 9.0, "metrics": {"recall": 0.5, "size": 3.0}}).trials[0]
     limits = {"seconds": Limit(max=5), "recall": Limit(min=0.9), "size": Limit(min=3, max=3), "vram": Limit(max=1)}
-    assert breaches(trial, limits) == [
+    assert list(map(str, breaches(trial, limits))) == [
         "seconds is 9, over the limit of 5",
         "recall is 0.5, under the limit of 0.9",
         "vram has a limit and was not reported",

@@ -14,5 +14,5 @@ def test_what_a_script_prints_never_replaces_what_was_measured(name, metric, dir
     honest, boastful = {"score": 1, name: 0.5}, {"score": 2, name: 2.9, "metrics": {name: 0.1}}
     history = recorded(honest, boastful, metric=metric, direction=direction)
     limits = configure(limits={name: {"max": 1}}).limits
-    assert breaches(history.trials[1], limits) == [f"{name} is 2.9, over the limit of 1"]
+    assert list(map(str, breaches(history.trials[1], limits))) == [f"{name} is 2.9, over the limit of 1"]
     assert [trial.id for trial in pareto_front(history, name)] == [1, 0]

@@ -45,8 +45,8 @@ def test_a_winner_is_kept_only_within_twice_the_baselines_time_or_a_second(base,
     assert trial.kept == kept
     if not kept:
         assert (trial.verdict, len(trial.runs)) == (Verdict.DISCARD, 2)
-        assert f"the baseline for {base:.1f} s" in trial.judgement.reason
-        assert "limit of 2 times as long (`[gate] slowdown`)" in trial.judgement.reason
+        assert f"the baseline for {base:.1f} s" in str(trial.judgement.reason)
+        assert "limit of 2 times as long (`[gate] slowdown`)" in str(trial.judgement.reason)
 
 
 def test_a_long_run_far_over_the_limit_is_not_paid_for_twice():

@@ -22,7 +22,7 @@ def test_doubtful_wins_are_shelved_then_kept_as_one():
     assert study.held() == set(DOUBTFUL)
     for idea in DOUBTFUL:
         judgement = study.trial_of(idea).judgement
-        assert (judgement.verdict, judgement.reason) == (Verdict.KEEP, f"Kept as part of trial {bundle.id}.")
+        assert (judgement.verdict, str(judgement.reason)) == (Verdict.KEEP, f"Kept as part of trial {bundle.id}.")
         assert not study.trial_of(idea).kept
 
 
@@ -47,7 +47,7 @@ def test_a_shelved_edit_of_a_setting_that_a_keep_has_since_changed_is_not_applie
     study = exact({1: 2.2, 3: 20}, trials=lambda idea: {"settings": {"LR": idea}}).run(16)
     assert study.held() == {3}
     assert not study.bundles()
-    assert "no longer applies" in study.trial_of(1).judgement.reason
+    assert "no longer applies" in str(study.trial_of(1).judgement.reason)
 
 
 def test_the_sources_of_a_refused_bundle_go_on_alone():
@@ -85,7 +85,7 @@ def test_a_conflict_does_not_count_against_the_idea_and_is_not_tried_again():
     study = exact({0: 20, 1: 15}, slots=3, refuses=lambda ideas: True).run(16)
     assert len(study.bundles()) == 1
     assert study.trial_of(1).verdict is Verdict.MARGINAL
-    assert "no longer applies" in study.trial_of(1).judgement.reason
+    assert "no longer applies" in str(study.trial_of(1).judgement.reason)
 
 
 def test_a_stale_repair_brings_the_change_that_it_repaired():

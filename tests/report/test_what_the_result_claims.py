@@ -28,7 +28,7 @@ def test_a_gain_that_is_bought_with_time_is_not_kept_and_the_result_shows_the_ti
     assert "scored 1, but it ran for" in unsettled and "raise the budget" not in unsettled
     study = toy.run(runs=9)
     slow, status = study.history.trials[1], toy.json("status", "--json")
-    assert (slow.verdict, slow.kept) == (Verdict.DISCARD, False) and "`[gate] slowdown`" in slow.judgement.reason
+    assert (slow.verdict, slow.kept) == (Verdict.DISCARD, False) and "`[gate] slowdown`" in str(slow.judgement.reason)
     assert status["keeps"] and status["baseline_seconds"] > 0 and status["best_seconds"] > 0
     assert "at most 2 times as long to run as the baseline" in toy.briefs()[0]
     assert "scored better but broke a limit" in toy.briefs()[-1]

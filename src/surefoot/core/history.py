@@ -27,9 +27,12 @@ E = TypeVar("E", bound=Event)
 class History:
     """What has happened so far. It changes only through `apply`, and never decides anything."""
 
-    def __init__(self, metric: str, direction: Direction, events: Iterable[Event] = ()) -> None:
+    def __init__(
+        self, metric: str, direction: Direction, events: Iterable[Event] = (), whole: "History | None" = None
+    ) -> None:
         self.metric = metric
         self.direction = direction
+        self._whole = whole
         self.trials: dict[int, Trial] = {}
         self.runs: list[Run] = []  # in the order that they ended, without holdout runs
         self.holdouts: list[Run] = []
@@ -41,6 +44,11 @@ class History:
         self._baseline: int | None = None
         self._changes: dict[int, dict[str, Any]] = {}
         self.apply(*events)
+
+    @property
+    def whole(self) -> "History":
+        """The study's own history, where this is a part of it. A part is held to the study's baseline for time."""
+        return self._whole or self
 
     @property
     def sign(self) -> int:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
+from surefoot.core.reason import Reason, Sentence
 from surefoot.core.run import Run
 
 TrialKind = Literal["baseline", "draft", "improve", "repair", "bundle", "transplant", "canary"]
@@ -35,10 +36,11 @@ class Judgement:
 
     `gain` is over the trial `against`, in the metric's units and positive when better. `low` and `high` bound it at
     95%, and `probability` is the chance that the true gain is above zero. Each is None where it is not known.
+    The `reason` is text only where it came as text: from format 1, or from another tool's log.
     """
 
     verdict: Verdict
-    reason: str
+    reason: Reason | Sentence
     probability: float | None = None
     gain: float | None = None
     low: float | None = None

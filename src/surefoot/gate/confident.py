@@ -3,6 +3,7 @@
 from surefoot.core.event import Judged, Kept
 from surefoot.core.gate import Combine, Measure, Outcome, Outlook
 from surefoot.core.history import History
+from surefoot.core.reason import Reason, Why
 from surefoot.core.trial import Judgement, Trial, Verdict
 from surefoot.gate.closing import outcome
 from surefoot.gate.plain_verdicts import BASELINE, failure
@@ -11,8 +12,8 @@ from surefoot.gate.standing import NO_LONGER_APPLIES, Standing, take_stock
 from surefoot.gate.statistics.appraisal import Appraisal, appraise
 from surefoot.gate.verdicts import Criteria, restated
 
-_TOO_OLD = Judgement(Verdict.RETEST, "It ran too long ago to be compared with the incumbent.")
-_HELD = "It looks better, and waits for the incumbent to be measured again."
+_TOO_OLD = Judgement(Verdict.RETEST, Reason(Why.TOO_OLD))
+_HELD = Reason(Why.HELD)
 
 
 class ConfidentGate:

@@ -1,9 +1,12 @@
 """The control: one run a trial, and keep whatever beats the best score seen."""
 
+import sys
+
 from surefoot.core.config import Config
 from surefoot.core.event import Judged, Kept
 from surefoot.core.gate import Measure, Outcome, Outlook
 from surefoot.core.history import History
+from surefoot.core.reason import Reason, Why
 from surefoot.core.trial import Judgement, Trial, Verdict
 from surefoot.gate.limits import breaches, over_limit
 from surefoot.gate.plain_verdicts import BASELINE, FIRST_SCORE, NO_REFERENCE, failure
@@ -56,7 +59,7 @@ class GreedyGate:
         if trial.kind == "baseline":
             return BASELINE
         overrun = self._time.overrun(trial, history)
-        broken = breaches(trial, self._limits) + ([overrun.phrase] if overrun else [])
+        broken = breaches(trial, self._limits) + ([overrun.cause] if overrun else [])
         if best is None or not best.scores:
             return Judgement(Verdict.DISCARD, over_limit(broken)) if broken else FIRST_SCORE
         hardware = next(run.hardware for run in trial.runs if run.score is not None)
@@ -65,11 +68,11 @@ class GreedyGate:
             return NO_REFERENCE
         gain = history.sign * (trial.scores[0] - seen[0])
         if gain <= 0:
-            verdict, reason = Verdict.DISCARD, f"No better than the best score seen, {seen[0]:.6g}."
+            verdict, reason = Verdict.DISCARD, Reason(Why.NOT_BEST_SEEN, {"best": seen[0]})
         elif broken:
             verdict, reason = Verdict.DISCARD, over_limit(broken)
         else:
-            verdict, reason = Verdict.KEEP, f"Beats the best score seen by {gain:.3g}, in one run."
+            verdict, reason = Verdict.KEEP, Reason(Why.BEST_SEEN, {"gain": min(gain, sys.float_info.max)})
         return Judgement(verdict, reason, gain=gain, against=best.id)
 
 

@@ -6,6 +6,7 @@ from statistics import fmean
 from surefoot.core.config import Config
 from surefoot.core.config.gate import Limit
 from surefoot.core.history import History
+from surefoot.core.reason import Reason, Why
 from surefoot.core.trial import Trial
 from surefoot.gate.run_time import TimeLimit
 
@@ -16,15 +17,15 @@ def mean_value(trial: Trial, name: str) -> float | None:
     return fmean(values) if values else None
 
 
-def breaches(trial: Trial, limits: Mapping[str, Limit]) -> list[str]:
-    """One phrase for each limit that a scored trial breaks.
+def breaches(trial: Trial, limits: Mapping[str, Limit]) -> list[Reason]:
+    """One cause for each limit that a scored trial breaks.
 
     A value that was not printed breaks its limit, or deleting a print statement would lift it.
     """
     if not limits or not trial.scores:
         return []
     found = (_breach(name, mean_value(trial, name), limit) for name, limit in limits.items())
-    return [phrase for phrase in found if phrase]
+    return [cause for cause in found if cause]
 
 
 def beyond_limits(trial: Trial, history: History, config: Config) -> bool:
@@ -33,17 +34,16 @@ def beyond_limits(trial: Trial, history: History, config: Config) -> bool:
     return bool(slow or breaches(trial, config.limits))
 
 
-def over_limit(phrases: list[str], better: bool = True) -> str:
+def over_limit(causes: list[Reason], better: bool = True) -> Reason:
     """The reason given to a trial with breaches. `better` says that nothing else stands against it."""
-    broken = " and ".join(phrases)
-    return f"It looks better, but {broken}; it is worth making cheaper." if better else f"It cannot be kept: {broken}."
+    return Reason(Why.BETTER_BUT_BREAKS_LIMIT if better else Why.BREAKS_LIMIT, causes=tuple(causes))
 
 
-def _breach(name: str, value: float | None, limit: Limit) -> str | None:
+def _breach(name: str, value: float | None, limit: Limit) -> Reason | None:
     if value is None:
-        return f"{name} has a limit and was not reported"
+        return Reason(Why.NOT_REPORTED, {"name": name})
     if limit.max is not None and value > limit.max:
-        return f"{name} is {value:g}, over the limit of {limit.max:g}"
+        return Reason(Why.OVER_MAX, {"name": name, "value": value, "limit": limit.max})
     if limit.min is not None and value < limit.min:
-        return f"{name} is {value:g}, under the limit of {limit.min:g}"
+        return Reason(Why.UNDER_MIN, {"name": name, "value": value, "limit": limit.min})
     return None

@@ -1,19 +1,12 @@
 """Verdicts that need no statistics, shared by the gates."""
 
+from surefoot.core.reason import Reason, Why
 from surefoot.core.text import one_line
 from surefoot.core.trial import Judgement, Trial, Verdict
 
-BASELINE = Judgement(Verdict.KEEP, "The baseline.")
-FIRST_SCORE = Judgement(Verdict.KEEP, "The first trial with a score.")
-NO_REFERENCE = Judgement(Verdict.RETEST, "There is no run on the same hardware to compare it with.")
-
-_FAILURES = {
-    "crash": "It crashed",
-    "timeout": "It ran out of time",
-    "no_metric": "It printed no score",
-    "diverged": "It diverged",
-    "tampered": "It changed a protected file as it ran",
-}
+BASELINE = Judgement(Verdict.KEEP, Reason(Why.BASELINE))
+FIRST_SCORE = Judgement(Verdict.KEEP, Reason(Why.FIRST_SCORE))
+NO_REFERENCE = Judgement(Verdict.RETEST, Reason(Why.NO_REFERENCE))
 
 
 def failure(trial: Trial) -> Judgement | None:
@@ -24,5 +17,5 @@ def failure(trial: Trial) -> Judgement | None:
     if not failed:
         return None
     run = failed[-1]
-    what = _FAILURES.get(run.status, _FAILURES["no_metric"])
-    return Judgement(Verdict.CRASH, one_line(f"{what}: {run.failure.message}" if run.failure else f"{what}."))
+    why = Why(run.status) if run.status in ("crash", "timeout", "diverged", "tampered") else Why.NO_METRIC
+    return Judgement(Verdict.CRASH, Reason(why, {"message": one_line(run.failure.message)} if run.failure else {}))

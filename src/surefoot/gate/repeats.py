@@ -7,7 +7,6 @@ from surefoot.core.gate import Combine, Measure, Outlook
 from surefoot.core.trial import Trial
 from surefoot.gate import drift
 from surefoot.gate.closing import final_runs, finals_owed, next_final
-from surefoot.gate.run_time import whole
 from surefoot.gate.shelf import changes, compatible
 from surefoot.gate.standing import Standing
 from surefoot.gate.statistics.appraisal import Appraisal
@@ -90,7 +89,7 @@ class Schedule:
 
     def _decides_all(self, incumbent: Trial) -> bool:
         """A run that the first keep waits for matters more than a final run."""
-        if self._standing.rechecks and not whole(self._history).keeps:
+        if self._standing.rechecks and not self._history.whole.keeps:
             return True
         return self._lacks_noise(incumbent)
 

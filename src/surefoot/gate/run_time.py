@@ -11,9 +11,9 @@ from statistics import median_low
 from surefoot.core.config import Config
 from surefoot.core.gate import Measure
 from surefoot.core.history import History
+from surefoot.core.reason import Reason, Why
 from surefoot.core.run import Run
 from surefoot.core.trial import Trial
-from surefoot.methods.islands.history import Line
 
 SHORT_RUN = 1.0  # seconds that any run may take, since start-up alone can vary by nearly that much
 _FAR_TIMES, _FAR_SECONDS = 3, 300  # this far over the limit, in both, a second run costs too much for its slim chance
@@ -33,7 +33,7 @@ def slowdown_of(config: Config) -> float | None:
 class Overrun:
     """`recheck` is the run that could still clear the trial. `excusable`: the baseline has lately been slow too."""
 
-    phrase: str
+    cause: Reason
     recheck: Measure | None
     excusable: bool
 
@@ -55,12 +55,12 @@ class TimeLimit:
         """What a new trial may take as the machine is now, on the incumbent's hardware."""
         incumbent = history.incumbent
         latest = _timed(incumbent)[-1:] if incumbent and self.slowdown else []
-        usual = _lately(whole(history), latest[0]) if latest else None
+        usual = _lately(history.whole, latest[0]) if latest else None
         return None if usual is None else self.given(usual)
 
     def overrun(self, trial: Trial, history: History) -> Overrun | None:
         """None if any one of its runs was within the limit, or if it has none."""
-        runs, history = _timed(trial), whole(history)
+        runs, history = _timed(trial), history.whole
         baseline = history.baseline
         if not (self.slowdown and runs and baseline and _timed(baseline)) or trial.id == baseline.id:
             return None
@@ -68,17 +68,14 @@ class TimeLimit:
             return None
         quickest = min(runs, key=lambda run: run.seconds)
         usual = _beside(history, quickest)
-        phrase = (
-            f"it ran for {_shown(quickest.seconds)} and the baseline for {_shown(usual)}, "
-            f"over the limit of {self.slowdown:g} times as long (`[gate] slowdown`)"
-        )
+        cause = Reason(Why.TOO_SLOW, {"seconds": quickest.seconds, "usual": usual, "limit": self.slowdown})
         far = quickest.seconds > max(_FAR_TIMES * self.given(usual), self.given(usual) + _FAR_SECONDS)
         excusable = quickest.seconds <= self.given(_lately(history, quickest, before=quickest.id) or 0.0)
-        return Overrun(phrase, None if far and not excusable else self._recheck(trial, baseline), excusable)
+        return Overrun(cause, None if far and not excusable else self._recheck(trial, baseline), excusable)
 
     def doubts_baseline(self, trial: Trial, history: History) -> Measure | None:
         """A run of the baseline, if a win may be within the limit only because the baseline's runs so far were slow."""
-        runs, history = _timed(trial), whole(history)
+        runs, history = _timed(trial), history.whole
         baseline, incumbent = history.baseline, history.incumbent
         if not (self.slowdown and runs and baseline and incumbent and (known := _timed(baseline))):
             return None
@@ -107,11 +104,6 @@ def run_times(history: History) -> tuple[float | None, float | None]:
     finals = [[run for run in runs if run.purpose == "final"][-4:] for runs in sides]
     before, after = ([run.seconds for run in runs] for runs in (finals if all(finals) else sides))
     return median_low(before) if before else None, median_low(after) if after else None
-
-
-def whole(history: History) -> History:
-    """An island may start from a keep, and is held to the study's own baseline all the same."""
-    return history.whole if isinstance(history, Line) else history
 
 
 def _attempts(trial: Trial) -> list[Run]:
@@ -156,7 +148,3 @@ def _converted(history: History, hardware: str) -> float:
 
 def _quickest(trial: Trial) -> dict[str, float]:
     return {run.hardware: run.seconds for run in sorted(_timed(trial), key=lambda run: -run.seconds)}
-
-
-def _shown(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds < 100 else f"{seconds:.0f} s"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from surefoot.core.history import History
+from surefoot.core.reason import Reason
 from surefoot.core.trial import Trial
 from surefoot.gate.plain_verdicts import failure
 
@@ -24,7 +25,7 @@ class Combinations:
     stuck: set[int]
 
     @classmethod
-    def of(cls, history: History, since: float, broken: Callable[[Trial, History], list[str]]) -> "Combinations":
+    def of(cls, history: History, since: float, broken: Callable[[Trial, History], list[Reason]]) -> "Combinations":
         """From the combinations whose id is `since` or later."""
         fates = cls({}, set(), set())
         recent = takewhile(lambda trial: trial.id >= since, reversed(history.trials.values()))

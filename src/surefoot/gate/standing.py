@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from surefoot.core.gate import Measure
+from surefoot.core.reason import Reason, Why
 from surefoot.core.trial import Judgement, Trial, Verdict
 from surefoot.gate.limits import over_limit
 from surefoot.gate.plain_verdicts import NO_REFERENCE, failure
@@ -11,7 +12,7 @@ from surefoot.gate.shelf import Combinations, superseded
 from surefoot.gate.statistics.appraisal import Appraisal
 from surefoot.gate.verdicts import KEEPS, NO_NOISE, Criteria, restated
 
-NO_LONGER_APPLIES = "It may help, but its change no longer applies to the incumbent."
+NO_LONGER_APPLIES = Reason(Why.NO_LONGER_APPLIES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,17 +71,15 @@ def _place(trial: Trial, appraisal: Appraisal, standing: Standing, criteria: Cri
     elif trial.id in standing.combinations.stuck or superseded(history, trial, judgement.against):
         return restated(judgement, Verdict.MARGINAL, NO_LONGER_APPLIES)
     elif overrun and doubtful and not overrun.excusable:
-        return restated(judgement, Verdict.DISCARD, over_limit([overrun.phrase], better=False))
+        return restated(judgement, Verdict.DISCARD, over_limit([overrun.cause], better=False))
     elif overrun and overrun.recheck and not doubtful:
         standing.rechecks[trial.id] = overrun.recheck
-        reason = f"It looks better, but {overrun.phrase}. It is timed again, in case the machine was busy."
-        return restated(judgement, Verdict.RETEST, reason)
+        return restated(judgement, Verdict.RETEST, Reason(Why.TIMED_AGAIN, causes=(overrun.cause,)))
     elif judgement.verdict is Verdict.MARGINAL:
         standing.shelf.append(trial)
     elif incumbent and judgement.against not in (None, incumbent.id):
         standing.overtaken.append(trial)
-        reason = f"It looks better than trial {judgement.against}, and has yet to be measured on the incumbent."
-        return restated(judgement, Verdict.RETEST, reason)
+        return restated(judgement, Verdict.RETEST, Reason(Why.OVERTAKEN, {"trial": judgement.against}))
     else:
         (standing.wins if judgement.verdict in KEEPS else standing.retests).append(trial)
     return judgement
@@ -90,14 +89,15 @@ def _as_source(trial: Trial, appraisal: Appraisal, standing: Standing, criteria:
     """A source shares its combination's fate, and keeps its own figures. None while that fate is open."""
     holder = appraisal.window.history.trials[standing.combinations.holder(trial.id)]
     fate = standing.judgements.get(holder.id, holder.judgement)
+    figures = {"trial": holder.id}
     if holder.kept:
-        verdict, reason = Verdict.KEEP, f"Kept as part of trial {holder.id}."
+        verdict, reason = Verdict.KEEP, Reason(Why.PART_KEPT, figures)
     elif fate and fate.verdict in (Verdict.DISCARD, Verdict.CRASH):
-        verdict, reason = Verdict.DISCARD, f"Measured again in trial {holder.id}, which was not kept. {fate.reason}"
+        verdict, reason = Verdict.DISCARD, Reason(Why.PART_DISCARDED, figures, (fate.reason,))
     elif fate and fate.verdict is Verdict.MARGINAL:
-        verdict, reason = Verdict.MARGINAL, f"Measured again in trial {holder.id}, which is shelved."
+        verdict, reason = Verdict.MARGINAL, Reason(Why.PART_SHELVED, figures)
     else:
-        verdict, reason = Verdict.RETEST, f"It is being measured again in trial {holder.id}."
+        verdict, reason = Verdict.RETEST, Reason(Why.PART_PENDING, figures)
         if trial.judgement:
             return None
     if trial.verdict is verdict:

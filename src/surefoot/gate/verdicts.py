@@ -7,7 +7,7 @@ from statistics import NormalDist
 from surefoot.core.config import Config
 from surefoot.core.config.gate import GateSettings, Limit
 from surefoot.core.history import History
-from surefoot.core.text import counted
+from surefoot.core.reason import Reason, Why
 from surefoot.core.trial import Judgement, Trial, Verdict
 from surefoot.gate.limits import breaches, over_limit
 from surefoot.gate.plain_verdicts import BASELINE, FIRST_SCORE, NO_REFERENCE, failure
@@ -15,7 +15,7 @@ from surefoot.gate.run_time import TimeLimit
 from surefoot.gate.statistics.appraisal import Appraisal, Estimate
 
 KEEPS = (Verdict.KEEP, Verdict.STRONG_KEEP)
-NO_NOISE = Judgement(Verdict.RETEST, "The noise is not known yet, since no trial has run twice.")
+NO_NOISE = Judgement(Verdict.RETEST, Reason(Why.NO_NOISE))
 MOST_RUNS = 4  # of one trial that is not kept
 
 _STRONG = 0.99
@@ -61,10 +61,10 @@ class Criteria:
         hopeless = estimate is not None and estimate.probability < self.stance.shelve and not self._simpler(trial)
         return hopeless and trial.verdict is Verdict.DISCARD and trial.id != appraisal.window.runs[-1].trial
 
-    def broken(self, trial: Trial, history: History) -> list[str]:
-        """A phrase for each limit that it breaks. That on time counts once no run could clear it."""
+    def broken(self, trial: Trial, history: History) -> list[Reason]:
+        """A cause for each limit that it breaks. That on time counts once no run could clear it."""
         overrun = None if trial.kept else self.time.overrun(trial, history)
-        return breaches(trial, self.limits) + ([overrun.phrase] if overrun and not overrun.recheck else [])
+        return breaches(trial, self.limits) + ([overrun.cause] if overrun and not overrun.recheck else [])
 
     def verdict_on(self, trial: Trial, appraisal: Appraisal) -> Judgement:
         if crash := failure(trial):
@@ -89,37 +89,40 @@ class Criteria:
         low, high = _interval(estimate)
         return Judgement(verdict, reason, estimate.probability, estimate.gain, low, high, against)
 
-    def _weigh(self, trial: Trial, estimate: Estimate, appraisal: Appraisal) -> tuple[Verdict, str]:
+    def _weigh(self, trial: Trial, estimate: Estimate, appraisal: Appraisal) -> tuple[Verdict, Reason]:
         assert appraisal.noise
         known, ties = _noise_known(trial, appraisal), appraisal.noise.must_tie(trial)
-        seen = _seen(estimate) if known else _seen_on_one_seed(estimate)
+        seen = {"measured": estimate.measured, "error": estimate.error}
+        if known:
+            seen |= {"runs": estimate.runs, "probability": estimate.probability}
         attempts = len(appraisal.window.attempts(trial.id))
         if 2 * len(trial.scores) <= attempts:
-            return Verdict.DISCARD, f"It gave a score in only {len(trial.scores)} of {attempts} runs."
+            return Verdict.DISCARD, Reason(Why.FLAKY, {"scores": len(trial.scores), "attempts": attempts})
         repeated = estimate.runs > 1 or appraisal.noise.deterministic or ties
         likely = estimate.probability >= self.stance.keep and estimate.measured > 0
         if likely and estimate.gain >= self.settings.min_gain:
             if self.linear or repeated:
-                return Verdict.STRONG_KEEP if known and estimate.probability >= _STRONG else Verdict.KEEP, f"{seen}."
-            return Verdict.RETEST, f"{seen}, but the top score of many is often the luckiest."
+                strong = known and estimate.probability >= _STRONG
+                return Verdict.STRONG_KEEP if strong else Verdict.KEEP, Reason(Why.MEASURED, seen)
+            return Verdict.RETEST, Reason(Why.MAYBE_LUCKIEST, seen)
         if self._simpler(trial) and estimate.measured >= -estimate.error:
-            simpler = f"No worse within the noise, with {trial.removed - trial.added} fewer lines"
-            return (Verdict.KEEP, f"{simpler}.") if repeated else (Verdict.RETEST, f"{simpler}, but in one run only.")
+            verdict, why = (Verdict.KEEP, Why.SIMPLER) if repeated else (Verdict.RETEST, Why.SIMPLER_ONCE)
+            return verdict, Reason(why, {"fewer": trial.removed - trial.added})
         if likely:
-            small = f"{seen}, but under the smallest gain that matters, {self.settings.min_gain:g}."
+            small = Reason(Why.TOO_SMALL, seen | {"min_gain": self.settings.min_gain})
             return Verdict.MARGINAL if self.linear else Verdict.DISCARD, small
         if estimate.probability < self._shelving(trial) or estimate.gain <= 0:
-            return Verdict.DISCARD, f"{seen}."
+            return Verdict.DISCARD, Reason(Why.MEASURED, seen)
         if not ties and self._worth_a_run(trial, estimate, attempts, appraisal.noise.typical):
-            return Verdict.RETEST, f"{seen}; another run should settle it."
-        return Verdict.MARGINAL, f"{seen}; it could be noise, so it is shelved."
+            return Verdict.RETEST, Reason(Why.UNSETTLED, seen)
+        return Verdict.MARGINAL, Reason(Why.SHELVED, seen)
 
     def _simpler(self, trial: Trial) -> bool:
         return self.settings.keep_simpler and trial.removed > trial.added
 
     def _shelving(self, trial: Trial) -> float:
-        lean = {Verdict.DISCARD: _STICKY, Verdict.MARGINAL: -_STICKY}
-        return self.stance.shelve + (lean.get(trial.verdict, 0) if trial.verdict else 0)
+        shift = {Verdict.DISCARD: _STICKY, Verdict.MARGINAL: -_STICKY}
+        return self.stance.shelve + (shift.get(trial.verdict, 0) if trial.verdict else 0)
 
     def _worth_a_run(self, trial: Trial, estimate: Estimate, attempts: int, noise: float) -> bool:
         if estimate.gain + 2 * estimate.deviation < self.settings.min_gain or attempts >= MOST_RUNS:
@@ -131,7 +134,7 @@ class Criteria:
         return attempts < 3 and estimate.probability >= 0.7 and estimate.gain >= _LARGE * noise
 
 
-def restated(judgement: Judgement, verdict: Verdict, reason: str) -> Judgement:
+def restated(judgement: Judgement, verdict: Verdict, reason: Reason) -> Judgement:
     return replace(judgement, verdict=verdict, reason=reason)
 
 
@@ -151,23 +154,3 @@ def _interval(estimate: Estimate) -> tuple[float, float]:
     elif high <= 0 and chance < 0.5:  # a normal tail that has `chance` above zero
         high = (_REACH + NormalDist().inv_cdf(chance)) * estimate.deviation
     return max(low, 0.0) if chance > 1 - _TAIL else min(low, 0.0), high
-
-
-def _seen_on_one_seed(estimate: Estimate) -> str:
-    if abs(estimate.measured) < 0.5 * estimate.error:
-        return "No measurable change on the one seed that could be tried"
-    way = "Better" if estimate.measured > 0 else "Worse"
-    return f"{way} by {abs(estimate.measured):.3g} on the one seed that could be tried, which may be luck"
-
-
-def _seen(estimate: Estimate) -> str:
-    """What was measured, as in "Better by 0.002 in 1 run (2.1 standard errors), 71% likely to help"."""
-    runs = counted(estimate.runs, "run")
-    size = abs(estimate.measured) / estimate.error
-    chance = f"{estimate.probability:.0%}" if 0.01 <= estimate.probability <= 0.99 else None
-    chance = chance or ("over 99%" if estimate.probability > 0.5 else "under 1%")
-    if size < 0.5:
-        return f"No measurable change in {runs}, {chance} likely to help"
-    errors = f"{size:.1f} standard errors" if size < 100 else "far beyond the noise"
-    way = "Better" if estimate.measured > 0 else "Worse"
-    return f"{way} by {abs(estimate.measured):.3g} in {runs} ({errors}), {chance} likely to help"

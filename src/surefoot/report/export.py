@@ -43,7 +43,7 @@ def _trial(trial: Trial) -> dict[str, Any]:
         "probability": judged and judged.probability,
         "gain": judged and judged.gain,
         "interval": [judged.low, judged.high] if judged and judged.low is not None else None,
-        "reason": judged and judged.reason,
+        "reason": judged and str(judged.reason),
         "runs": [_run(run) for run in trial.runs],
     }
 

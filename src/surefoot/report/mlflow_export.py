@@ -94,7 +94,7 @@ def _write(client: "MlflowClient", experiment: str, study: Study, trial: Trial, 
         "verdict": trial.verdict,
         "kept": trial.kept,
         "description": trial.idea.description,
-        "reason": trial.judgement.reason if trial.judgement else trial.rejection,
+        "reason": str(trial.judgement.reason) if trial.judgement else trial.rejection,
     }
     tags = {f"surefoot.{key}": str(value) for key, value in about.items() if value is not None}
     title = f"{trial.id}: {one_line(trial.idea.description, 80)}"

@@ -113,4 +113,4 @@ class Progress:
 
 def _reason(history: StudyHistory, trial: int) -> str:
     judged = history.trials[trial].judgement
-    return one_line(judged.reason, 300) if judged else ""
+    return one_line(str(judged.reason), 300) if judged else ""

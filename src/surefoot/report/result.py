@@ -153,9 +153,9 @@ def _turned_away(history: History, status: Status, config: Config) -> list[str]:
     better = [trial for trial in unkept if history.sign * (fmean(trial.scores) - status.best) > 0]
     for trial in sorted(better, key=lambda trial: -history.sign * fmean(trial.scores)):
         overrun = TimeLimit.of(config).overrun(trial, history)
-        if broken := [*breaches(trial, config.limits), *([overrun.phrase] if overrun else [])]:
+        if broken := [*breaches(trial, config.limits), *([overrun.cause] if overrun else [])]:
             name = f"Trial {trial.id} ({one_line(trial.idea.description, 100)})"
-            return [f"{name} scored {number(fmean(trial.scores))}, but {' and '.join(broken)}."]
+            return [f"{name} scored {number(fmean(trial.scores))}, but {' and '.join(map(str, broken))}."]
     return []
 
 

@@ -41,6 +41,8 @@ def masked_parts(text: str, masked: str, part: str = ".+?") -> tuple[str, ...] |
 
 def _is_text(field: str, value: Any) -> bool:
     """A card's `action` and `scope` are sentences. Those of other records are one word from a fixed few."""
+    if field == "reason" and isinstance(value, dict):
+        return False  # a verdict's code and figures
     return field in _TEXT or (field in ("action", "scope") and " " in str(value))
 
 

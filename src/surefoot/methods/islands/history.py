@@ -105,8 +105,8 @@ class Line(History):
     """
 
     def __init__(self, whole: History, island: str) -> None:
-        super().__init__(whole.metric, whole.direction)
-        self.whole, self.island = whole, island
+        super().__init__(whole.metric, whole.direction, whole=whole)
+        self.island = island
         self.clock: list[int] = []
         self._read = 0
         self._when: dict[int, int] = {}

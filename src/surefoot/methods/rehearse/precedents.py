@@ -35,4 +35,4 @@ def precedents(history: History) -> list[Precedent]:
 
 
 def _reason(trial: Trial) -> str:
-    return trial.rejection or (trial.judgement.reason if trial.judgement else "")
+    return trial.rejection or (str(trial.judgement.reason) if trial.judgement else "")
