@@ -1,6 +1,5 @@
 """Logs with a row for each experiment: separated by tabs, commas, semicolons or spaces, or a Markdown table."""
 
-import csv
 import re
 from collections.abc import Iterator
 
@@ -8,8 +7,8 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
 from surefoot.logs import words
 from surefoot.logs.numbers import is_number
-from surefoot.logs.separated import SEPARATORS, Line, quoted_rows, stray_quote, usual_width
 from surefoot.logs.sheet import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, Record, Sheet, check_size
+from surefoot.metrics.separated import Line, guess_separator, quoted_rows, stray_quote, usual_width
 
 _SAMPLE = 200
 _SUMMARIES = frozenset({"total", "totals", "grand_total", "sum", "mean", "average"})
@@ -40,15 +39,9 @@ def read_table(lines: list[str]) -> Sheet:
 def _separator(lines: list[str]) -> str:
     """The one that splits most lines alike, else a space."""
     sample = [line for line in lines if line.strip() and not _is_comment(line)][:_SAMPLE]
-
-    def support(separator: str) -> int:
-        if separator == "\t":  # never part of prose, so ragged rows count too
-            return sum("\t" in line for line in sample)
-        return usual_width(next(csv.reader([line], delimiter=separator)) for line in sample)[1]
-
-    best = max(SEPARATORS, key=support)
+    best, support = guess_separator(sample, ragged="\t")
     spaced = sum(_is_experiment([word for word in line.split()[:MAX_COLUMNS] if best not in word]) for line in sample)
-    return best if support(best) > spaced or (best in "\t|" and 2 * support(best) > spaced) else " "
+    return best if support > spaced or (best in "\t|" and 2 * support > spaced) else " "
 
 
 def _is_comment(line: str) -> bool:

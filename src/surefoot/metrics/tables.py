@@ -9,6 +9,7 @@ from functools import lru_cache
 from surefoot.core.text import one_line
 from surefoot.metrics.quantities import plain
 from surefoot.metrics.rows import Cell, Row, Rows, cell_of
+from surefoot.metrics.separated import SEPARATORS, guess_separator
 from surefoot.metrics.text.numbers import VALUE
 
 _LOG_LINE = re.compile(rf"[^\W\d][^,;\t|:=]*[:=]\s*(?:{VALUE.pattern})(?![:\d])")
@@ -73,23 +74,16 @@ def _rows(text: str) -> Iterator[list[str]]:
     lines = [line for line in text[:65536].splitlines() if line.strip()]
     if not lines or 2 * sum(bool(_LOG_LINE.match(line)) for line in lines) >= len(lines):
         return
-    delimiter = _delimiter(lines)
+    separator, support = guess_separator(lines, ragged=SEPARATORS)
+    if 2 * support < len(lines):  # spaces, or one column, in which a comma is a decimal mark
+        separator = " " if len(lines[-1].split()) > 1 else ";"
     text = re.sub(r'(?m)^""$', "None", text)  # how pandas writes NaN in a table of one column
-    for cells in csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True):
-        yield cells if _TIDY.fullmatch(";".join(cells)) else [_cell(cell, delimiter) for cell in cells]
+    for cells in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True):
+        yield cells if _TIDY.fullmatch(";".join(cells)) else [_cell(cell, separator) for cell in cells]
 
 
-def _delimiter(lines: list[str]) -> str:
-    """The one on most lines. A comma loses a tie, since it is also a decimal mark."""
-    found = {mark: sum(mark in line for line in lines) for mark in "\t;|,"}
-    best = max(found, key=found.__getitem__)
-    if 2 * found[best] >= len(lines):
-        return best
-    return " " if len(lines[-1].split()) > 1 else ";"
-
-
-def _cell(cell: str, delimiter: str) -> str:
+def _cell(cell: str, separator: str) -> str:
     bare = _WRAPPED.sub(r"\1", one_line(cell, 100).replace("\N{MINUS SIGN}", "-"))
-    if (number := _DECIMAL_COMMA.match(bare)) and (delimiter == ";" or not VALUE.fullmatch(number[0])):
+    if (number := _DECIMAL_COMMA.match(bare)) and (separator == ";" or not VALUE.fullmatch(number[0])):
         return bare.replace(",", ".")
     return bare

@@ -1,12 +1,10 @@
 """Reads a table of data as people save it, into columns of text."""
 
-import csv
 import gzip
 import re
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,7 +13,7 @@ from typing import TextIO
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
 from surefoot.logs.numbers import is_number
-from surefoot.logs.separated import SEPARATORS, Line, quoted_rows, usual_width
+from surefoot.metrics.separated import Line, guess_separator, quoted_rows
 
 MAX_CELLS = 50_000_000
 _SAMPLE = 200
@@ -57,7 +55,7 @@ def listed(names: Iterable[str], most: int = 12) -> str:
 def read_table(path: Path) -> Table:
     try:
         with _open(path) as file:
-            separator = _separator(list(islice(filter(str.strip, file), _SAMPLE)))
+            separator, _ = guess_separator(list(islice(filter(str.strip, file), _SAMPLE)))
         with _open(path) as file:
             return _table(path.name, list(_rows(file, separator)))
     except UnicodeDecodeError as error:
@@ -72,17 +70,6 @@ def _open(path: Path) -> TextIO:
     if path.suffix.lower() == ".gz":
         return gzip.open(path, "rt", encoding="utf-8-sig")
     return path.open(encoding="utf-8-sig")
-
-
-def _separator(lines: list[str]) -> str:
-    """The one that splits most lines alike."""
-
-    def support(separator: str) -> int:
-        with suppress(csv.Error):
-            return usual_width(csv.reader(lines, delimiter=separator))[1]
-        return 0
-
-    return max(SEPARATORS, key=support)
 
 
 def _rows(file: TextIO, separator: str) -> Iterator[Line]:
