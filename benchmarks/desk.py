@@ -9,7 +9,6 @@ from surefoot.core.method import Question
 from surefoot.core.run import Run
 from surefoot.core.study_event import SittingBegan, StudyStarted
 from surefoot.core.trial import Idea, Trial
-from surefoot.methods.choose import make_methods
 from surefoot.schedule.planner import Planner
 from surefoot.store.journal import Journal
 from surefoot.store.layout import Layout
@@ -17,6 +16,7 @@ from surefoot.study.board import Board
 from surefoot.study.configuration import configure, merged, validate
 from surefoot.work.briefing import Briefing
 from surefoot.work.context import Context
+from surefoot.work.methods import make_methods
 
 _CONFIG = {
     "task": {"run": "train", "metric": "loss", "direction": "min", "edit": ["train.py"]},

@@ -13,7 +13,6 @@ from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Job, Result
 from surefoot.core.run import Run
 from surefoot.core.study_event import SittingBegan, StudyStarted
 from surefoot.core.trial import Idea, Trial
-from surefoot.methods.choose import make_methods
 from surefoot.metrics.output import diagnose
 from surefoot.schedule.planner import Planner
 from surefoot.store.journal import Journal
@@ -25,6 +24,7 @@ from surefoot.study.configuration import configure, merged, validate
 from surefoot.work.briefing import Briefing
 from surefoot.work.context import Context
 from surefoot.work.editing import TrialMaker
+from surefoot.work.methods import make_methods
 
 FILE = "train.py"
 _CONFIG = {

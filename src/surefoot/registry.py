@@ -44,3 +44,9 @@ def hooks(part: str, name: str) -> tuple[Callable[..., Any], ...]:
 
 def template_folders() -> list[Path]:
     return [Path(__file__).parent / "methods" / method / "templates" for method in METHODS]
+
+
+def load_events() -> None:
+    """So that a journal knows every kind that it may hold."""
+    for method in METHODS:
+        provided(method, "events", "__name__")

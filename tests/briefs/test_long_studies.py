@@ -10,12 +10,12 @@ from surefoot.core.event import Judged, Kept, RunRecorded
 from surefoot.core.job import Edit, Job, Move, Predict, Propose, Reflect
 from surefoot.core.run import Run
 from surefoot.core.trial import Idea, Judgement, Verdict
-from surefoot.methods.choose import make_methods
 from surefoot.methods.rehearse import method as rehearse
 from surefoot.methods.rehearse.events import NOTES_TOPIC
 from surefoot.methods.rehearse.precedents import precedents
 from surefoot.search.choose import make_search
 from surefoot.work.briefing import Briefing
+from surefoot.work.methods import make_methods
 
 MODEL = {"use": "openai:any"}
 IDEAS = Idea("try variant one"), Idea("try variant two")

@@ -21,7 +21,6 @@ from surefoot.methods.cards.confidence import live_cards, weigh, weighed_cards
 from surefoot.methods.cards.events import Card, CardsRead, Evidence
 from surefoot.methods.cards.files import read_cards, write_card
 from surefoot.methods.cards.writing import cards_by_rule
-from surefoot.methods.islands.history import own_trials
 
 CARD = Card(name="fast", claim="A high rate helps", action="Use 0.1", confidence=0.5, settings={"LR": 0.1})
 WRITTEN = 'claim = "A high rate helps"\naction = "Use 0.1"\n'
@@ -136,8 +135,3 @@ def test_the_tuner_starts_from_the_last_tasks_card_and_marks_down_one_that_fails
     assert "wrong, confidence 0.12 (faded)" in stream.cli("cards", folder).output
     listed = stream.cli("cards", folder, "--json").stdout
     assert len(json.loads(listed)["cards"]) == 4 and HIDDEN_PART not in listed
-
-
-def test_the_tuner_on_an_island_sees_the_cards_too():
-    history = history_with(CARD, ("x (card fast)", {}, Verdict.DISCARD))
-    assert live_cards(own_trials(history, "radical")) == [replace(CARD, confidence=0.25)]

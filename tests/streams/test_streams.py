@@ -15,7 +15,8 @@ from surefoot.cli.main import main
 from surefoot.core.errors import SurefootError
 from surefoot.streams.giving_up import run_or_give_up
 from surefoot.streams.stream import read_stream
-from surefoot.study.configuration import PRESETS, read_table
+from surefoot.study.configuration import PRESETS
+from surefoot.work.toml_files import read_table
 
 NOTING = """
 import json, os

@@ -11,7 +11,8 @@ from surefoot.core.study_event import AgentsWaiting, Warned
 from surefoot.methods.rehearse.events import Proposed, Ranked
 from surefoot.methods.rehearse.method import methods
 from surefoot.methods.rehearse.track_record import Phase, track_record
-from surefoot.study.configuration import PRESETS, read_table
+from surefoot.study.configuration import PRESETS
+from surefoot.work.toml_files import read_table
 
 JUDGE = prefers("halve the batch", "shorten warmup")
 

@@ -9,10 +9,11 @@ from typing import Any
 import click
 
 from surefoot.core.errors import SurefootError
+from surefoot.registry import METHODS, provided
 from surefoot.store.lasting import lasting_objects
 
-# Heading -> command -> (its module in this package, its line in `--help`).
-COMMANDS = {
+# Heading -> command -> (its module in this package, its line in `--help`). The methods add theirs.
+_BUILT_IN = {
     "Start here": {
         "demo": ("demo", "Copy an example task and run a study on it."),
         "init": ("init", "Write surefoot.toml for this project, and try the baseline."),
@@ -25,11 +26,9 @@ COMMANDS = {
         "dashboard": ("report", "Watch the study live in a browser."),
         "doctor": ("doctor", "Check the config, git, the agent, disk space and GPUs."),
         "brief": ("status", "Print what the agent will be told next."),
-        "rules": ("rules", "List the failure ledger's rules, or change one."),
         "note": ("steering", "Put a note in the agent's next briefs."),
         "pause": ("steering", "Pause the study after the runs under way."),
         "stop": ("steering", "Stop the study after the runs under way."),
-        "leaderboard": ("leaderboard", "Rank the study's islands, with intervals and ties."),
         "export": ("status", "Print every trial as JSON or results.tsv, or send them to MLflow."),
         "clean": ("run", "Free the disk space that a study no longer needs."),
     },
@@ -42,16 +41,24 @@ COMMANDS = {
     "Across tasks": {
         "stream": ("stream", "Run related tasks in order, with or without memory."),
         "compare": ("compare", "Test presets, agents or memory against each other."),
-        "cards": ("cards", "Show insight cards, and check their files."),
     },
     "On any log": {
         "parse": ("parse", "Show the metrics, curves and failure in a run's output."),
         "judge": ("judge", "Give a verdict on the last row of an experiment log."),
         "audit": ("audit", "Say which keeps of an experiment log are likely real."),
-        "steer": ("steer", "Say what to try next, from a study or an experiment log."),
-        "cliff": ("cliff", "Score a judge on pairs of past experiments."),
     },
 }
+
+
+def _commands(heading: str) -> dict[str, tuple[str, str]]:
+    commands = {name: (f"cli.{module}", line) for name, (module, line) in _BUILT_IN[heading].items()}
+    for method in METHODS:
+        lines = (provided(method, "", "COMMANDS") or {}).get(heading, {})
+        commands |= {name: (f"methods.{method}.commands", line) for name, line in lines.items()}
+    return commands
+
+
+COMMANDS = {heading: _commands(heading) for heading in _BUILT_IN}
 _MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
 
 
@@ -63,7 +70,7 @@ class _Commands(click.Group):
         if cmd_name not in _MODULES:
             return None
         with lasting_objects():
-            command: click.Command = getattr(import_module(f"surefoot.cli.{_MODULES[cmd_name]}"), cmd_name)
+            command: click.Command = getattr(import_module(f"surefoot.{_MODULES[cmd_name]}"), cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

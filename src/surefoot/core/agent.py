@@ -45,12 +45,20 @@ class Fault:
     retry_after: float | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Recommendation:
+    """Values for some settings to try first. A trial that takes them ends its description with `citation`."""
+
+    settings: dict[str, float]
+    citation: str
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
     """One call. `folder` is the task's folder in a workspace, and `scratch` an empty folder for the call's own files.
 
     `editable` holds the task's globs and `files` the paths that match them now, both relative to `folder`. Only an
-    agent that cannot read a brief uses `history`, `parent`, `seed` and `focus`, the categories to favour.
+    agent that cannot read a brief uses `history`, `parent`, `seed`, `recommended` and `focus`, what to favour.
     A `conversation` of None is a one-off call, "" starts one, and a `Reply.conversation` resumes it.
     """
 
@@ -68,6 +76,7 @@ class Request:
     parent: int | None = None
     seed: int = 1
     focus: tuple[str, ...] = ()
+    recommended: tuple[Recommendation, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from surefoot.core.agent import Role
+from surefoot.core.agent import Reply, Request, Role
 from surefoot.core.event import Event
 from surefoot.core.gate import Measure
 from surefoot.core.job import Job, Move, Reflect, Result, Work
@@ -35,6 +35,7 @@ class Question:
 
 # Every method's advice for this job's move and a role. Calling it records that the brief carried that advice.
 Advise = Callable[[Move, Role], list[str]]
+Call = Callable[[Request], Reply[Any]]
 
 
 class Method:
@@ -66,6 +67,10 @@ class Method:
     def oversee(self, history: StudyHistory, work: Measure, measure: Callable[[], Result]) -> Result:
         """Around a run, where code may be read: refuse the run by not calling `measure`, or add to its events."""
         return measure()
+
+    def around_call(self, history: StudyHistory, request: Request, call: Call) -> Reply[Any]:
+        """Around a call to an agent: change the request. If that moves its folder, the agent may write there."""
+        return call(request)
 
     def begin(self, history: StudyHistory) -> Sequence[Event]:
         return ()

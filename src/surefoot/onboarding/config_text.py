@@ -3,7 +3,7 @@
 import tomlkit
 from tomlkit.items import Item
 
-from surefoot.study.configuration import Table
+from surefoot.work.toml_files import Table
 
 HEADER = "# Written by `surefoot init`. Edit it freely."
 _ORDER = ("run", "metric", "direction", "edit", "timeout")

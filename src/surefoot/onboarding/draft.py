@@ -12,8 +12,9 @@ from surefoot.onboarding import guesses
 from surefoot.onboarding.findings import source_files
 from surefoot.source.metric.suggestions import TRAINING_CLOCK, suggest_protection
 from surefoot.store.project.editable import editable_files
-from surefoot.study.configuration import Table, merged, validate
+from surefoot.study.configuration import merged, validate
 from surefoot.work.project_code import score_of
+from surefoot.work.toml_files import Table
 
 # Puts a question to the user. It is None with no terminal.
 Ask = Callable[[str], str] | None

@@ -15,8 +15,9 @@ from surefoot.onboarding.guesses import guess_inputs
 from surefoot.store.git import writing_to
 from surefoot.store.layout import STUDIES, studies
 from surefoot.store.project.editable import editable_files
-from surefoot.study.configuration import CONFIG_FILE, Table, configure, read_table, validate
+from surefoot.study.configuration import CONFIG_FILE, configure, validate
 from surefoot.study.study import Study
+from surefoot.work.toml_files import Table, read_table
 
 DEFAULTS = {"agent": {"use": "tuner"}, "budget": {"runs": DEFAULT_RUNS}}
 _TIME_LIMIT = {"gate": {"slowdown": 2}}  # it counts from a baseline, so a task that starts from data has none

@@ -17,9 +17,9 @@ from surefoot.onboarding.project import Proposal, has_score, propose, save
 from surefoot.onboarding.tabular.problem import Wishes, read_problem
 from surefoot.onboarding.tabular.project import check_room, propose_tabular, write_task
 from surefoot.onboarding.tabular.wording import inferences
-from surefoot.study.configuration import Table
 from surefoot.study.running import refuse_if_running
 from surefoot.study.study import Study
+from surefoot.work.toml_files import Table
 
 _TABULAR = ("data", "target", "id", "positive", "test", "sample")
 _SECTIONS = {"use": "agent", "command": "agent", "runs": "budget", "hours": "budget"}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from surefoot.core.failures import rates
 from surefoot.core.text import counted, one_line
 from surefoot.report.words import dollars, duration, number, rate_cells, table
 from surefoot.streams.comparison import MEASURES, ArmResult, Comparison
@@ -65,14 +66,14 @@ def stream_text(studies: Sequence[Study], cards: Path | None) -> str:
 
 
 def _task(study: Study) -> list[object]:
-    status, layout = study.status(), study.context.layout
+    status, layout, seen = study.status(), study.context.layout, rates(study.history)
     scores = map(number, (status.baseline, status.best, status.holdout_best))
     result = (status.branch or layout.patch) if status.keeps else "no keep"
     return [
         one_line(layout.project.name),
         one_line(status.metric),
         *scores,
-        *rate_cells(status.details["valid_run_rate"], status.details["repeated_bug_rate"]),
+        *rate_cells(seen.valid_run_rate, seen.repeated_bug_rate),
         status.runs,
         dollars(status.cost_usd),
         result,

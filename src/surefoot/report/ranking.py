@@ -1,14 +1,10 @@
-"""The order in which every view lists trials, flags, rules and categories."""
+"""The order in which every view lists trials and flags."""
 
 from collections.abc import Iterable
 from statistics import fmean
 
 from surefoot.core.history import History
 from surefoot.core.trial import Trial
-from surefoot.methods.ledger.events import Rule
-from surefoot.methods.ledger.ledger import Ledger, ranked
-from surefoot.methods.strategy.review import Review
-from surefoot.methods.strategy.yields import Yield
 
 
 def mean_score(trial: Trial | None) -> float | None:
@@ -27,12 +23,3 @@ def best_first(history: History) -> list[Trial]:
 def kept_first(history: History, flagged: Iterable[int]) -> list[Trial]:
     """A flag on a keep matters most, and then the latest."""
     return sorted((history.trials[trial] for trial in flagged), key=lambda trial: (trial.kept, trial.id), reverse=True)
-
-
-def active_first(ledger: Ledger) -> list[Rule]:
-    return [*ranked(ledger, ledger.active), *(rule for rule in ledger.rules.values() if not rule.active)]
-
-
-def richest_first(review: Review) -> list[Yield]:
-    """The categories that were tried, by their gain for each run."""
-    return sorted((group for group in review.yields if group.tried), key=lambda group: -(group.gain_per_run or 0))

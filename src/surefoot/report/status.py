@@ -11,9 +11,7 @@ from surefoot.core.trial import Trial
 from surefoot.gate.flags import suspicious
 from surefoot.gate.limits import mean_value
 from surefoot.gate.pareto import pareto_front
-from surefoot.methods.ledger import report as ledger
-from surefoot.methods.rehearse import report as rehearse
-from surefoot.methods.strategy import report as strategy
+from surefoot.registry import hooks
 from surefoot.report import cost, result
 from surefoot.report.ranking import best_first, kept_first, mean_score
 from surefoot.report.words import chance, clock, duration, number, paragraphs, span, table
@@ -34,12 +32,11 @@ def status_text(study: Study, against: str | None = None) -> str:
         _ranking(study.history),
         *(_front(study.history, name) for name in ([against] if against else study.config.limits)),
         _flags(study),
-        rehearse.section(study, status),
-        ledger.section(study, status),
+        *(section(study, status) for section in reversed(hooks("report", "section"))),
         cost.section(study, status),
         [*latest_warnings(study.history), *_changed_files(study)],
         result.taking_it(study, status),
-        strategy.section(study, status),
+        *(next_step(study, status) for next_step in hooks("report", "next_step")),
     ]
     return paragraphs(parts)
 
@@ -58,6 +55,10 @@ def end_time(history: StudyHistory, budget: Budget) -> str | None:
 
 def latest_warnings(history: History) -> list[str]:
     return [warning.message for warning in history.all(Warned)[-_WARNINGS:]]
+
+
+def beside_score(status: Status) -> list[str]:
+    return [line for lines in hooks("report", "beside_score") for line in lines(status)]
 
 
 def state_line(study: Study, status: Status) -> str:
@@ -83,7 +84,7 @@ def _headline(study: Study, status: Status) -> list[str]:
         state_line(study, status),
         f"{', '.join(counts)} in {duration(status.active_seconds)}.",
         *result.scores(status),
-        *ledger.rates(status),
+        *beside_score(status),
     ]
 
 

@@ -17,6 +17,7 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.event import Event
 from surefoot.core.study_event import StudyStarted
 from surefoot.core.study_history import StudyHistory
+from surefoot.registry import load_events
 from surefoot.store.lasting import lasting_objects
 from surefoot.store.scrubbing import Scrub, scrubbed
 
@@ -26,6 +27,8 @@ _SCHEMA = (
     # Briefs and replies are large and rarely read, so opening a study does not load them.
     "CREATE TABLE texts (job INTEGER NOT NULL, name TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (job, name))",
 )
+
+load_events()
 
 
 @cache

@@ -8,8 +8,9 @@ from typing import Literal
 
 from surefoot.agents.choose import PROGRAMS
 from surefoot.core.errors import SurefootError
-from surefoot.methods.cards.files import read_cards
-from surefoot.study.configuration import Table, merged, preset_names, read_table
+from surefoot.registry import provided
+from surefoot.study.configuration import merged, preset_names
+from surefoot.work.toml_files import Table, read_table
 
 _AGENTS = ("tuner", *PROGRAMS)
 _SHARED = ("task", "budget", "conversation")
@@ -96,7 +97,8 @@ def _section(table: Table, key: str) -> Table:
 
 def _card_sources(base: Path, written: Sequence[object]) -> list[str]:
     sources = [(base / Path(str(each)).expanduser()).resolve() for each in written]
-    if sources and not read_cards(sources):
+    read_cards = provided("cards", "files", "read_cards")  # without that method, the config's check refuses [cards]
+    if sources and read_cards and not read_cards(sources):
         raise SurefootError(f"There are no cards in {sources[0]}. `surefoot stream --arm matched` writes some.")
     return list(map(str, sources))
 

@@ -7,14 +7,15 @@ from surefoot.briefs.views import trial_line
 from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
 from surefoot.core.study_event import Configured
+from surefoot.registry import provided
 from surefoot.runs.secrets import redact
 from surefoot.store.workspaces.mirror import remove
 from surefoot.streams.arms import Arm
 from surefoot.streams.stream import StreamTask
-from surefoot.study.configuration import CONFIG_FILE, Table, configure, merged, read_table, validate
+from surefoot.study.configuration import CONFIG_FILE, configure, merged, validate
 from surefoot.study.exact_config import as_written
 from surefoot.study.study import Study
-from surefoot.work.conversation import EARLIER, latest_conversation
+from surefoot.work.toml_files import Table, read_table
 
 _RESULTS = 200
 
@@ -58,8 +59,10 @@ class Chain:
 
     def passed(self, task: StreamTask, study: Study) -> None:
         if self.arm.conversation == "stateful":
-            self._conversation = latest_conversation(study.history, study.config)
-            earlier = self._notes(task) / EARLIER / f"task-{task.number}"
+            self._conversation = provided("continual", "conversation", "latest_conversation")(
+                study.history, study.config
+            )
+            earlier = self._notes(task) / provided("continual", "conversation", "EARLIER") / f"task-{task.number}"
             if not earlier.exists():
                 _hand_over(study, earlier)
 

@@ -21,8 +21,9 @@ from surefoot.streams.home import holding, home_of
 from surefoot.streams.scoring import result_of, summarise
 from surefoot.streams.start import Start
 from surefoot.streams.stream import Stream, StreamTask
-from surefoot.study.configuration import Table, merged
+from surefoot.study.configuration import merged
 from surefoot.study.study import Study
+from surefoot.work.toml_files import Table
 
 # Cards that a task's own config names would pass between arms.
 _ISOLATED: Table = {"cards": {"read": [], "write": None}, "task": {"holdout_all": True}}

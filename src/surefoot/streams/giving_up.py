@@ -17,7 +17,7 @@ def run_or_give_up(study: Study, run: Callable[[], object]) -> None:
     for sittings_left in reversed(range(_SITTINGS)):
         # The fault may be from before a kill, which must not earn the agent more tries.
         if fault := _agents_fault(study.history):
-            study._board.record(_closing(study, fault))
+            study.record(_closing(study, fault))
         try:
             run()
             return

@@ -15,9 +15,10 @@ from surefoot.store.placed import PlacedLayout
 from surefoot.store.project.snapshot import save_json, take_snapshot
 from surefoot.store.workspaces.mirror import remove
 from surefoot.streams.stream import StreamTask
-from surefoot.study.configuration import CONFIG_FILE, Table, configure, read_table, validate
+from surefoot.study.configuration import CONFIG_FILE, configure, validate
 from surefoot.study.exact_config import for_journal
 from surefoot.study.opening import first_trials
+from surefoot.work.toml_files import Table, read_table
 
 
 @dataclass(frozen=True)

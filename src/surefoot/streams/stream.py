@@ -8,7 +8,8 @@ from pydantic import Field, PositiveFloat, PositiveInt, Strict, model_validator
 
 from surefoot.core.config.section import Section, Text
 from surefoot.core.errors import SurefootError
-from surefoot.study.configuration import CONFIG_FILE, Table, read_file
+from surefoot.study.configuration import CONFIG_FILE
+from surefoot.work.toml_files import Table, read_file
 
 STREAM_FILE = "stream.toml"
 

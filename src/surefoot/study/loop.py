@@ -5,9 +5,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from surefoot.core.job import Job, Result
 from surefoot.core.study_event import SittingEnded
-from surefoot.methods.islands.history import seen_by
 from surefoot.study.board import Board
 from surefoot.study.upkeep import Upkeep
+from surefoot.work.methods import seen_by
 from surefoot.work.worker import Worker
 
 # How soon the loop sees a note, a stop, an outside answer or the end of a wait.

@@ -29,10 +29,11 @@ from surefoot.store.journal import Journal, read_history
 from surefoot.store.layout import Layout, studies, unused_layout
 from surefoot.store.lock import StudyBusy, coordinating, is_coordinated
 from surefoot.store.project.snapshot import take_snapshot
-from surefoot.study.configuration import CONFIG_FILE, Table, configure, merged, read_table, validate
+from surefoot.study.configuration import CONFIG_FILE, configure, merged, validate
 from surefoot.study.exact_config import as_written, for_journal
 from surefoot.study.running import current_study, refuse_if_running, starting
 from surefoot.work.outputs import clear_study
+from surefoot.work.toml_files import Table, read_table
 
 # Scores from before and after a change to one of these could not be compared.
 _FIXED = {

@@ -7,7 +7,6 @@ from surefoot.core.config import Config
 from surefoot.core.job import AGENT_KINDS, Edit, Job
 from surefoot.core.study_event import Configured, StudyStarted
 from surefoot.core.study_history import StudyHistory
-from surefoot.methods.choose import make_methods
 from surefoot.schedule.planner import Planner
 from surefoot.store.layout import studies, unused_layout
 from surefoot.study.configuration import find_project, load_config
@@ -17,6 +16,7 @@ from surefoot.study.running import current_study
 from surefoot.study.study import Study
 from surefoot.work.briefing import Briefing
 from surefoot.work.context import Context
+from surefoot.work.methods import make_methods
 
 
 def next_brief(start: Path, name: str | None) -> str:

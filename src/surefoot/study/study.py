@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
-from surefoot.core.event import Recalled
+from surefoot.core.event import Event, Recalled
 from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Result
 from surefoot.core.study_event import Configured, Noted, SittingEnded, Steered
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import Attempt
-from surefoot.methods.choose import make_methods
 from surefoot.runs.secrets import declare_keys, redact
 from surefoot.schedule.planner import Planner
 from surefoot.store.branch import branch_state
@@ -30,6 +29,7 @@ from surefoot.study.exact_config import as_written
 from surefoot.study.running import AnotherRuns, coordinating_alone, current_study
 from surefoot.study.summary import Status, summarise
 from surefoot.work.context import Context
+from surefoot.work.methods import make_methods
 
 if TYPE_CHECKING:
     from surefoot.study.outside import Assignment
@@ -164,6 +164,10 @@ class Study:
     def texts(self, job: int) -> dict[str, str]:
         """A job's brief and reply, where it had them."""
         return self._board.journal.texts(job)
+
+    def record(self, *events: Event) -> None:
+        """For Surefoot's own commands; not part of the stable API. A running study takes them up with its next job."""
+        self._board.record(*events)
 
     def recall(self, source: str, attempts: Iterable[Attempt]) -> None:
         """Add experiments from elsewhere to the study's memory."""

@@ -8,13 +8,14 @@ from typing import Any, get_args
 from surefoot.agents.choose import make_agent
 from surefoot.core.agent import FREE, Agent, Reply, Request, Role
 from surefoot.core.errors import SurefootError
-from surefoot.core.event import Event, IslandRetired
+from surefoot.core.event import Duplicated, Event, IslandRetired, TrialAdded, Withdrawn
+from surefoot.core.history import History
 from surefoot.core.job import Result
 from surefoot.core.readings import island_of
 from surefoot.core.study_event import AgentCalled, AgentsWaiting, Exhausted, Faulted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
-from surefoot.core.trial import MAIN_ISLAND
+from surefoot.core.trial import MAIN_ISLAND, Trial
 from surefoot.schedule.faults import wait_seconds
 from surefoot.work.context import Context
 
@@ -87,3 +88,24 @@ class AgentCalls:
         return reply, replace(
             result, outcome=outcome, note=fault.message, events=(called, *follows.get(fault.kind, ()))
         )
+
+
+def own_trials(history: History, island: str) -> History:
+    """For the tuner, which would head for the best trial of any island, and wait for ever on a withdrawn one.
+
+    A copy of another trial has that trial's runs here, since it is no failure.
+    """
+    gone = {event.trial for event in history.all(Withdrawn)}
+    if island == MAIN_ISLAND and not gone and not history.all(Duplicated):
+        return history
+    trials = (
+        trial for trial in history.trials.values() if island == MAIN_ISLAND or trial.island in (island, MAIN_ISLAND)
+    )
+    added = (TrialAdded(_as_measured(history, trial)) for trial in trials if trial.id not in gone)
+    return History(history.metric, history.direction, added)
+
+
+def _as_measured(history: History, trial: Trial) -> Trial:
+    if trial.same_as is None:
+        return trial
+    return replace(trial, rejection=None, runs=history.trials[trial.same_as].runs)

@@ -10,9 +10,9 @@ from surefoot.core.event import Event
 from surefoot.core.job import Edit, Job, Move
 from surefoot.core.method import Method, Question
 from surefoot.core.study_history import StudyHistory
-from surefoot.methods.islands.history import seen_by
 from surefoot.runs.secrets import redact
 from surefoot.work.context import Context
+from surefoot.work.methods import seen_by
 
 
 class Briefing:

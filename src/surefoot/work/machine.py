@@ -73,7 +73,7 @@ def _on_cluster(context: Context, settings: RaySettings, sandbox: Sandbox) -> tu
         site,
         scorer,
         cached=cached,
-        end_diverged=config.strategy.curves,
+        end_diverged=config.ends_diverged_runs,
         limited=tuple(config.limits),
     )
     return executor, [*warnings, _NO_CACHE if config.task.cache else None]
@@ -87,7 +87,7 @@ def _local(context: Context, sandbox: Sandbox, slots: Sequence[Slot]) -> LocalEx
         repository,
         sandbox,
         slots,
-        end_diverged=config.strategy.curves,
+        end_diverged=config.ends_diverged_runs,
         limited=tuple(config.limits),
     )
 

@@ -9,24 +9,23 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event as Signal
 from threading import Lock
+from typing import Any
 
-from surefoot.core.agent import Request, Role
+from surefoot.core.agent import Reply, Request, Role
 from surefoot.core.executor import Executor
 from surefoot.core.gate import Combine, Measure
 from surefoot.core.job import Edit, Job, Result
-from surefoot.core.method import Method
+from surefoot.core.method import Call, Method
 from surefoot.core.readings import island_of
 from surefoot.core.study_event import Warned
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import MAIN_ISLAND
-from surefoot.methods.islands.history import own_trials
 from surefoot.runs.containment.sandbox import Sandbox
-from surefoot.work.agent_calls import AgentCalls
+from surefoot.work.agent_calls import AgentCalls, own_trials
 from surefoot.work.briefing import Briefing
 from surefoot.work.changed_inputs import on_unchanged_inputs, stopped
 from surefoot.work.context import Context
-from surefoot.work.conversation import converse
 from surefoot.work.editing import TrialMaker
 from surefoot.work.measuring import Measurer
 
@@ -38,7 +37,6 @@ class Worker:
         self._context, self._methods, self._agents, self._sandbox = context, methods, agents, sandbox
         self._maker = TrialMaker(context)
         self._measurer = Measurer(context, executor)
-        self._converse = partial(converse, context, sandbox)
         self._writing_brief = Lock()
         self.cancel = Signal()
 
@@ -85,7 +83,7 @@ class Worker:
         ):
             request = replace(request, files=workspace.editable_paths(), parent=work.move.parent, focus=work.move.focus)
             reply, result = self._agents.call(
-                job.id, history, request, lambda agent: self._converse(history, request, agent.edit)
+                job.id, history, request, lambda agent: self._call(history, request, agent.edit)
             )
             if reply.value is None:
                 return result
@@ -104,7 +102,7 @@ class Worker:
                 job.id,
                 history,
                 request,
-                lambda agent: self._converse(history, request, partial(agent.answer, shape=question.shape)),
+                lambda agent: self._call(history, request, partial(agent.answer, shape=question.shape)),
             )
         if reply.fault:
             return result
@@ -112,6 +110,19 @@ class Worker:
             return replace(result, events=(*result.events, *question.record(reply.value)))
         except ValueError as error:
             return replace(result, outcome="failed", note=str(error))
+
+    def _call(self, history: StudyHistory, request: Request, agent: Call) -> Reply[Any]:
+        def contained(given: Request) -> Reply[Any]:
+            if given.folder != request.folder:
+                given = replace(
+                    given, launch=self._sandbox.launcher("agent", [given.folder, given.scratch], self.cancel)
+                )
+            return agent(given)
+
+        call: Call = contained
+        for method in self._methods:
+            call = partial(method.around_call, history, call=call)
+        return call(request)
 
     @contextmanager
     def _code_to_read(self, history: StudyHistory, parent: int | None) -> Iterator[Path]:

@@ -1,23 +1,21 @@
 """The tuner as an `Agent`: reads the settings, asks the search for new ones and writes them in place."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
-from surefoot.agents.tuner.advice import advised
 from surefoot.agents.tuner.axis import Axis
 from surefoot.agents.tuner.choice import check_choice, tunable
 from surefoot.agents.tuner.proposal import Proposal
-from surefoot.agents.tuner.record import Point, tried_points
+from surefoot.agents.tuner.record import Point, canonical, tried_points
 from surefoot.agents.tuner.spelling import spell
 from surefoot.core.agent import FREE, AgentKind, Fault, Readiness, Reply, Request
 from surefoot.core.config import Config
 from surefoot.core.history import History
 from surefoot.core.trial import Idea
 from surefoot.gate.run_time import TimeLimit
-from surefoot.methods.cards.confidence import citation
 from surefoot.source.number import rewrite_files
 from surefoot.source.settings import named_numbers
 
@@ -55,7 +53,7 @@ class Tuner:
         numbers = named_numbers(texts)
         axes = [axis for axis in self._axes if axis.name in numbers]
         now = tuple(float(numbers[axis.name].value) for axis in axes)
-        card, point = next(advised(request.history, axes, now), (None, None)) if request.history else (None, None)
+        citation, point = next(_recommended(request, axes, now), ("", None))
         point = point or (self._propose(axes, now, request) if axes else None)
         if point is None:
             return _fault(Fault("exhausted", "The tuner has tried all the values that it can. Widen its `bounds`."))
@@ -66,7 +64,7 @@ class Tuner:
             (request.folder / path).write_bytes(text.encode(errors="surrogateescape"))
         lead = max(moved, key=lambda axis: _prominence(axis, now[axes.index(axis)], point[axes.index(axis)], request))
         description = ", ".join(f"{axis.name} {numbers[axis.name].text} -> {text}" for axis, text in moved.items())
-        description += f" {citation(card)}" if card else ""
+        description += f" {citation}" if citation else ""
         return Reply(value=Idea(description, category=lead.category), text=description, usage=FREE)
 
     def _propose(self, axes: list[Axis], now: Point, request: Request) -> Point | None:
@@ -84,6 +82,22 @@ class Tuner:
         timeout, stated = self._config.task.timeout, self._config.limits.get("seconds")
         limits = filter(None, (TimeLimit.of(self._config).seconds(history), stated.max if stated else None))
         return min(max(_MARGIN * timeout, (first + timeout) / 2), min(limits, default=_FAR * max(first, 1.0)))
+
+
+def _recommended(request: Request, axes: list[Axis], now: Point) -> Iterator[tuple[str, Point]]:
+    """Each recommendation that would change something here, with its citation."""
+    for each in request.recommended:
+        values = [
+            canonical([_allowed(axis, each.settings[axis.name])])[0] if axis.name in each.settings else old
+            for axis, old in zip(axes, now, strict=True)
+        ]
+        if canonical(values) != canonical(now):
+            yield each.citation, tuple(values)
+
+
+def _allowed(axis: Axis, value: float) -> float:
+    value = min(max(value, axis.low), axis.high)
+    return value if axis.grid == "real" else float(axis.value(axis.position(np.array([value])))[0])
 
 
 def _prominence(axis: Axis, old: float, new: float, request: Request) -> tuple[bool, float]:

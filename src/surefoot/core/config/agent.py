@@ -96,3 +96,7 @@ class Agents(AgentChoice):
     def for_role(self, role: Role) -> AgentChoice:
         own: AgentChoice | None = getattr(self, role)
         return own or (self.for_role("editor") if role == "debugger" else self)
+
+
+class IslandAgent(Section):
+    agent: Agents | None = None  # None: the study's

@@ -1,7 +1,7 @@
 """What every section of surefoot.toml shares."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -11,6 +11,15 @@ _SPAN = r"(\d+(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class MethodSections(Section):
+    """The tables that a method adds to surefoot.toml. `Config` inherits from each method's subclass."""
+
+    @classmethod
+    def of(cls, config: Section) -> Self:
+        assert isinstance(config, cls)
+        return config
 
 
 def _seconds(value: object) -> object:

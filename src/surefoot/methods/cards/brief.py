@@ -1,6 +1,5 @@
-"""What an agent sees to write cards or select a solution, and the shape of each reply."""
+"""What an agent sees to write cards, and the shape of its reply."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -8,7 +7,6 @@ from pydantic import BaseModel
 from surefoot.briefs.views import TrialLine, trial_line
 from surefoot.core.history import History
 from surefoot.core.text import one_line
-from surefoot.core.trial import Trial
 from surefoot.methods.cards.events import Card
 from surefoot.methods.cards.writing import MOST_CARDS, MOST_EVIDENCE, SUREST_NEW, evidence_of
 
@@ -35,20 +33,10 @@ class Insights(BaseModel):
     cards: list[Insight]
 
 
-class Selection(BaseModel):
-    trial: int
-
-
 def writer_view(history: History) -> LookBackView:
     """The keeps, and then the latest trials."""
     measured = [trial for trial in history.trials.values() if trial.measured]
     shown = sorted(measured, key=lambda trial: (trial.kept, trial.id))[-_TRIALS:]
-    return LookBackView(tuple(map(trial_line, sorted(shown, key=lambda trial: trial.id))))
-
-
-def selector_view(solutions: Sequence[Trial], sign: int) -> LookBackView:
-    """The solutions with the best scores."""
-    shown = sorted(solutions, key=lambda trial: sign * trial.scores[0])[-_TRIALS:]
     return LookBackView(tuple(map(trial_line, sorted(shown, key=lambda trial: trial.id))))
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from surefoot.core.agent import Recommendation
 from surefoot.core.event import Judged
 from surefoot.core.history import History
 from surefoot.core.trial import Trial, Verdict
@@ -17,6 +18,8 @@ _HELD, _CONTRADICTED = 2.0, 1 / 3
 _SUREST = 0.95  # so that a card written with a confidence of 1 can fade too
 _NEAR = 0.1
 _LOOK_BACK = 16  # verdicts
+_MOST_TRIED = 3  # cards that a study spends a run on, while none of them holds
+_OPENING = 20  # trials; later on, the study knows more of its task than a card does
 
 
 def weighed_cards(history: History) -> list[Card]:
@@ -34,6 +37,16 @@ def live_cards(history: History) -> list[Card]:
 def citation(card: Card) -> str:
     """How a trial's description says that it follows a card."""
     return f"(card {card.name})"
+
+
+def recommendations(history: History, own: History) -> tuple[Recommendation, ...]:
+    """The cards that the tuner's `own` trials have not tried, surest first. There are none once a card has held."""
+    if len(own.trials) > _OPENING or any(event.held for event in history.all(CardWeighed)):
+        return ()
+    tried = [trial.idea.description for trial in own.trials.values() if "(card " in trial.idea.description]
+    cards = live_cards(history) if len(tried) < _MOST_TRIED else ()
+    untried = (card for card in cards if not any(citation(card) in description for description in tried))
+    return tuple(Recommendation(card.settings, citation(card)) for card in untried)
 
 
 def follows(trial: Trial, card: Card) -> bool:

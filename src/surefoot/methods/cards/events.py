@@ -57,14 +57,6 @@ class CardsWritten(Event):
     cards: tuple[Card, ...]
 
 
-@dataclass(frozen=True)
-class Selected(Event):
-    """The solution that the agent chose, once the study had made `runs` runs."""
-
-    runs: int
-    trial: int
-
-
 def still_standing(events: Mapping[type[Event], list[Any]], trials: Collection[int]) -> dict[type[Event], list[Any]]:
     """A card is not weighed by trials whose failures were excused."""
     return {CardWeighed: [each for each in events.get(CardWeighed, []) if each.trial not in trials]}

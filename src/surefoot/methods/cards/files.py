@@ -17,7 +17,7 @@ from surefoot.methods.cards.events import Card, Evidence
 from surefoot.runs.secrets import redact
 from surefoot.store.scrubbing import scrubbed
 from surefoot.store.whole import write_whole
-from surefoot.study.configuration import read_file, read_table
+from surefoot.work.toml_files import read_file, read_table
 
 MOST_FILES = 500
 _LONGEST_NAME = 100

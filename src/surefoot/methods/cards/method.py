@@ -6,13 +6,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from surefoot.core.agent import Role
+from surefoot.core.agent import Reply, Request, Role
 from surefoot.core.event import Event
 from surefoot.core.job import Job, Move, Reflect
-from surefoot.core.method import Advice, Advise, Method, Question
+from surefoot.core.method import Advice, Advise, Call, Method, Question
 from surefoot.core.study_history import StudyHistory
-from surefoot.methods.cards.confidence import live_cards, weigh, weighed_cards
+from surefoot.methods.cards.confidence import live_cards, recommendations, weigh, weighed_cards
 from surefoot.methods.cards.events import Card, CardsRead, CardsWritten, CardWeighed
+from surefoot.methods.cards.settings import Sections
 from surefoot.methods.cards.writing import cards_by_rule
 from surefoot.work.context import Context
 
@@ -20,13 +21,13 @@ _WRITING = Reflect("cards")
 
 
 def methods(context: Context) -> list[Method]:
-    settings = context.config.cards
+    settings = Sections.of(context.config).cards
     return [Cards(context)] if settings.read or settings.write else []
 
 
 class Cards(Method):
     def __init__(self, context: Context) -> None:
-        self._context, self._settings = context, context.config.cards
+        self._context, self._settings = context, Sections.of(context.config).cards
         self._folder = self._path(self._settings.write) if self._settings.write else None
 
     def begin(self, history: StudyHistory) -> Sequence[Event]:
@@ -43,6 +44,9 @@ class Cards(Method):
     def advise(self, history: StudyHistory, job: Job, move: Move, role: Role) -> Advice | None:
         cards = live_cards(history) if role == "proposer" else []
         return Advice(self._context.briefs.render("cards", cards).strip()) if cards else None
+
+    def around_call(self, history: StudyHistory, request: Request, call: Call) -> Reply[Any]:
+        return call(replace(request, recommended=recommendations(history, request.history or history)))
 
     def last_question(self, history: StudyHistory) -> Reflect | None:
         return _WRITING if self._due(history) and self._context.can_answer("strategist") else None

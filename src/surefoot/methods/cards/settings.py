@@ -1,6 +1,8 @@
-"""`[cards]`, `[conversation]` and `[submissions]`: what passes from task to task. All are off by default."""
+"""`[cards]`: insights that pass from task to task. They are off by default."""
 
-from surefoot.core.config.section import Section, Strings, Text
+from pydantic import Field
+
+from surefoot.core.config.section import MethodSections, Section, Strings, Text
 
 
 class CardSettings(Section):
@@ -10,12 +12,5 @@ class CardSettings(Section):
     write: Text | None = None  # the folder for this study's cards
 
 
-class ConversationSettings(Section):
-    """A stream sets this. The editor keeps one conversation, and its notes and earlier tasks lie in `folder`."""
-
-    folder: Text
-    resume: str = ""  # where the task before left off
-
-
-class SubmissionSettings(Section):
-    enabled: bool = False  # the agent goes on from its own last solution, and selects one at the end
+class Sections(MethodSections):
+    cards: CardSettings = Field(default_factory=CardSettings)

@@ -1,27 +1,33 @@
 """An agent left to itself: its own conversation and notes, and its own choice among its solutions."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
-from surefoot.core.agent import Role
+from pydantic import BaseModel
+
+from surefoot.briefs.views import TrialLine, trial_line
+from surefoot.core.agent import Reply, Request, Role
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Event, Judged, Kept
 from surefoot.core.job import Job, Move, Reflect, Work
-from surefoot.core.method import Advice, Advise, Method, Question
+from surefoot.core.method import Advice, Advise, Call, Method, Question
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Judgement, Trial, Verdict
 from surefoot.gate.limits import beyond_limits
-from surefoot.methods.cards.events import Selected
+from surefoot.methods.continual.conversation import EARLIER, NOTES, converse, converses
+from surefoot.methods.continual.events import Selected
+from surefoot.methods.continual.settings import Sections
 from surefoot.work.context import Context
-from surefoot.work.conversation import EARLIER, NOTES, converses
 
+_SHOWN = 60  # solutions
 _SELECTING = Reflect("selection")
 _GUIDANCE = "Each change that you make is submitted as a solution. At the end you select one, whatever its verdict."
 
 
 def methods(context: Context) -> list[Method]:
-    config = context.config
+    config = Sections.of(context.config)
     return [
-        *([Notebook(context)] if config.conversation else []),
+        *([Notebook(context, config.conversation.folder)] if config.conversation else []),
         *([Submissions(context)] if config.submissions.enabled else []),
     ]
 
@@ -32,9 +38,23 @@ class NotebookView:
     earlier: bool
 
 
+@dataclass(frozen=True)
+class SelectorView:
+    trials: tuple[TrialLine, ...]
+
+
+class Selection(BaseModel):
+    trial: int
+
+
 class Notebook(Method):
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, folder: str) -> None:
+        self._context, self._folder = context, context.layout.project / folder
+
+    def around_call(self, history: StudyHistory, request: Request, call: Call) -> Reply[Any]:
+        if not converses(self._context.config, request.role):
+            return call(request)
+        return converse(self._context, self._folder, history, request, call)
 
     def begin(self, history: StudyHistory) -> list[Event]:
         parallel = self._context.config.parallel
@@ -46,9 +66,9 @@ class Notebook(Method):
         config = self._context.config
         has_files = self._context.agent_kind("editor") != "model"
         edits = job.work.kind == "edit" and (role != "debugger" or converses(config, role))
-        if not (config.conversation and has_files and edits):
+        if not (has_files and edits):
             return None
-        view = NotebookView(NOTES, (self._context.layout.project / config.conversation.folder / EARLIER).is_dir())
+        view = NotebookView(NOTES, (self._folder / EARLIER).is_dir())
         return Advice(self._context.briefs.render("notebook", view).strip())
 
 
@@ -72,8 +92,6 @@ class Submissions(Method):
     def question(self, history: StudyHistory, job: Job, advise: Advise) -> Question | None:
         if job.work != _SELECTING:
             return None
-        from surefoot.methods.cards.brief import Selection, selector_view
-
         solutions = self._solutions(history)
 
         def record(reply: Selection) -> list[Event]:
@@ -82,7 +100,9 @@ class Submissions(Method):
             kept = Judged(reply.trial, Judgement(Verdict.KEEP, "The agent selected it.")), Kept(reply.trial)
             return [Selected(len(history.runs), reply.trial), *(() if history.keeps[-1:] == [reply.trial] else kept)]
 
-        brief = self._context.briefs.render("selector", selector_view(solutions, history.sign))
+        best = sorted(solutions, key=lambda trial: history.sign * trial.scores[0])[-_SHOWN:]
+        view = SelectorView(tuple(map(trial_line, sorted(best, key=lambda trial: trial.id))))
+        brief = self._context.briefs.render("selector", view)
         return Question("editor", brief, Selection, record)
 
     def _solutions(self, history: StudyHistory) -> list[Trial]:

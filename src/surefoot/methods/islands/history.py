@@ -15,16 +15,12 @@ from surefoot.core.event import (
     RunRecorded,
     TrialAdded,
     TrialRejected,
-    Withdrawn,
 )
 from surefoot.core.history import History
-from surefoot.core.job import Work
 from surefoot.core.readings import island_of
 from surefoot.core.study_event import JobClosed, JobLeased
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import MAIN_ISLAND, Trial
-from surefoot.methods.cards.events import CardsRead, CardWeighed
-from surefoot.methods.rehearse.events import Predicted, Proposed, Ranked
 
 
 class Perspective(StudyHistory):
@@ -51,9 +47,10 @@ class Perspective(StudyHistory):
         match event:
             case JobLeased(job):
                 return island_of(self, job.work)
-            case JobClosed(number) | Proposed(number) | Predicted(number) | Ranked(number):
+            case JobClosed(number):
                 return island_of(self, self.jobs[number].work)
-        return None
+        begun_by = getattr(event, "round", None)  # a round goes by the id of its first job
+        return None if begun_by is None else island_of(self, self.jobs[begun_by].work)
 
 
 _PERSPECTIVES: WeakKeyDictionary[StudyHistory, dict[str, Perspective]] = WeakKeyDictionary()
@@ -69,32 +66,6 @@ def seen_from(history: StudyHistory, island: str | None) -> StudyHistory:
         known[island] = Perspective(history, island)
     known[island].catch_up(history)
     return known[island]
-
-
-def seen_by(history: StudyHistory, work: Work) -> StudyHistory:
-    """As the island that does a job sees it."""
-    return seen_from(history, island_of(history, work))
-
-
-def own_trials(history: History, island: str) -> History:
-    """For the tuner, which would head for the best trial of any island, and wait for ever on a withdrawn one.
-
-    A copy of another trial has that trial's runs here, since it is no failure.
-    """
-    gone = {event.trial for event in history.all(Withdrawn)}
-    if island == MAIN_ISLAND and not gone and not history.all(Duplicated):
-        return history
-    trials = (
-        trial for trial in history.trials.values() if island == MAIN_ISLAND or trial.island in (island, MAIN_ISLAND)
-    )
-    added = (TrialAdded(_as_measured(history, trial)) for trial in trials if trial.id not in gone)
-    return History(history.metric, history.direction, (*added, *history.all(CardsRead), *history.all(CardWeighed)))
-
-
-def _as_measured(history: History, trial: Trial) -> Trial:
-    if trial.same_as is None:
-        return trial
-    return replace(trial, rejection=None, runs=history.trials[trial.same_as].runs)
 
 
 class Line(History):

@@ -14,6 +14,7 @@ from surefoot.gate.closing import run_margin
 from surefoot.gate.statistics.noise import known_noise
 from surefoot.methods.islands.pollination import holdings, is_pollinated
 from surefoot.methods.islands.search import shares
+from surefoot.methods.islands.settings import Sections
 from surefoot.report.words import number, rate_cells, table
 
 
@@ -92,7 +93,7 @@ class Leaderboard:
         seen = rates(history, name)
         return Entry(
             island=name,
-            strategy=self._config.islands[name].strategy if self._config.islands else None,
+            strategy=Sections.of(self._config).islands[name].strategy if self._config.islands else None,
             agent="command" if editor.command else editor.use or "tuner",
             incumbent=incumbent.id,
             description=incumbent.idea.description,

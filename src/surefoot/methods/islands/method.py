@@ -13,6 +13,7 @@ from surefoot.core.study_event import Exhausted
 from surefoot.core.study_history import StudyHistory
 from surefoot.methods.islands.history import seen_from
 from surefoot.methods.islands.search import in_opening
+from surefoot.methods.islands.settings import Sections
 from surefoot.work.context import Context
 
 
@@ -27,6 +28,11 @@ def on_each(context: Context, make: Callable[[Context], list[Method]]) -> list[M
     return [OnIsland(name, method) for name in context.config.islands for method in make(context.on(name))]
 
 
+def seen_by(history: StudyHistory, work: Work) -> StudyHistory:
+    """As the island that does a job sees it."""
+    return seen_from(history, island_of(history, work))
+
+
 @dataclass(frozen=True)
 class IslandView:
     name: str
@@ -37,7 +43,7 @@ class IslandView:
 
 class Islands(Method):
     def __init__(self, context: Context) -> None:
-        self._context, self._islands = context, context.config.islands
+        self._context, self._islands = context, Sections.of(context.config).islands
 
     def decide(self, history: StudyHistory) -> Sequence[Event]:
         if history.exhausted or not self._islands.keys() <= history.retired.keys():

@@ -12,7 +12,7 @@ from surefoot.core.history import History
 from surefoot.core.job import Move
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial, Verdict
-from surefoot.methods.islands.settings import IslandStrategy
+from surefoot.methods.islands.settings import IslandStrategy, Sections
 from surefoot.search.repairs import Repairs, open_moves
 
 _FOCUS: dict[IslandStrategy, tuple[Category | Hint, ...]] = {
@@ -33,7 +33,7 @@ class IslandSearch:
     """Each island is a linear search. The next idea goes to the one that is furthest below its share."""
 
     def __init__(self, config: Config) -> None:
-        self._islands = config.islands
+        self._islands = Sections.of(config).islands
         self._repairs = {name: Repairs(config.on(name)) for name in config.islands}
 
     def next(self, history: StudyHistory, rng: Random) -> Move | None:

@@ -3,10 +3,10 @@
 import re
 from typing import Annotated, Literal, get_args
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
-from surefoot.core.config.agent import Agents
-from surefoot.core.config.section import Section, Text
+from surefoot.core.config.agent import IslandAgent
+from surefoot.core.config.section import MethodSections, Text
 from surefoot.core.trial import MAIN_ISLAND
 
 IslandStrategy = Literal[
@@ -14,10 +14,9 @@ IslandStrategy = Literal[
 ]
 
 
-class Island(Section):
+class Island(IslandAgent):
     strategy: IslandStrategy | None = None  # None: the one that the island is named after, if any
     guidance: Text | None = None
-    agent: Agents | None = None  # None: the study's
 
 
 def _named(tables: object) -> object:
@@ -36,4 +35,12 @@ def _named(tables: object) -> object:
     }
 
 
-Islands = Annotated[dict[str, Island], BeforeValidator(_named)]
+class Sections(MethodSections):
+    islands: Annotated[dict[str, Island], BeforeValidator(_named)] = Field(default_factory=dict)
+
+    @field_validator("islands")
+    @classmethod
+    def _are_linear(cls, islands: dict[str, Island], info: ValidationInfo) -> dict[str, Island]:
+        if islands and (search := info.data.get("search")) and search.method != "linear":
+            raise ValueError(f"each island is a linear search; remove the islands or the {search.method} method")
+        return islands

@@ -17,6 +17,7 @@ from surefoot.core.text import one_line
 from surefoot.core.trial import Trial
 from surefoot.methods.ledger.events import Ban, Environment, Rule, Source
 from surefoot.methods.ledger.ledger import Ledger
+from surefoot.methods.ledger.settings import Sections
 from surefoot.runs.secrets import redact
 from surefoot.store.journal import Journal, read_history
 from surefoot.store.layout import STUDIES
@@ -55,7 +56,7 @@ def offered_rules(context: Context) -> list[Rule]:
     """The rules of the studies in `carry_from` that reach beyond their own study and were never shown to be wrong."""
     return [
         rule
-        for name in context.config.ledger.carry_from
+        for name in Sections.of(context.config).ledger.carry_from
         for rule in _ledger_of(context.layout.project, name).rules.values()
         if rule.terms.scope in ("task", "environment") and (rule.active or rule.terms.status == "expired")
     ]

@@ -84,3 +84,7 @@ def _worth(ledger: Ledger, rule: Rule) -> tuple[bool, bool, bool, bool, float, i
     terms = rule.terms
     confirmed, general = terms.status == "confirmed", rule.nature != "limit"
     return terms.reviewed, confirmed, general, rule.nature == "library", ledger.confidence(rule), rule.id
+
+
+def active_first(ledger: Ledger) -> list[Rule]:
+    return [*ranked(ledger, ledger.active), *(rule for rule in ledger.rules.values() if not rule.active)]

@@ -1,7 +1,7 @@
 """The failure ledger's part in a study."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from surefoot.core.agent import Role
 from surefoot.core.event import Event
@@ -12,25 +12,22 @@ from surefoot.core.method import Advice, Method
 from surefoot.core.study_history import StudyHistory
 from surefoot.methods.ledger.brief import rule_views, rules_for
 from surefoot.methods.ledger.canaries import next_canary
-from surefoot.methods.ledger.events import FindingWeighed, Found, RuleChanged, RulesBriefed
+from surefoot.methods.ledger.events import FindingWeighed, Found, RulesBriefed
 from surefoot.methods.ledger.governance import Governance
 from surefoot.methods.ledger.ledger import ledger_of
+from surefoot.methods.ledger.settings import Sections
 from surefoot.work.context import Context
 
-if TYPE_CHECKING:
-    from surefoot.study.study import Study
 
-
-def record_ruling(study: "Study", ruling: RuleChanged) -> None:
-    """A running study takes it up with its next job."""
-    study._board.record(ruling)
+def methods(context: Context) -> list[Method]:
+    return [FailureLedger(context)]
 
 
 class FailureLedger(Method):
-    """It takes part even with every switch off, since a control needs its rates too."""
+    """It takes part even with every switch off, since a control needs its rates too. One serves all islands."""
 
     def __init__(self, context: Context) -> None:
-        self._context, self._settings = context, context.config.ledger
+        self._context, self._settings = context, Sections.of(context.config).ledger
 
     def decide(self, history: StudyHistory) -> Sequence[Event]:
         found, weighed = history.all(Found), len(history.all(FindingWeighed))

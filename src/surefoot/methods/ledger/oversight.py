@@ -15,6 +15,7 @@ from surefoot.methods.ledger.circumstances import carried, environment_of, offer
 from surefoot.methods.ledger.events import Environment, Finding, Found, Relocation, Rule, Suspicion
 from surefoot.methods.ledger.examination import Examination
 from surefoot.methods.ledger.ledger import Ledger, in_scope
+from surefoot.methods.ledger.settings import Sections
 from surefoot.metrics.output import diagnose
 from surefoot.runs.secrets import redact
 from surefoot.work.context import Context
@@ -26,7 +27,7 @@ _REFUSALS_IN_A_ROW = 2
 class Oversight:
     def __init__(self, context: Context, history: StudyHistory, ledger: Ledger, trial: Trial) -> None:
         self._context, self._history, self._ledger, self._trial = context, history, ledger, trial
-        self._settings = context.config.ledger
+        self._settings = Sections.of(context.config).ledger
         self._examination = Examination(history, ledger, trial, self._files)
         latest = next((run for run in reversed(history.runs) if run.status != "lost"), None)
         # The environment may have changed between sittings, and only a run can tell.

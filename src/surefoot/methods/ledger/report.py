@@ -23,7 +23,7 @@ def section(study: Study, status: Status) -> list[str]:
     return [heading, *rule_table(study.history, ledger, rules[:_SHOWN])]
 
 
-def rates(status: Status) -> list[str]:
+def beside_score(status: Status) -> list[str]:
     counts = status.details.get("ledger")
     if not counts or not counts["trials_run"]:
         return []

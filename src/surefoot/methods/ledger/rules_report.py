@@ -10,9 +10,8 @@ from surefoot.core.history import History
 from surefoot.core.text import one_line, printable
 from surefoot.methods.ledger.brief import conditions
 from surefoot.methods.ledger.events import USER, Rule, RulesBriefed
-from surefoot.methods.ledger.ledger import Ledger
+from surefoot.methods.ledger.ledger import Ledger, active_first
 from surefoot.methods.ledger.patterns import shown
-from surefoot.report.ranking import active_first
 from surefoot.report.words import table
 
 _BAN_LINES = 12

@@ -12,20 +12,24 @@ from surefoot.core.study_event import Warned
 from surefoot.core.study_history import StudyHistory
 from surefoot.methods.rehearse.events import NOTES_TOPIC, Proposed
 from surefoot.methods.rehearse.rounds import Rounds
+from surefoot.methods.rehearse.settings import Sections
 from surefoot.methods.rehearse.track_record import track_record
 from surefoot.work.context import Context
 
 if TYPE_CHECKING:
     from surefoot.methods.rehearse.questions import Questions
+PER_ISLAND = True
 
 
 def methods(context: Context) -> list[Method]:
-    return [Rehearse(context)] if context.config.rehearse.enabled and context.can_answer("proposer") else []
+    return (
+        [Rehearse(context)] if Sections.of(context.config).rehearse.enabled and context.can_answer("proposer") else []
+    )
 
 
 class Rehearse(Method):
     def __init__(self, context: Context) -> None:
-        given = context.config.rehearse
+        given = Sections.of(context.config).rehearse
         batch = context.agent_kind("judge") == "program" if given.batch is None else given.batch
         self._settings = given.model_copy(update={"batch": batch, "judge": given.judge and context.can_answer("judge")})
         self._context, self._lock = context, Lock()

@@ -4,6 +4,7 @@ from typing import Any
 
 from surefoot.core.text import counted
 from surefoot.methods.rehearse.events import LATE_KEEPS
+from surefoot.methods.rehearse.settings import Sections
 from surefoot.methods.rehearse.track_record import Phase
 from surefoot.report.shares import share
 from surefoot.report.words import dollars, share_text, table
@@ -14,7 +15,7 @@ _PHASES = {"early": f"before keep {LATE_KEEPS}", "late": "after it"}
 
 
 def section(study: Study, status: Status) -> list[str]:
-    settings, found = study.config.rehearse, status.details.get("rehearse")
+    settings, found = Sections.of(study.config).rehearse, status.details.get("rehearse")
     if found is None:
         asked = settings.enabled and "enabled" in settings.model_fields_set
         return ["Rehearse is off: it needs a model or a coding agent as proposer."] if asked else []

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from surefoot.core.config.section import Section, Text
+from surefoot.core.config.section import MethodSections, Section, Text
 
 MemoryKind = Literal["none", "full", "reflection", "summary", "focused"]
 
@@ -28,3 +28,7 @@ class RehearseSettings(Section):
     similarity: Annotated[float, Field(ge=0, le=1)] = 0.40
     precedents: Annotated[int, Field(ge=1, le=100)] = 12
     embeddings: Text | None = None  # a folder that holds the model, or "lexical"; None: fetched on first use
+
+
+class Sections(MethodSections):
+    rehearse: RehearseSettings = Field(default_factory=RehearseSettings)

@@ -20,6 +20,7 @@ from surefoot.methods.strategy import strategy
 from surefoot.methods.strategy.categories import category_of, category_of_diff
 from surefoot.methods.strategy.events import Categorized, StrategySet
 from surefoot.methods.strategy.review import WINDOW, Review
+from surefoot.methods.strategy.settings import Sections
 from surefoot.schedule import budget, faults
 from surefoot.work.context import Context
 
@@ -28,16 +29,17 @@ _GRACE = 2  # trials that a due strategy waits for someone to take the strategis
 _RUNS_TO_GO_BACK = 15  # with fewer left, an older line has no time to catch up
 _DIFFS = 8
 _LOOK_BACK = 2000
+PER_ISLAND = True
 
 
 def methods(context: Context) -> list[Method]:
-    settings = context.config.strategy
+    settings = Sections.of(context.config).strategy
     return [*([OuterLoop(context)] if settings.enabled else []), *([Curves(context)] if settings.curves else [])]
 
 
 def review_of(history: History, config: Config, island: str | None = None, most: int | None = WINDOW) -> Review:
     noise = known_noise(history, config.gate.noise)
-    return Review(history, config.strategy.patience, noise.typical if noise else None, island, most)
+    return Review(history, Sections.of(config).strategy.patience, noise.typical if noise else None, island, most)
 
 
 class Curves(Method):

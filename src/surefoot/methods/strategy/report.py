@@ -17,7 +17,7 @@ from surefoot.study.summary import Status
 _SHOWN = 5
 
 
-def section(study: Study, status: Status) -> list[str]:
+def next_step(study: Study, status: Status) -> list[str]:
     history = study.history
     if status.state == "failed":
         return ["Next step: fix the fault that ended the study, then go on with `surefoot run`."]

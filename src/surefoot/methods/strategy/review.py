@@ -232,3 +232,8 @@ def _nothing_to_exploit() -> Step:
 
 def _quoted(trial: Trial) -> str:
     return f'"{one_line(trial.idea.description, 80)}"' if trial.idea.description else f"trial {trial.id}"
+
+
+def richest_first(review: Review) -> list[Yield]:
+    """The categories that were tried, by their gain for each run."""
+    return sorted((group for group in review.yields if group.tried), key=lambda group: -(group.gain_per_run or 0))

@@ -2,10 +2,18 @@
 
 from pydantic import Field
 
-from surefoot.core.config.section import Section
+from surefoot.core.config.section import MethodSections, Section
 
 
 class StrategySettings(Section):
     enabled: bool = True
     curves: bool = True
     patience: int = Field(default=5, ge=2, le=50)  # trials in a row with no keep that make a plateau
+
+
+class Sections(MethodSections):
+    strategy: StrategySettings = Field(default_factory=StrategySettings)
+
+    @property
+    def ends_diverged_runs(self) -> bool:
+        return self.strategy.curves

@@ -8,9 +8,9 @@ from typing import Any
 from surefoot.core.text import counted, printable
 from surefoot.core.trial import Verdict
 from surefoot.methods.strategy.events import Mode, Step
-from surefoot.methods.strategy.review import Review
+from surefoot.methods.strategy.review import Review, richest_first
 from surefoot.methods.strategy.yields import Yield
-from surefoot.report.ranking import mean_score, richest_first
+from surefoot.report.ranking import mean_score
 from surefoot.report.words import better, number, paragraphs, span, table
 
 

@@ -22,8 +22,9 @@ from surefoot.onboarding.tabular.trivial import trivial_score
 from surefoot.onboarding.tabular.wording import instructions
 from surefoot.store.git import writing_to
 from surefoot.store.layout import studies
-from surefoot.study.configuration import CONFIG_FILE, Table, read_table
+from surefoot.study.configuration import CONFIG_FILE
 from surefoot.study.study import Study
+from surefoot.work.toml_files import Table, read_table
 
 _SOLUTION, _SPLITS, _ANSWERS, _SPEC = "solution.py", "splits", "answers", "splits/task.json"
 _SCRIPTS = ("task.py", "score.py")

@@ -7,18 +7,18 @@ from dataclasses import replace
 from surefoot.core.history import History
 from surefoot.core.text import counted
 from surefoot.core.trial import Verdict
-from surefoot.methods.ledger import report as ledger
-from surefoot.methods.strategy import report as strategy
-from surefoot.methods.strategy.method import review_of
+from surefoot.registry import hooks
 from surefoot.report.cost import measuring, spent
 from surefoot.report.page.model import Answer, Tone
 from surefoot.report.page.results import metric_title
 from surefoot.report.result import gain_text, how_to_take, noise_line, time_line
+from surefoot.report.status import beside_score
 from surefoot.report.words import duration, number, span
 from surefoot.study.study import Study
 from surefoot.study.summary import Status
 
 IMPROVED, REAL, COST, NEXT = "What improved?", "Is it real?", "What did it cost?", "What next?"
+GO_ON = ("Try more ideas.",)  # where no method has better advice
 
 
 def study_answers(study: Study, status: Status, flags: Mapping[int, str]) -> list[Answer]:
@@ -26,7 +26,7 @@ def study_answers(study: Study, status: Status, flags: Mapping[int, str]) -> lis
     score = improved(history, status.baseline, status.best)
     time = [line.replace("->", "→")] if (line := time_line(status)) else []
     return [
-        replace(score, lines=[*score.lines, *time, *ledger.rates(status)]),
+        replace(score, lines=[*score.lines, *time, *beside_score(status)]),
         real(history, status, flags),
         cost(status),
         _next(study, status),
@@ -122,7 +122,5 @@ def _next(study: Study, status: Status) -> Answer:
         first = "Measure the baseline." if history.baseline else "Make a first draft."
         return Answer(NEXT, first, command="" if status.state == "running" else "surefoot run")
     take = [*notes, *(["Take the result:"] if command else [])]
-    if tuning := strategy.tuners_step(study):
-        return Answer(NEXT, tuning, take, command=command)
-    step = strategy.next_steps(review_of(history, study.config))[0]
-    return Answer(NEXT, step.do, [step.why, *take], command=command)
+    do, *why = next((step(study) for step in hooks("page", "next_step")), GO_ON)
+    return Answer(NEXT, do, [*why, *take], command=command)

@@ -7,10 +7,9 @@ from surefoot.core.history import History
 from surefoot.core.text import counted, one_line
 from surefoot.logs.audit import Audit, Finding, Kind
 from surefoot.logs.log import Log
-from surefoot.methods.strategy.review import Review
-from surefoot.methods.strategy.settings import StrategySettings
-from surefoot.report.page import methods, results
-from surefoot.report.page.answers import COST, NEXT, REAL, improved
+from surefoot.registry import hooks
+from surefoot.report.page import results
+from surefoot.report.page.answers import COST, GO_ON, NEXT, REAL, improved
 from surefoot.report.page.cleaning import cleaner
 from surefoot.report.page.model import Answer, Cell, Detail, Page, Role, Section, Table, Tone
 from surefoot.report.page.trials import detail, listings
@@ -35,7 +34,7 @@ def audit_page(audit: Audit) -> Page:
     keeps = [each for each in findings if each.kind != "second_run"]
     close = replace(audit, findings=findings).of("second_run")
     flags = {each.row.number: each.warning for each in (*keeps, *close) if each.warning}
-    review = Review(history, StrategySettings().patience, noise, most=None)
+    step = next((step(history, noise) for step in hooks("page", "log_next_step")), GO_ON)
     sections = [
         results.progress(history, noise),
         results.flagged(history, flags),
@@ -43,13 +42,13 @@ def audit_page(audit: Audit) -> Page:
         _findings("close", "Worth a second run", "Discards that won, or lost by less than luck.", close, _DISCARDS),
         results.ranking(history),
         *results.fronts(history),
-        methods.yields(review),
+        *(section for of_method in hooks("page", "log_sections") for section in of_method(history, noise)),
     ]
     earlier = len(log.rows) - len(segment.rows)
     return Page(
         title=f"Audit of {log.path.name}",
         subtitle=f"The metric is {log.metric} ({segment.metric_basis}); its direction: {segment.direction_basis}.",
-        answers=[improved(history, audit.baseline, audit.final), _real(audit, keeps), _cost(log), _next(review, close)],
+        answers=[improved(history, audit.baseline, audit.final), _real(audit, keeps), _cost(log), _next(step, close)],
         sections=[section for section in sections if section],
         metric=log.metric,
         trials=listings(history),
@@ -108,7 +107,6 @@ def _cost(log: Log) -> Answer:
     return Answer(COST, headline, [f"{counts}."])
 
 
-def _next(review: Review, close: Sequence[Finding]) -> Answer:
-    step = review.steps()[0]
+def _next(step: Sequence[str], close: Sequence[Finding]) -> Answer:
     again = [f"{counted(len(close), 'discard')} came close enough for a second run."] if close else []
-    return Answer(NEXT, step.do, [step.why, *again], trials=[each.row.number for each in close[:3]])
+    return Answer(NEXT, step[0], [*step[1:], *again], trials=[each.row.number for each in close[:3]])

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from surefoot.core.text import counted
 from surefoot.report.compare import REWARDS, TOGETHER, at_budget, by_budget, early_endings, figures, findings
 from surefoot.report.page.answers import COST, IMPROVED, NEXT, REAL
-from surefoot.report.page.methods import estimates
-from surefoot.report.page.model import Answer, Cell, Chart, Page, Role, Section, Series, Table, Tone
+from surefoot.report.page.model import Answer, Cell, Chart, Page, Role, Section, Series, Table, Tone, estimates
 from surefoot.report.words import dollars, duration, signed, span
 from surefoot.streams.comparison import MEASURES, ArmResult, Comparison
 from surefoot.streams.paired import FEWEST_SEEDS, Finding

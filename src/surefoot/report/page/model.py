@@ -11,6 +11,7 @@ Role = Literal[
     "level", "band", "edge", "source", "lineage", "front",
     "reference", "leading", "curve", "estimate",
 ]  # fmt: skip
+Estimate = tuple[str, float, float | None, float | None]  # a name, its value and its interval
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,3 +137,11 @@ class Page:
     trials: Sequence[Listing] = ()
     details: Mapping[int, Detail] = field(default_factory=dict)
     notes: Sequence[str] = ()
+
+
+def estimates(rows: list[Estimate], x_title: str, zero: bool = False) -> Chart:
+    """A value and its interval for each name, from the top down."""
+    names, values, low, high = zip(*rows, strict=True)
+    return Chart(
+        [Series("", "estimate", values, names, low=low, high=high)], x_title, height=80 + 34 * len(rows), zero=zero
+    )

@@ -1,22 +1,27 @@
 """The page of a study."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
 from surefoot.core.history import History
+from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import counted
 from surefoot.core.trial import Trial
 from surefoot.gate.flags import suspicious
-from surefoot.methods.strategy.method import review_of
-from surefoot.report.page import curves, methods, results
+from surefoot.registry import hooks
+from surefoot.report.cost import ROLE_HEADER, role_cells
+from surefoot.report.page import curves, results
 from surefoot.report.page.answers import study_answers
 from surefoot.report.page.attachments import Attachments
-from surefoot.report.page.model import Detail, Page
+from surefoot.report.page.model import Cell, Detail, Page, Section, Table
 from surefoot.report.page.tree import tree
 from surefoot.report.page.trials import detail, listings
 from surefoot.report.ranking import best_first
 from surefoot.report.status import latest_warnings, state_line
+from surefoot.report.words import duration
 from surefoot.study.study import Study
+from surefoot.study.summary import Status
 
 # Mail servers take 25 MB, and encoding adds a third. Plotly is 5 MB.
 _DETAILS_BYTES = 12_000_000
@@ -36,12 +41,8 @@ def overview(study: Study) -> Page:
         tree(history),
         curves.overlaid(history),
         *results.fronts(history, config.limits),
-        methods.yields(review_of(history, config, most=None)),
-        methods.tried_strategies(history),
-        methods.judge(history),
-        methods.rules(history),
-        methods.islands(history, config),
-        methods.cost(history, status),
+        *(section for of_method in hooks("page", "sections") for section in of_method(study)),
+        _cost(history, status),
     ]
     return Page(
         title=f"{study.context.layout.project.name} · {study.name}",
@@ -101,3 +102,17 @@ def _size(each: Detail) -> int:
 def _without_texts(short: Detail, study: str, trial: int) -> Detail:
     why = f"Its diff, log and brief are left out of this file. See `surefoot show {trial} --study {study}`."
     return replace(short, missing=f"{short.missing} {why}".strip())
+
+
+def _cost(history: StudyHistory, status: Status) -> Section | None:
+    roles = [[Cell(role, "word"), *role_cells(each)] for role, each in status.cost_by_role.items()]
+    runs, seconds = Counter[str](), dict[str, float]()
+    for run in (*history.runs, *history.holdouts):
+        runs[run.purpose] += 1
+        seconds[run.purpose] = seconds.get(run.purpose, 0.0) + run.seconds
+    measured = [[Cell(purpose, "word"), f"{count:,}", duration(seconds[purpose])] for purpose, count in runs.items()]
+    tables = [
+        Table([name.capitalize() for name in ROLE_HEADER], roles, "Agents"),
+        Table(["Purpose", "Runs", "Time"], measured, "Runs"),
+    ]
+    return Section("cost", "Cost", tables=[each for each in tables if each.rows], half=True) if roles or runs else None

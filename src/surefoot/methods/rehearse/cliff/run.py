@@ -15,9 +15,10 @@ from surefoot.methods.rehearse.cliff.examiner import Examiner
 from surefoot.methods.rehearse.cliff.pairs import Series, log_series, matches, study_series
 from surefoot.methods.rehearse.cliff.report import Findings
 from surefoot.methods.rehearse.retrieval import Retriever
-from surefoot.methods.rehearse.settings import MemoryKind
-from surefoot.study.configuration import Table, find_project, load_config, validate
+from surefoot.methods.rehearse.settings import MemoryKind, Sections
+from surefoot.study.configuration import find_project, load_config, validate
 from surefoot.study.study import Study
+from surefoot.work.toml_files import Table
 
 NO_MODEL, _CONFIGURED = "precedent", "config"
 _NO_PAIRS = "it yields no pairs, which need described experiments of which at least one worked"
@@ -59,14 +60,16 @@ class JudgeExam:
         chosen = sampled([match for each in series for match in matches(each)], terms.sample)
         project = find_project(Path()) if self.study or terms.judge == _CONFIGURED else Path()
         config = self._config(project)
-        retriever = Retriever(config.rehearse, Path() if terms.embeddings else project)
+        retriever = Retriever(Sections.of(config).rehearse, Path() if terms.embeddings else project)
         embedder, warning = retriever.load() if terms.memory == "focused" else (None, None)
         if warning:
             self.say(warning)
         found = Findings(terms.judge, terms.memory, embedder.name if embedder else None, series, [], skipped)
         if terms.judge == NO_MODEL:
             return replace(found, repeats=[precedent_vote(chosen, retriever)] * terms.repeats)
-        return self._examine(found, Exam(chosen, config.rehearse, Briefs(project, config), retriever), config, project)
+        return self._examine(
+            found, Exam(chosen, Sections.of(config).rehearse, Briefs(project, config), retriever), config, project
+        )
 
     def _gather(self, files: Sequence[Path], read: Callable[[Path], Log]) -> tuple[list[Series], list[str]]:
         series, skipped = [], []
@@ -96,7 +99,7 @@ class JudgeExam:
             "reasons": terms.reasons,
             "both_orders": not terms.one_order,
             "concurrency": terms.concurrency,
-            "embeddings": terms.embeddings or (own.rehearse.embeddings if own else None),
+            "embeddings": terms.embeddings or (Sections.of(own).rehearse.embeddings if own else None),
         }
         agent: Table = {"use": terms.judge}
         if terms.judge == _CONFIGURED:

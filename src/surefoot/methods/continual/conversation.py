@@ -5,21 +5,20 @@ A resumed program goes on working in the folder where it began, so each job's wo
 
 import hashlib
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from surefoot.core.agent import Reply, Request, Role
 from surefoot.core.config import Config
 from surefoot.core.history import History
+from surefoot.core.method import Call
 from surefoot.core.study_event import AgentCalled
-from surefoot.runs.containment.sandbox import Sandbox
+from surefoot.methods.continual.settings import Sections
 from surefoot.store.workspaces.mirror import remove
 from surefoot.work.context import Context
-
-T = TypeVar("T")
 
 NOTES = "surefoot-notes"
 EARLIER = "earlier"
@@ -33,23 +32,16 @@ def converses(config: Config, role: Role) -> bool:
 def latest_conversation(history: History, config: Config) -> str:
     """Empty before the first call."""
     known = (call.conversation for call in reversed(history.all(AgentCalled)) if call.conversation)
-    return next(known, config.conversation.resume if config.conversation else "")
+    settings = Sections.of(config).conversation
+    return next(known, settings.resume if settings else "")
 
 
-def converse(
-    context: Context, sandbox: Sandbox, history: History, request: Request, call: Callable[[Request], Reply[T]]
-) -> Reply[T]:
-    """Make the call, as the conversation's next turn if the study has one."""
-    config = context.config
-    if not (config.conversation and converses(config, request.role)):
-        return call(request)
-    kept = context.layout.project / config.conversation.folder
+def converse(context: Context, kept: Path, history: History, request: Request, call: Call) -> Reply[Any]:
+    """Make the call as the conversation's next turn. Its notes are `kept` in that folder between turns."""
     # Beside the workspaces, since a folder can only be moved whole within one file system.
     fixed_folder = context.layout.workspaces.with_name(f"conversation-{hashlib.sha256(bytes(kept)).hexdigest()[:16]}")
     with _moved(request.folder, fixed_folder), _with_notes(kept, fixed_folder / NOTES):
-        launch = sandbox.launcher("agent", [fixed_folder, request.scratch], request.cancel)
-        conversation = latest_conversation(history, config)
-        return call(replace(request, folder=fixed_folder, launch=launch, conversation=conversation))
+        return call(replace(request, folder=fixed_folder, conversation=latest_conversation(history, context.config)))
 
 
 @contextmanager

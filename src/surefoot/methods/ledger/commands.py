@@ -8,9 +8,9 @@ import click
 from surefoot.cli.options import choice, echo_json, json_option, study_option
 from surefoot.methods.ledger.events import RuleChanged, Scope
 from surefoot.methods.ledger.ledger import Ledger
-from surefoot.methods.ledger.method import record_ruling
 from surefoot.methods.ledger.rules_report import rule_json, rule_text, rules_text
 from surefoot.methods.ledger.rulings import Ruling
+from surefoot.methods.ledger.settings import Sections
 from surefoot.study.study import Study
 
 rule_argument = click.argument("rule", type=int)
@@ -92,6 +92,6 @@ def rollback(rule: int, name: str | None) -> None:
 
 def _decide(name: str | None, rule: int, decide: Callable[[Ruling], RuleChanged]) -> None:
     study = Study.load(".", name)
-    change = decide(Ruling(study.history, rule, study.config.ledger.lifetime))
-    record_ruling(study, change)
+    change = decide(Ruling(study.history, rule, Sections.of(study.config).ledger.lifetime))
+    study.record(change)
     click.echo(f"Rule {rule} {change.occasion}. It is {change.terms.status}, with the scope {change.terms.scope}.")

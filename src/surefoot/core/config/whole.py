@@ -1,0 +1,51 @@
+"""The whole of surefoot.toml: the sections that every study has, and then those of each method."""
+
+from typing import TYPE_CHECKING, Self
+
+from pydantic import Field, create_model
+
+from surefoot.core.config.agent import Agents, IslandAgent
+from surefoot.core.config.briefs import BriefSettings
+from surefoot.core.config.budget import Budget
+from surefoot.core.config.gate import GateSettings, Limit
+from surefoot.core.config.notify import NotifySettings
+from surefoot.core.config.parallel import ParallelSettings
+from surefoot.core.config.ray import RaySettings
+from surefoot.core.config.sandbox import SandboxSettings
+from surefoot.core.config.search import SearchSettings
+from surefoot.core.config.section import Section
+from surefoot.core.config.task import Task
+from surefoot.core.config.tuner import TunerSettings
+from surefoot.registry import hooks
+
+
+class _Base(Section):
+    preset: str | None = None
+    task: Task
+    agent: Agents = Field(default_factory=Agents)
+    budget: Budget = Field(default_factory=Budget)
+    gate: GateSettings = Field(default_factory=GateSettings)
+    limits: dict[str, Limit] = Field(default_factory=dict)
+    search: SearchSettings = Field(default_factory=SearchSettings)
+    tuner: TunerSettings = Field(default_factory=TunerSettings)
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    parallel: ParallelSettings = Field(default_factory=ParallelSettings)
+    ray: RaySettings | None = None
+    notify: NotifySettings = Field(default_factory=NotifySettings)
+    briefs: BriefSettings = Field(default_factory=BriefSettings)
+    islands: dict[str, IslandAgent] = Field(default_factory=dict, max_length=0)  # unless a method allows some
+
+    @property
+    def ends_diverged_runs(self) -> bool:
+        return False
+
+    def on(self, island: str | None) -> Self:
+        """The config with an island's own agent in place of the study's."""
+        own = self.islands.get(island or "")
+        return self.model_copy(update={"agent": own.agent or self.agent, "islands": {}}) if own else self
+
+
+if TYPE_CHECKING:
+    Config = _Base
+else:
+    Config = create_model("Config", __base__=(*hooks("settings", "Sections"), _Base), __module__=__name__)

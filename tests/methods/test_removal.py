@@ -1,0 +1,57 @@
+"""A method is its folder and its line in the registry: Surefoot works without both."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from toy import Toy
+
+import surefoot
+from surefoot.registry import METHODS
+
+# A table of surefoot.toml, and a command, that each method brings.
+BRINGS = {
+    "islands": ("islands", {"radical": {}}, "leaderboard"),
+    "strategy": ("strategy", {"curves": False}, "steer"),
+    "ledger": ("ledger", {"prune": False}, "rules"),
+    "cards": ("cards", {"write": "cards"}, "cards"),
+    "continual": ("submissions", {"enabled": True}, None),
+    "rehearse": ("rehearse", {"ideas": 3}, "cliff"),
+}
+CRASH_THEN_GAIN = (
+    "pathlib.Path('train.py').write_text('1 / 0' if call == 0 else 'print(\"loss:\", 5.0)'); print('edit')"
+)
+
+
+def _copy_without(methods, folder):
+    package = shutil.copytree(Path(surefoot.__file__).parent, folder / "surefoot")
+    registry = package / "registry.py"
+    for method in methods:
+        shutil.rmtree(package / "methods" / method)
+        text, lines = re.subn(rf'(?m)^    "{method}",.*\n', "", registry.read_text())
+        assert lines == 1
+        registry.write_text(text)
+    return str(folder)
+
+
+@pytest.mark.parametrize("gone", [*([method] for method in METHODS), METHODS], ids="+".join)
+def test_a_study_runs_and_reports_without_a_method(tmp_path, monkeypatch, gone):
+    monkeypatch.setenv("PYTHONPATH", _copy_without(gone, tmp_path / "copy"))
+    toy = Toy(tmp_path, CRASH_THEN_GAIN, gate={"rule": "greedy"}, budget={"runs": 3})
+    toy.cli("run")
+
+    status = json.loads(toy.cli("status", "--json"))
+    assert (status["baseline"], status["best"], status["runs"]) == (10, 5, 3)
+    assert ("ledger" in status, "strategies" in status) == ("ledger" not in gone, "strategy" not in gone)
+    assert ("Next step" in toy.cli("status")) == ("strategy" not in gone)
+    toy.cli("report", "--out", str(tmp_path / "page.html"))
+    assert ("What failed, so that" in (tmp_path / "page.html").read_text()) == ("ledger" not in gone)
+
+    commands = re.findall(r"(?m)^  (\w+) ", toy.cli("--help"))
+    for method, (_, _, command) in BRINGS.items():
+        assert command is None or (command in commands) == (method not in gone)
+    if table := BRINGS.get(gone[0]):
+        toy.configure(**{table[0]: table[1]})
+        assert f"`{table[0]}" in toy.cli("run", code=1)
