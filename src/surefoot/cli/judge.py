@@ -8,7 +8,7 @@ from surefoot.cli.log_options import LogReader, log_options, noise_option
 from surefoot.cli.options import PATH, choice, echo_json, json_option
 from surefoot.core.run import Measurement
 from surefoot.core.text import one_line
-from surefoot.logs.judge import rule_on_last_row
+from surefoot.logs.ruling import rule_on_last_row
 from surefoot.report.judge import ruling_json, ruling_line, ruling_text
 
 

@@ -13,7 +13,7 @@ from surefoot.core.run import Measurement
 from surefoot.core.text import one_line
 from surefoot.core.trial import Verdict
 from surefoot.logs import Row, words
-from surefoot.logs.judge import Ruling
+from surefoot.logs.ruling import Ruling
 from surefoot.metrics.curves import describe
 from surefoot.report.reading import percent, reading_json, reading_lines, tally
 
