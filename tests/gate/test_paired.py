@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surefoot.gate.statistics.student import student_reach
+from surefoot.gate.statistics.distributions import student_reach
 from surefoot.streams.paired import Solution, best_by, paired_gain, reward, rewards, runs_to_reach
 
 COURSE = [Solution(2, 0.25, 0.4), Solution(3, 0.5, 0.2), Solution(4, 0.75, 0.8)]

@@ -10,8 +10,8 @@ from surefoot.core.history import History
 from surefoot.core.run import Run
 from surefoot.core.trial import Trial
 from surefoot.gate.statistics.appraisal import Appraisal
+from surefoot.gate.statistics.distributions import student_reach
 from surefoot.gate.statistics.noise import Noise
-from surefoot.gate.statistics.student import student_reach
 from surefoot.gate.statistics.window import ties_on_a_fixed_seed
 
 # Runs so far, and the final runs that so long a study deserves. This suits budgets in hours and dollars too.

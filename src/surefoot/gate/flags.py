@@ -6,7 +6,7 @@ from statistics import fmean, median
 from surefoot.core.history import History
 from surefoot.core.trial import Trial
 from surefoot.gate.statistics.appraisal import appraise
-from surefoot.gate.statistics.student import student_reach
+from surefoot.gate.statistics.distributions import student_reach
 
 _TIMES_SHORTER_OR_LONGER = 4
 _LEAST_SECONDS = 5  # a smaller difference can be start-up time or a busy machine

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Literal
 
-from surefoot.gate.statistics.student import student_reach
+from surefoot.gate.statistics.distributions import student_reach
 
 # With fewer, rewards that are all or nothing agree by chance more often than Student's t allows.
 FEWEST_SEEDS = 5

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from surefoot.agents.tuner.axis import Axis, Floats
-from surefoot.gate.statistics.effects import normal_below
+from surefoot.gate.statistics.distributions import normal_below
 
 
 class Pace:

@@ -9,7 +9,7 @@ from surefoot.agents.tuner.directions import BOLDER, ways
 from surefoot.agents.tuner.hazards import Crashes, Pace
 from surefoot.agents.tuner.record import Point, Tried, canonical
 from surefoot.agents.tuner.surrogate import Surrogate, warped
-from surefoot.gate.statistics.effects import normal_below
+from surefoot.gate.statistics.distributions import normal_below
 
 _MODELLED = 80  # points; the nearest ones say the most, and a proposal's cost stays flat
 _FAILURES = 24
@@ -175,7 +175,7 @@ class Proposal:
 
 
 def _expected_excess(z: Floats) -> Floats:
-    """E[max(z + N(0, 1), 0)], with the tail's own form where the sum would cancel."""
+    """E[max(z + N(0, 1), 0)]."""
     density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
-    excess: Floats = np.where(z > -2, z * normal_below(z) + density, density / (z**2 + 2.4))
+    excess: Floats = np.maximum(z * normal_below(z) + density, 0)
     return excess

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from surefoot.gate.statistics.distributions import normal_below
 from surefoot.gate.statistics.noise import Array, Noise
 
 # Before any trial: a fifth of ideas do nothing, a fifth help and the rest do harm, and small effects are the commonest.
@@ -144,10 +145,3 @@ def _mixed(parts: Array, helps: Array, zero: Array, means: Array, variances: Arr
 def _normal(x: Array, variance: Array | float) -> Array:
     density: Array = np.exp(-0.5 * np.minimum(x * x / variance, 600)) / np.sqrt(2 * math.pi * variance)
     return density
-
-
-def normal_below(x: Array) -> Array:
-    """The normal distribution function, which NumPy lacks, to within 0.0002 (Page 1977)."""
-    x = np.clip(x, -15, 15)
-    share: Array = 1 / (1 + np.exp(-1.5957691 * x * (1 + 0.044715 * x * x)))
-    return share
