@@ -12,7 +12,7 @@ from pydantic import WithJsonSchema
 
 from surefoot.agents.faults import Refusal, classify, seconds_named
 from surefoot.agents.listing import LISTED_CHARS, listing
-from surefoot.agents.prices import Tariff, Tokens
+from surefoot.agents.prices import Pricing, Tokens
 from surefoot.agents.replies import LONGEST_REPLY, Shape, Unusable
 from surefoot.core.config.agent import Price
 from surefoot.core.trial import Idea
@@ -109,10 +109,10 @@ def test_an_absurd_wait_is_not_passed_on(asked, waited):
 
 def test_a_stated_price_wins_and_an_unknown_one_is_not_zero():
     tokens = Tokens(input=3_000_000, output=1_000_000, cached=1_000_000)
-    assert Tariff(Price(input=2, output=10, cached=0.5), "openai", "gpt-4o").dollars(tokens) == 14.5
-    assert Tariff(None, "openai", "gpt-4o").dollars(tokens) == 2 * 2.5 + 1.25 + 10
-    assert Tariff(None, "openai", "home-made").dollars(tokens) is None
-    assert Tariff(None, "home-made", "gpt-4o").dollars(tokens) is None
+    assert Pricing(Price(input=2, output=10, cached=0.5), "openai", "gpt-4o").dollars(tokens) == 14.5
+    assert Pricing(None, "openai", "gpt-4o").dollars(tokens) == 2 * 2.5 + 1.25 + 10
+    assert Pricing(None, "openai", "home-made").dollars(tokens) is None
+    assert Pricing(None, "home-made", "gpt-4o").dollars(tokens) is None
 
 
 def test_the_listing_is_bounded_and_leads_with_the_files_that_the_brief_names():

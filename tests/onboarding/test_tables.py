@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from surefoot.core.errors import SurefootError
 from surefoot.onboarding.tabular.columns import Choice
-from surefoot.onboarding.tabular.problem import Wishes, read_problem
+from surefoot.onboarding.tabular.problem import DataFlags, read_problem
 from surefoot.onboarding.tabular.splits import split
 from surefoot.onboarding.tabular.target import Target
 from surefoot.onboarding.tabular.wording import inferences
@@ -22,10 +22,10 @@ HOMES = "Id,Area,Rooms,Town,Sale Price,Sold\n" + "".join(
 
 @pytest.fixture
 def problem(tmp_path):
-    def read(train=HOMES, files=(), **wishes):
+    def read(train=HOMES, files=(), **flags):
         for name, text in {"train.csv": train, **dict(files)}.items():
             (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_problem(Wishes(data=tmp_path, **wishes))
+        return read_problem(DataFlags(data=tmp_path, **flags))
 
     return read
 
@@ -101,7 +101,7 @@ def test_the_goals_words_settle_the_target_and_the_metric(goal, column, metric, 
 
 
 @pytest.mark.parametrize(
-    ("wishes", "said"),
+    ("flags", "said"),
     [
         ({"goal": "Predict the value from the area"}, "--target with one of: Id, Area"),
         ({"target": "Rooms"}, "classes or amounts.*--metric"),
@@ -114,9 +114,9 @@ def test_the_goals_words_settle_the_target_and_the_metric(goal, column, metric, 
         ({"files": {"test_a.csv": HOMES, "test_b.csv": HOMES}}, "--test FILE"),
     ],
 )
-def test_what_is_ambiguous_names_the_flag_that_settles_it(wishes, said, problem):
+def test_what_is_ambiguous_names_the_flag_that_settles_it(flags, said, problem):
     with pytest.raises(SurefootError, match=said):
-        problem(**wishes)
+        problem(**flags)
 
 
 def test_the_test_table_and_the_sample_settle_the_rest(problem):

@@ -87,7 +87,7 @@ def test_a_large_set_is_walked_only_where_the_kernel_may_have_missed_a_change(to
     inputs, walks, scan = opened(top), [], watch.Scan
     monkeypatch.setattr(watch, "Scan", lambda *arguments: walks.append(1) or scan(*arguments))
     assert (inputs.change(certain=True), walks) == (None, [])
-    inputs._alarm.complete = False
+    inputs._inotify.complete = False
     assert (inputs.change(), walks) == (None, [])
     assert (inputs.change(certain=True), bool(walks)) == (None, True)
 

@@ -19,8 +19,8 @@ def contents(folder):
 
 def test_each_job_costs_one_look_at_the_files(store, monkeypatch):
     edit(store, {})
-    looks, drift = [], mirror.Mirror.drift
-    monkeypatch.setattr(mirror.Mirror, "drift", lambda self: looks.append(self) or drift(self))
+    looks, changes = [], mirror.Mirror.changes
+    monkeypatch.setattr(mirror.Mirror, "changes", lambda self: looks.append(self) or changes(self))
     with store.workspace(edit(store, {"train.py": "LR = 2\n"}).commit) as workspace:
         put(workspace.cwd, {"model.pt": ""})
         assert workspace.footprint().doubtful == ()

@@ -11,9 +11,9 @@ from user_projects import FILES, another_process, checkout_state, edit, listing,
 from surefoot.core.errors import SurefootError
 from surefoot.store.branch import sync_branch
 from surefoot.store.git import Git
-from surefoot.store.project import survey
 from surefoot.store.project.editable import editable_files
 from surefoot.store.project.inputs import default_inputs
+from surefoot.store.project.listing import LARGE_FILE
 
 ODD = ["a b.py", 'quo"te.py', "new\nline.py", "back\\slash.py", "[x].py", "-dash.py", ":colon.py", "naïve.py", "*.py"]
 
@@ -126,8 +126,8 @@ def test_ignored_data_and_environments_are_never_walked(tmp_path):
 
 
 def test_large_paths_are_linked_and_never_committed_even_if_not_ignored(tmp_path, monkeypatch):
-    monkeypatch.setattr(survey, "_MANY_FILES", 5)
-    big = bytes(survey.LARGE_FILE + 1)
+    monkeypatch.setattr("surefoot.store.project.listing._MANY_FILES", 5)
+    big = bytes(LARGE_FILE + 1)
     repository(tmp_path, {"held.npy": big}, {"big.npz": big} | {f"exp/my [pics]/{n}.png": "" for n in range(6)})
     store = open_store(put(tmp_path, {"exp/a.py": ""}))
     assert store.snapshot.inputs == ("big.npz", "exp/my [pics]", "held.npy")

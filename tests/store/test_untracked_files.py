@@ -6,7 +6,7 @@ import pytest
 from user_projects import FILES, another_process, edit, open_store, put, repository, sh
 
 from surefoot.store.branch import branch_state, sync_branch
-from surefoot.store.project.credentials import holds_credential, named_as_credential
+from surefoot.store.project.secret_files import holds_credential, named_as_credential
 from surefoot.store.staging import commit_files
 
 KEY = "3f9a1c7e5b2d8046aa17"

@@ -22,7 +22,7 @@ class Tokens:
 
 
 @dataclass(frozen=True, slots=True)
-class Tariff:
+class Pricing:
     stated: Price | None
     provider: str | None
     model: str | None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from surefoot.agents.tuner import survey, tunable
+from surefoot.agents.tuner import all_settings, tunable
 from surefoot.core.config import Config
 from surefoot.core.config.task import Task
 from surefoot.core.text import one_line
@@ -15,7 +15,7 @@ from surefoot.source.seeds.finding import Seed
 from surefoot.source.seeds.seeding import Seeding, plan_seeding
 from surefoot.store.objects import as_text, read_blob
 from surefoot.store.paths import local
-from surefoot.store.project import survey as listing
+from surefoot.store.project.listing import list_files
 from surefoot.work.project_code import guards_metric, score_of
 
 _MOST_ROWS = 30
@@ -26,9 +26,9 @@ def findings(project: Path, config: Config, files: Mapping[str, str]) -> Iterato
     if uses_tuner(config):
         axes = tunable(files, config)
         yield from _table("The tuner changes:", [(axis.name, axis.setting.number.text, axis.range) for axis in axes])
-        spared = [setting for setting in survey(files, config) if setting.left_alone not in (None, "is a seed")]
-        spared.sort(key=lambda setting: not setting.name.isupper())  # constants are what a user looks for
-        yield from _table("The tuner leaves alone:", [(s.name, str(s.left_alone)) for s in spared], most=6)
+        skipped = [setting for setting in all_settings(files, config) if setting.left_alone not in (None, "is a seed")]
+        skipped.sort(key=lambda setting: not setting.name.isupper())  # constants are what a user looks for
+        yield from _table("The tuner leaves alone:", [(s.name, str(s.left_alone)) for s in skipped], most=6)
     code = source_files(project) | dict(files)
     yield from _seeds(plan_seeding(code, config.task))
     yield from _protection(code, config.task)
@@ -40,7 +40,7 @@ def uses_tuner(config: Config) -> bool:
 
 def source_files(project: Path) -> dict[str, str]:
     """The project's code and config files, as they stand."""
-    found = listing.survey(project)
+    found = list_files(project)
     blobs = {local(found.subfolder, path): read_blob(found.root / path) for path in filter(is_source, found.files)}
     return worth_reading(
         {path: as_text(blob.data) or "" for path, blob in blobs.items() if blob and not path.startswith("../")}
@@ -51,8 +51,8 @@ def _seeds(plan: Seeding) -> Iterator[str]:
     def place(seed: Seed) -> str:
         return "`run`" if seed.in_command else where(seed.path, plan.files[seed.path], seed.line)
 
-    judged = [("varied" if s.varied else "fixed", place(s), s.text, s.reason) for s in plan.seeds]
-    yield from _table("Seeds (`fixed_seeds` and `varied_seeds` overrule these):", judged, len(judged))
+    rows = [("varied" if s.varied else "fixed", place(s), s.text, s.reason) for s in plan.seeds]
+    yield from _table("Seeds (`fixed_seeds` and `varied_seeds` overrule these):", rows, len(rows))
     yield ""
     if plan.reseeded:
         yield f"A fixed seed feeds training too, so each run gives training a new one at {_some(plan.reseeded)}."

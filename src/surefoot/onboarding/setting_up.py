@@ -1,20 +1,21 @@
 """The steps of `surefoot init`, in an order that spends and writes nothing until every flag has been checked."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from surefoot.core.config.task import Task
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Recalled
-from surefoot.core.text import printable
+from surefoot.core.text import one_line, printable
 from surefoot.gate.run_time import slowdown_of
 from surefoot.logs import Log
 from surefoot.logs.numbers import Decimal
+from surefoot.logs.words import key
 from surefoot.onboarding.draft import Ask
 from surefoot.onboarding.findings import findings
-from surefoot.onboarding.first_run import baseline_lines, read_memory, remember
 from surefoot.onboarding.project import Proposal, has_score, propose, save
-from surefoot.onboarding.tabular.problem import Wishes, read_problem
+from surefoot.onboarding.tabular.problem import DataFlags, read_problem
 from surefoot.onboarding.tabular.project import check_room, propose_tabular, write_task
 from surefoot.onboarding.tabular.wording import inferences
 from surefoot.study.running import refuse_if_running
@@ -36,7 +37,7 @@ class SetUp:
     run_baseline: Callable[[Study], object] | None
 
     def propose(self, given: Table, decimal: Decimal | None) -> Proposal:
-        """`given` has each flag under its key in surefoot.toml or in `Wishes`, and None or () if it was left out."""
+        """`given` has each flag under its key in surefoot.toml or in `DataFlags`, and None or () if it was left out."""
         given = {key: value for key, value in given.items() if value not in (None, ())}
         tabular = {name: given.pop(name) for name in _TABULAR if name in given}
         flags = _by_section(given)
@@ -44,12 +45,12 @@ class SetUp:
             return propose(self.project, flags, self.force, self.ask)
         if "data" not in tabular:
             raise SurefootError(f"--{next(iter(tabular))} goes with --data. Give the whole command again.")
-        wishes = Wishes(**tabular, goal=given.get("goal", ""), metric=given.get("metric"), decimal=decimal)
-        return self._from_tables(wishes, flags)
+        data_flags = DataFlags(**tabular, goal=given.get("goal", ""), metric=given.get("metric"), decimal=decimal)
+        return self._from_tables(data_flags, flags)
 
     def begin(self, proposal: Proposal, log: Path | None, read: Callable[..., Log]) -> None:
         """Write surefoot.toml, and give the study the log's experiments and its baseline."""
-        memory = read_memory(log, read, proposal.config.task) if log else None
+        memory = _read_memory(log, read, proposal.config.task) if log else None
         new = self.force and has_score(self.project)
         if self.force:
             refuse_if_running(self.project)
@@ -57,10 +58,10 @@ class SetUp:
         self._start(memory, new, self.run_baseline if proposal.config.task.baseline else None)
         self._say(f"Next: {'settle that, then ' if proposal.obstacle else ''}`surefoot run`.")
 
-    def _from_tables(self, wishes: Wishes, flags: Table) -> Proposal:
+    def _from_tables(self, data_flags: DataFlags, flags: Table) -> Proposal:
         check_room(self.project, flags, self.force)
-        problem = read_problem(wishes)
-        proposal = propose_tabular(self.project, problem, wishes.goal, flags)
+        problem = read_problem(data_flags)
+        proposal = propose_tabular(self.project, problem, data_flags.goal, flags)
         write_task(self.project, problem)
         self._say(*inferences(problem), "")
         return proposal
@@ -70,14 +71,14 @@ class SetUp:
             return
         study = Study.open(self.project, new=new)
         if memory:
-            self._say(remember(study, memory))
+            self._say(_remember(study, memory))
         if run_baseline:
             try:
                 if not has_score(self.project):
                     run_baseline(study)
             except SurefootError as error:
                 raise SurefootError(f"{error}\nTo correct a flag, give `surefoot init` just that one.") from error
-            self._say(*baseline_lines(study))
+            self._say(*_baseline_lines(study))
 
     def _say(self, *lines: str) -> None:
         self.say(printable("\n".join(lines)))
@@ -85,8 +86,8 @@ class SetUp:
 
 def _by_section(given: Mapping[str, object]) -> Table:
     flags: Table = {}
-    for key, value in given.items():
-        flags.setdefault(_SECTIONS.get(key, "task"), {})[key] = list(value) if isinstance(value, tuple) else value
+    for name, value in given.items():
+        flags.setdefault(_SECTIONS.get(name, "task"), {})[name] = list(value) if isinstance(value, tuple) else value
     return flags
 
 
@@ -104,3 +105,34 @@ def _described(proposal: Proposal, saved: str) -> Iterator[str]:
         yield "To name one now: `surefoot init --agent claude` (or codex, opencode, provider:model)."
         yield from () if has_code else ["For a program of your own, use --agent-command."]
     yield ""
+
+
+def _read_memory(path: Path, read: Callable[..., Log], task: Task) -> Recalled:
+    """A log of another metric still says what worked, but its scores stay behind."""
+    try:
+        log = read(path, metric=task.metric, direction=task.direction)
+    except SurefootError:
+        log = read(path, metric=None, direction=None)
+    comparable = key(log.metric) == key(task.metric)
+    attempts = tuple(attempt if comparable else replace(attempt, score=None) for attempt in log.attempts())
+    if not attempts:
+        raise SurefootError(f"{path} holds no experiment with a description and an outcome. Leave out --from.")
+    return Recalled(one_line(path.name), attempts)
+
+
+def _remember(study: Study, memory: Recalled) -> str:
+    """Only what the study does not know yet, since `init` may be run again with the same log."""
+    known = {attempt for earlier in study.history.all(Recalled) for attempt in earlier.attempts}
+    if new := [attempt for attempt in memory.attempts if attempt not in known]:
+        study.recall(memory.source, new)
+    worked = sum(attempt.outcome == "worked" for attempt in memory.attempts)
+    return f"The study remembers {len(memory.attempts)} experiments from {memory.source}, of which {worked} worked."
+
+
+def _baseline_lines(study: Study) -> Iterator[str]:
+    history, config = study.history, study.config
+    for run in [run for run in history.runs if run.score is not None][:1]:
+        yield f"The baseline works: {one_line(config.task.metric)} = {run.score:g}. That was the study's first run."
+        for name in config.limits:
+            if run.value(name) is None:
+                yield f"It printed no {one_line(name)}, which [limits] names."

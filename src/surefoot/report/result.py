@@ -9,8 +9,7 @@ from surefoot.core.trial import Verdict
 from surefoot.gate.limits import beyond_limits, breaches
 from surefoot.gate.run_time import SHORT_RUN, TimeLimit
 from surefoot.report.words import duration, number, span
-from surefoot.store.branch import branch_state
-from surefoot.store.taken import is_in_files, is_merged
+from surefoot.store.branch import branch_state, is_in_files, is_merged
 from surefoot.study.study import Study
 from surefoot.study.summary import Status
 from surefoot.work.context import Context

@@ -42,7 +42,7 @@ def key_spans(data: bytes) -> Iterator[tuple[int, int]]:
 
 
 def unfinished_key(data: bytes, cut: int) -> int:
-    """How much of `data[:cut]` can be judged now: all that comes before a key whose end may yet arrive."""
+    """How much of `data[:cut]` can be searched now: all that comes before a key whose end may yet arrive."""
     for begin in _BEGIN.finditer(data, max(0, cut - _LONGEST), cut):
         if not _CLOSES.search(data, begin.end(), cut):
             return max(data.rfind(b"\n", 0, begin.start()) + 1, begin.start() - _NEARBY)

@@ -15,6 +15,7 @@ from surefoot.core.text import one_line
 from surefoot.store import patches
 from surefoot.store.code import CodeStore
 from surefoot.store.git import Git, writing_to
+from surefoot.store.objects import read_blob
 from surefoot.store.paths import readable, within
 from surefoot.store.project.snapshot import save_json
 from surefoot.store.project.untracked import needed, untracked_files
@@ -240,3 +241,14 @@ def _is_checked_out(git: Git, name: str) -> bool:
     files = (folder / marker for folder in (common, *common.glob("worktrees/*")) for marker in markers)
     paused = {os.fsdecode(file.read_bytes()).strip().removeprefix("refs/heads/") for file in files if file.exists()}
     return name in paused or f"branch refs/heads/{name}" in git.line("worktree", "list", "--porcelain").split("\n")
+
+
+def is_in_files(store: CodeStore, commit: str) -> bool:
+    """Whether each file that the commit changes stands as it has it, by a merge, a squash, a patch or by hand."""
+    differences = store.objects.differences(store.snapshot.commit, commit)
+    blobs = ((read_blob(store.repository / path), entry) for path, (_, entry) in differences.items())
+    return all((blob.entry if blob else None) == entry for blob, entry in blobs)
+
+
+def is_merged(store: CodeStore, branch: str) -> bool:
+    return _contains(users_git(store), "HEAD", f"refs/heads/{branch}")

@@ -14,13 +14,12 @@ from surefoot.store.git import Git, writing_to
 from surefoot.store.merge import merge
 from surefoot.store.objects import SYMLINK, Blob, Entry, Objects, as_text, read_blob
 from surefoot.store.paths import outermost, parents, readable, within
+from surefoot.store.project.listing import list_files, walk
 from surefoot.store.project.rules import Rules
 from surefoot.store.project.snapshot import stamp
-from surefoot.store.project.survey import survey, walk
-from surefoot.store.workspaces.decoy import plant_decoy
 from surefoot.store.workspaces.footprint import ScoringCopy
 from surefoot.store.workspaces.pool import Pool
-from surefoot.store.workspaces.workspace import Workspace
+from surefoot.store.workspaces.workspace import Workspace, write_stub_repository
 
 _WATCHED_IN_A_FOLDER = 1000
 
@@ -94,7 +93,7 @@ class CodeStore:
 
     def changed_since_snapshot(self) -> list[str]:
         """The files that the user has changed, added or deleted."""
-        base, stamps, now = self.objects.base, self.rules.origin.stamps, survey(self.project).files
+        base, stamps, now = self.objects.base, self.rules.origin.stamps, list_files(self.project).files
         absent = self.rules.hidden | set(self.rules.inputs)
         new = [path for path in now if path not in base and not within(path, absent)]
         suspects = (path for path in base if path not in now or stamp(now[path]) != stamps.get(path))
@@ -115,7 +114,7 @@ class CodeStore:
         plan, outside = self.rules.trial_plan(commit)
         with self._trials.lease(plan, outside) as mirror:
             with writing_to(mirror.root):
-                plant_decoy(mirror.root / ".git", f"Surefoot trial {commit}")
+                write_stub_repository(mirror.root / ".git", f"Surefoot trial {commit}")
             yield Workspace(self.rules, mirror, plan, commit)
 
     @contextmanager

@@ -14,7 +14,7 @@ from surefoot.runs.local import LocalExecutor
 from surefoot.runs.slots import Slot, gpus, plan_slots
 from surefoot.store.objects import SYMLINK
 from surefoot.store.project.kinds import named_as_data, named_as_output
-from surefoot.store.project.survey import is_environment
+from surefoot.store.project.listing import is_environment
 from surefoot.work.changed_inputs import RECORD
 from surefoot.work.context import Context
 

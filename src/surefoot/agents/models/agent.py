@@ -38,7 +38,7 @@ class ModelAgent:
         return "model"
 
     def check(self) -> Readiness:
-        return Readiness(self._service.check(), self._service.tariff.known)
+        return Readiness(self._service.check(), self._service.pricing.known)
 
     def edit(self, request: Request) -> Reply[Idea]:
         form = {"code": code_form, "settings": settings_form, "menu": menu_form}[self._choice.edits](request)
@@ -104,6 +104,6 @@ class ModelAgent:
         if not counted:
             return Usage()
         # One at a time, since some list prices rise with the length of a request.
-        prices = [usd for usd in map(self._service.tariff.dollars, counted) if usd is not None]
+        prices = [usd for usd in map(self._service.pricing.dollars, counted) if usd is not None]
         total = sum(counted, Tokens())
         return Usage(total.input, total.output, sum(prices) if prices else None)

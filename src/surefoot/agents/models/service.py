@@ -5,7 +5,7 @@ import inspect
 import os
 import re
 import socket
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,9 +19,8 @@ from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
 
 from surefoot.agents.faults import Refusal, classify
-from surefoot.agents.models.bodies import LARGEST_MB, TooLarge, limit_bodies
 from surefoot.agents.models.transcript import Exchange
-from surefoot.agents.prices import Tariff, Tokens
+from surefoot.agents.prices import Pricing, Tokens
 from surefoot.agents.replies import Shape
 from surefoot.core.agent import Fault
 from surefoot.core.config.agent import AgentChoice
@@ -35,6 +34,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _KEY_TEST_SECONDS = 5
 # A restricted key may be barred from the list of models and still call them.
 _RESTRICTED = re.compile("scope|permission|route", re.IGNORECASE)
+_LARGEST_MB = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,7 @@ class Service:
         self._maker = "openai" if self._provider in ("openai-chat", "openai-responses") else self._provider
         self._prefix = self._maker.upper().replace("-", "_")
         self._enforces_schemas = True
-        self.tariff = Tariff(choice.price, self._maker, self._model_name)
+        self.pricing = Pricing(choice.price, self._maker, self._model_name)
 
     @property
     def key_name(self) -> str | None:
@@ -72,7 +72,7 @@ class Service:
         except (exceptions.UserError, ImportError) as error:
             reason = one_line(redact(str(error)).split(" or pass it via")[0], 400).rstrip(".")
             raise SurefootError(f"{self._choice.use} is not ready. {reason}.") from error
-        limit_bodies(model)
+        _limit_responses(model)
         return model
 
     def _connect(self, name: str) -> Provider[Any]:
@@ -133,7 +133,7 @@ class Service:
         try:
             async with model, asyncio.timeout(_KEY_TEST_SECONDS):
                 await model.client.with_options(max_retries=0).models.list()
-        except (Exception, TooLarge) as error:  # each client has classes of its own, and some have no such list
+        except (Exception, _TooLarge) as error:  # each client has classes of its own, and some have no such list
             status, body = getattr(error, "status_code", None), getattr(error, "body", None)
             said = _said(body) or str(error)
             # A 403 that is not in the API's own format comes from something in between.
@@ -160,8 +160,8 @@ class Service:
         except (exceptions.UnexpectedModelBehavior, AttributeError, LookupError, TypeError, ValueError) as error:
             # The clients do not validate a body, so a server that speaks another format shows as any of these.
             return Response(refusal=Refusal(f"the server's reply is not in this API's format ({type(error).__name__})"))
-        except TooLarge:
-            return Response(refusal=Refusal(f"the server's reply is larger than {LARGEST_MB} MB"))
+        except _TooLarge:
+            return Response(refusal=Refusal(f"the server's reply is larger than {_LARGEST_MB} MB"))
         except exceptions.ModelAPIError as error:
             return Response(tokens=Tokens(), refusal=_refusal(error))
         except exceptions.UserError as error:
@@ -190,3 +190,27 @@ def _refusal(error: exceptions.ModelAPIError) -> Refusal:
     message = f"{said} [{code}]" if said and code else str(said or error)
     lost = isinstance(error, exceptions.ModelConnectionError)
     return Refusal(message, getattr(error, "status_code", None), error.retry_after, passing=lost)
+
+
+class _TooLarge(BaseException):
+    """Not an `Exception`, which a client would take for a lost connection and the study would wait out."""
+
+
+def _limit_responses(model: Any) -> None:
+    """OpenAI's and Anthropic's clients, and those made like them, would hold a response of any size in memory."""
+    http = getattr(getattr(model, "client", None), "_client", None)
+    getattr(http, "event_hooks", {}).get("response", []).append(_limit)
+
+
+async def _limit(response: Any) -> None:
+    chunks = response.aiter_bytes  # after any decompression
+
+    async def limited(*args: Any, **options: Any) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in chunks(*args, **options):
+            size += len(chunk)
+            if size > _LARGEST_MB * 2**20:
+                raise _TooLarge
+            yield chunk
+
+    response.aiter_bytes = limited

@@ -127,9 +127,9 @@ class ProgramAgent:
             return Usage()
         if not self._program.cumulative:
             before = _Conversation()
-        tokens, tariff = outcome.tokens - before.tokens, self._program.tariff
-        reported = outcome.usd is not None and not tariff.stated
-        usd = max((outcome.usd or 0.0) - before.usd, 0.0) if reported else tariff.dollars(tokens)
+        tokens, pricing = outcome.tokens - before.tokens, self._program.pricing
+        reported = outcome.usd is not None and not pricing.stated
+        usd = max((outcome.usd or 0.0) - before.usd, 0.0) if reported else pricing.dollars(tokens)
         return Usage(tokens.input, tokens.output, usd)
 
 

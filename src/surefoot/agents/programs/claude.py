@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from surefoot.agents.child import Child, Output
 from surefoot.agents.faults import Refusal
-from surefoot.agents.prices import Tariff, Tokens
+from surefoot.agents.prices import Pricing, Tokens
 from surefoot.agents.programs import program
 from surefoot.agents.programs.program import Call, Event, Outcome, Payer, Probe
 from surefoot.agents.replies import ANSWERING
@@ -33,15 +33,15 @@ class Claude:
     cumulative: ClassVar[bool] = True
 
     @property
-    def tariff(self) -> Tariff:
-        return Tariff(self.choice.price, "anthropic", self.choice.model)
+    def pricing(self) -> Pricing:
+        return Pricing(self.choice.price, "anthropic", self.choice.model)
 
     @property
     def priced(self) -> bool:
         # Through a gateway it can run another maker's model, whose price it only guesses.
         model = self.choice.model or os.environ.get("ANTHROPIC_MODEL")
         own = ("claude", "opus", "sonnet", "haiku", "fable", "default", "best")
-        return not model or any(name in model for name in own) or self.tariff.known
+        return not model or any(name in model for name in own) or self.pricing.known
 
     def payer(self, probe: Probe) -> Payer:
         # A token beside a gateway's address is that gateway's login, and not a stray key.

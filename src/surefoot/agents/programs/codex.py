@@ -11,7 +11,7 @@ from typing import ClassVar
 from surefoot.agents.child import Child, Output
 from surefoot.agents.faults import Refusal
 from surefoot.agents.listing import editable_texts, listing
-from surefoot.agents.prices import Tariff, Tokens
+from surefoot.agents.prices import Pricing, Tokens
 from surefoot.agents.programs import program
 from surefoot.agents.programs.program import Call, Event, Outcome, Payer, Probe
 from surefoot.agents.replies import ANSWERING
@@ -33,12 +33,12 @@ class Codex:
     cumulative: ClassVar[bool] = True
 
     @property
-    def tariff(self) -> Tariff:
-        return Tariff(self.choice.price, "openai", self.choice.model or _configured("model"))
+    def pricing(self) -> Pricing:
+        return Pricing(self.choice.price, "openai", self.choice.model or _configured("model"))
 
     @property
     def priced(self) -> bool:
-        return self.tariff.known
+        return self.pricing.known
 
     def payer(self, probe: Probe) -> Payer:
         if any(map(_OTHER_PROVIDER.search, self.choice.args)) or _configured("model_provider") not in (None, "openai"):

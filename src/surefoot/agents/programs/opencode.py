@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from surefoot.agents.child import Child, Output
 from surefoot.agents.faults import LIMITED, Refusal
-from surefoot.agents.prices import Tariff, Tokens
+from surefoot.agents.prices import Pricing, Tokens
 from surefoot.agents.programs import program
 from surefoot.agents.programs.program import Call, Event, Outcome, Payer, Probe
 from surefoot.agents.replies import ANSWERING
@@ -35,19 +35,19 @@ class OpenCode:
     cumulative: ClassVar[bool] = False
 
     @property
-    def tariff(self) -> Tariff:
+    def pricing(self) -> Pricing:
         provider, _, model = (self.choice.model or "").partition("/")
-        return Tariff(self.choice.price, provider, model)
+        return Pricing(self.choice.price, provider, model)
 
     @property
     def priced(self) -> bool:
-        return self.tariff.known
+        return self.pricing.known
 
     def payer(self, probe: Probe) -> Payer:
         if not any(_folder("DATA").glob("*.db")):
             # Its first launch creates its database, and fails if another does so at the same time.
             probe(Child(command=("opencode", "session", "list", "--pure"), env=dict(os.environ), writable=_state()))
-        provider, logins = self.tariff.provider, _logins()
+        provider, logins = self.pricing.provider, _logins()
         keys = tuple(f"{name.upper().replace('-', '_')}_API_KEY" for name in ((provider,) if provider else _PROVIDERS))
         usable = {name: login for name, login in logins.items() if provider in ("", name)}
         if not usable and self.choice.pay_with == "login" and not any(map(os.environ.get, keys)):
@@ -60,7 +60,7 @@ class OpenCode:
         )
 
     def login_paths(self) -> tuple[Path, ...]:
-        return (*_state(), *program.cloud_logins(self.tariff.provider or ""))
+        return (*_state(), *program.cloud_logins(self.pricing.provider or ""))
 
     def can_write(self, probe: Probe) -> bool:
         return True

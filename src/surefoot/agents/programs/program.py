@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Protocol
 
 from surefoot.agents.child import Child, Output
 from surefoot.agents.faults import Refusal
-from surefoot.agents.prices import Tariff, Tokens
+from surefoot.agents.prices import Pricing, Tokens
 from surefoot.agents.replies import Shape
 from surefoot.core.agent import Request
 from surefoot.core.config.agent import AgentChoice
@@ -66,7 +66,7 @@ class Program(Protocol):
     cumulative: ClassVar[bool]  # whether a resumed conversation reports its usage from the very start
 
     @property
-    def tariff(self) -> Tariff: ...
+    def pricing(self) -> Pricing: ...
 
     @property
     def priced(self) -> bool: ...

@@ -2,6 +2,6 @@
 
 from surefoot.agents.tuner.agent import Tuner
 from surefoot.agents.tuner.axis import Axis
-from surefoot.agents.tuner.choice import survey, tunable
+from surefoot.agents.tuner.choice import all_settings, tunable
 
-__all__ = ["Axis", "Tuner", "survey", "tunable"]
+__all__ = ["Axis", "Tuner", "all_settings", "tunable"]

@@ -14,7 +14,7 @@ from surefoot.source.reading import read
 from surefoot.source.settings import Setting, find_settings
 
 
-def survey(files: Mapping[str, str], config: Config) -> list[Setting]:
+def all_settings(files: Mapping[str, str], config: Config) -> list[Setting]:
     """Every setting, with `left_alone` as it stands once surefoot.toml has had its say."""
     guarded = {path: _guarded(path, text, config.task.protect) for path, text in files.items()}
     return [
@@ -31,7 +31,7 @@ def tunable(files: Mapping[str, str], config: Config) -> list[Axis]:
     bounds = config.tuner.bounds
     return [
         axis_for(setting, next((bounds[pattern] for pattern in bounds if _matches(setting, [pattern])), None))
-        for setting in survey(files, config)
+        for setting in all_settings(files, config)
         if not setting.left_alone
     ]
 
@@ -83,16 +83,16 @@ def check_choice(files: Mapping[str, str], config: Config) -> None:
     """Raise unless every name in `[tuner]` exists and there is something to tune."""
     if not config.task.baseline:
         raise SurefootError("With no baseline, the task needs an agent that writes code. Name one under [agent].")
-    settings, tuner = survey(files, config), config.tuner
+    settings, tuner = all_settings(files, config), config.tuner
     for key, patterns in (("settings", tuner.settings), ("exclude", tuner.exclude), ("bounds", tuner.bounds)):
         for pattern in patterns:
             if not any(_matches(setting, [pattern]) for setting in settings):
                 raise SurefootError(f"`{key}` in [tuner] names {pattern!r}, {_no_such(pattern, settings)}")
     if all(setting.left_alone for setting in settings):
-        spared = "".join(f" {setting.name} {setting.left_alone}." for setting in settings[:5])
-        spared += "".join(f" {path} does not parse." for path, text in files.items() if read(path, text).broken)
+        skipped = "".join(f" {setting.name} {setting.left_alone}." for setting in settings[:5])
+        skipped += "".join(f" {path} does not parse." for path, text in files.items() if read(path, text).broken)
         raise SurefootError(
-            f"The tuner found nothing to tune in {', '.join(config.task.edit)}.{spared} It changes numbers such as "
+            f"The tuner found nothing to tune in {', '.join(config.task.edit)}.{skipped} It changes numbers such as "
             "`LR = 0.01` in Python, YAML, TOML and JSON files. Add such a file to `edit`, name a setting in "
             "`settings` under [tuner], or choose an agent that writes code with `use` under [agent]."
         )

@@ -21,7 +21,7 @@ from surefoot.methods.ledger.settings import Sections
 from surefoot.runs.secrets import redact
 from surefoot.store.journal import Journal, read_history
 from surefoot.store.layout import STUDIES
-from surefoot.store.project.survey import walk
+from surefoot.store.project.listing import walk
 from surefoot.work.context import Context
 
 _FILES_AN_INPUT = 1000

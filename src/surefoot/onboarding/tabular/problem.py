@@ -14,7 +14,7 @@ from surefoot.onboarding.tabular.values import is_serial, with_plain_numbers
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Wishes:
+class DataFlags:
     """The flags of `init --data`."""
 
     data: Path
@@ -50,16 +50,16 @@ class Problem:
     submission: Submission | None
 
 
-def read_problem(wishes: Wishes) -> Problem:
-    files = find_files(wishes.data, wishes.test, wishes.sample)
+def read_problem(flags: DataFlags) -> Problem:
+    files = find_files(flags.data, flags.test, flags.sample)
     train = read_table(files.train)
     test, sample = (read_table(path) if path else None for path in (files.test, files.sample))
-    column = find_target(train, test, sample, wishes.goal, wishes.target)
-    row_id = find_id(train, test, sample, column.value, wishes.id)
+    column = find_target(train, test, sample, flags.goal, flags.target)
+    row_id = find_id(train, test, sample, column.value, flags.id)
     name = row_id.value if row_id else None
-    train = with_plain_numbers(train, train.find(name) if name else None, wishes.decimal)
-    test = test and with_plain_numbers(test, name, wishes.decimal)
-    target = read_target(train, column.value, sample, wishes.goal, wishes.metric, wishes.positive)
+    train = with_plain_numbers(train, train.find(name) if name else None, flags.decimal)
+    test = test and with_plain_numbers(test, name, flags.decimal)
+    target = read_target(train, column.value, sample, flags.goal, flags.metric, flags.positive)
     return Problem(
         files=files,
         train=train,

@@ -1,4 +1,4 @@
-"""What is to be predicted: a number or a class, and the metric that judges it."""
+"""What is to be predicted: a number or a class, and the metric that scores it."""
 
 import re
 from collections import Counter

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from surefoot.core.text import one_line
-from surefoot.runs.containment.credentials import Store
+from surefoot.runs.containment.credentials import CredentialStore
 from surefoot.runs.containment.home import own_cache
 from surefoot.runs.containment.landlock import takes_new_files
 from surefoot.runs.containment.mounts import Access
@@ -31,7 +31,7 @@ class Limits:
     rules: Mapping[Path, Access]
     elsewhere: Access
     landlock: bool
-    stores: Sequence[Store]
+    stores: Sequence[CredentialStore]
     inputs: Mapping[Path, str]
     project: Path | None
 

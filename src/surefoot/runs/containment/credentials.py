@@ -10,7 +10,7 @@ from surefoot.runs.containment.home import hugging_face_home, in_home
 
 
 @dataclass(frozen=True, slots=True)
-class Store:
+class CredentialStore:
     """`symptom` is a pattern for what programs print when they miss it."""
 
     path: Path
@@ -61,13 +61,17 @@ _NAMED = {
 _GOOGLE_KEY = "GOOGLE_APPLICATION_CREDENTIALS"
 
 
-def closed_stores(usual: Sequence[Store], allowed: Sequence[Path], job_env: Mapping[str, str]) -> list[Store]:
+def closed_stores(
+    usual: Sequence[CredentialStore], allowed: Sequence[Path], job_env: Mapping[str, str]
+) -> list[CredentialStore]:
     """Those that exist now and lie in no `allowed` path, with links resolved."""
     if os.environ.get(_GOOGLE_KEY) and _GOOGLE_KEY not in job_env:  # to pass the variable on is to allow its file
-        usual = [*usual, Store(Path(os.environ[_GOOGLE_KEY]), _GOOGLE)]
+        usual = [*usual, CredentialStore(Path(os.environ[_GOOGLE_KEY]), _GOOGLE)]
     found = (store for store in usual if os.access(store.path, os.F_OK))
     closed = (store for store in found if not _is_allowed(store.path, allowed))
-    real = (Store(path.resolve(), store.symptom) for store in closed for path in (store.path, *_links(store.path)))
+    real = (
+        CredentialStore(path.resolve(), store.symptom) for store in closed for path in (store.path, *_links(store.path))
+    )
     return [store for store in real if store.path.is_dir() or store.path.is_file()]  # a history may link to /dev/null
 
 
@@ -85,14 +89,14 @@ def _is_allowed(path: Path, allowed: Sequence[Path]) -> bool:
     return any(map(Path(os.path.realpath(path)).is_relative_to, allowed))
 
 
-def usual_stores() -> Iterator[Store]:
+def usual_stores() -> Iterator[CredentialStore]:
     """Whether they exist or not."""
     home, env = Path.home(), os.environ
     for name, symptom in (dict.fromkeys(_OTHERS.split(), "") | _SYMPTOMS).items():
-        yield from (Store(path, symptom) for path in {home / name, in_home(name)})
+        yield from (CredentialStore(path, symptom) for path in {home / name, in_home(name)})
     for folder in dict.fromkeys((hugging_face_home(env), hugging_face_home({}))):
-        yield from (Store(folder / "token", _HUGGING_FACE), Store(folder / "stored_tokens"))
-    yield from (Store(Path(env[name]), symptom) for name, symptom in _NAMED.items() if env.get(name))
+        yield from (CredentialStore(folder / "token", _HUGGING_FACE), CredentialStore(folder / "stored_tokens"))
+    yield from (CredentialStore(Path(env[name]), symptom) for name, symptom in _NAMED.items() if env.get(name))
 
 
 def _links(folder: Path) -> list[Path]:

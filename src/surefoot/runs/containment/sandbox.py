@@ -16,7 +16,7 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.launch import Exit, Launch, Launcher
 from surefoot.runs.containment.blocked import Limits
 from surefoot.runs.containment.bubblewrap import bubblewrap_problem, run_wrapped, strict_options
-from surefoot.runs.containment.credentials import Store, closed_stores, throwaway_logins, usual_stores
+from surefoot.runs.containment.credentials import CredentialStore, closed_stores, throwaway_logins, usual_stores
 from surefoot.runs.containment.environments import bases, environments
 from surefoot.runs.containment.home import Caches, home_paths, own_cache
 from surefoot.runs.containment.landlock import confinement, landlock_problem
@@ -161,7 +161,7 @@ class Sandbox:
         python = PythonSetup(self._repository, root, launch.cwd, env)
         return replace(launch, env=python.env, writable=(*launch.writable, *python.writable))
 
-    def _rules(self, job: Job, writable: list[Path], closed: list[Store]) -> _Rules:
+    def _rules(self, job: Job, writable: list[Path], closed: list[CredentialStore]) -> _Rules:
         rules: _Rules = dict.fromkeys(self._home, "read")
         rules |= dict.fromkeys(self._caches.folders if self._caches else (), "write")
         rules |= dict.fromkeys(self._readonly, "read")

@@ -15,8 +15,8 @@ _REMOTE = re.compile(
 )
 
 
-class Alarm:
-    """While it is `complete`, every change to what it watches makes it ring."""
+class Inotify:
+    """While it is `complete`, every change to what it watches makes it fire."""
 
     def __init__(self) -> None:
         self.complete, self._room, self._queue = False, 0, -1
@@ -44,10 +44,10 @@ class Alarm:
         ):
             self.complete = False
 
-    def rang(self) -> bool:
+    def fired(self) -> bool:
         """Since this was last asked."""
-        rang = False
+        fired = False
         with suppress(BlockingIOError):
             while self._queue >= 0 and os.read(self._queue, 2**16):
-                rang = True
-        return rang
+                fired = True
+        return fired

@@ -11,7 +11,7 @@ from threading import Lock
 
 from surefoot.core.text import one_line
 from surefoot.runs.containment.home import own_cache
-from surefoot.runs.inputs.inotify import Alarm
+from surefoot.runs.inputs.inotify import Inotify
 from surefoot.runs.inputs.listing import Scan, Stamp, differences, files, places
 from surefoot.runs.inputs.record import Record
 
@@ -50,7 +50,7 @@ class Inputs:
         folders = [path.resolve() for path in self._roots[0].values() if path.is_dir()]
         self._open = [path for path in exempt if any(folder.is_relative_to(path) for folder in folders)]
         self._exempt = [*(path for path in exempt if path not in self._open), own_cache()]
-        self._alarm, self._lock = Alarm(), Lock()
+        self._inotify, self._lock = Inotify(), Lock()
         scans = self._scan()
         self._listings = [scan.listing for scan in scans]
         self.names = {Path(os.path.realpath(path)): name for roots in self._roots for name, path in roots.items()}
@@ -84,12 +84,12 @@ class Inputs:
                 self._saved = True
 
     def _is_due(self, certain: bool) -> bool:
-        rang, overdue = self._alarm.rang(), self._cost < max(_QUICK, _SHARE * (time.monotonic() - self._walked))
-        return rang or overdue or (certain and not self._alarm.complete) or self._identities() != self._identity
+        fired, overdue = self._inotify.fired(), self._cost < max(_QUICK, _SHARE * (time.monotonic() - self._walked))
+        return fired or overdue or (certain and not self._inotify.complete) or self._identities() != self._identity
 
     def _scan(self) -> list[Scan]:
         started, self._identity = time.monotonic(), self._identities()
-        scans = [Scan(roots, self._exempt, self._alarm.watch) for roots in self._roots]
+        scans = [Scan(roots, self._exempt, self._inotify.watch) for roots in self._roots]
         self._walked = time.monotonic()
         self._cost = self._walked - started
         return scans

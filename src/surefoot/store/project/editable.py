@@ -10,15 +10,15 @@ from surefoot.core.config.task import Task
 from surefoot.store.objects import SYMLINK, as_text, read_blob
 from surefoot.store.paths import fixed_part, local, matcher, on_disk, rooted, within
 from surefoot.store.project import kinds
-from surefoot.store.project.credentials import named_as_credential
-from surefoot.store.project.survey import Survey, is_linked, survey
+from surefoot.store.project.listing import Listing, is_linked, list_files
+from surefoot.store.project.secret_files import named_as_credential
 
 CONFIG = "surefoot.toml"
 
 
 def editable_files(project: Path, globs: Sequence[str]) -> dict[str, str]:
     """The text files that the globs match in the user's folder as it stands."""
-    found = survey(project)
+    found = list_files(project)
     paths = {path for pattern in globs for path in matches(found, pattern)} - {rooted(found.subfolder, CONFIG)}
     paths = {path for path in paths if local(found.subfolder, path) in globs or not named_as_credential(path)}
     blobs = {local(found.subfolder, path): read_blob(found.root / path) for path in sorted(paths)}
@@ -26,7 +26,7 @@ def editable_files(project: Path, globs: Sequence[str]) -> dict[str, str]:
     return {path: text for path, text in texts.items() if text is not None}
 
 
-def matches(found: Survey, pattern: str) -> list[str]:
+def matches(found: Listing, pattern: str) -> list[str]:
     """Ignored files count only for a pattern that matches nothing else, so `**/*.py` stays out of an environment."""
     selects = matcher(found.subfolder, [pattern])
     if held := [path for path in found.files if selects(path)]:
@@ -42,7 +42,7 @@ def matches(found: Survey, pattern: str) -> list[str]:
 class EditRule:
     """Says whether a path, from the repository's root, is editable.
 
-    What judges a trial is protected whatever `edit` says. The exception is a file that `edit` spells out and a check
+    What evaluates a trial is protected whatever `edit` says. The exception is a file that `edit` spells out and a check
     names, as in `ruff check train.py`: there it is the thing under test. No wildcard reaches a file of credentials,
     which would put it in briefs and diffs.
     """
@@ -57,9 +57,9 @@ class EditRule:
 
     def __call__(self, path: str) -> bool:
         reachable = self._selects(path) and (path in self.spelt_out or not named_as_credential(path))
-        return reachable and not self.is_judge(path)
+        return reachable and not self.is_evaluator(path)
 
-    def is_judge(self, path: str) -> bool:
+    def is_evaluator(self, path: str) -> bool:
         return path in self._files or within(path, self._folders)
 
 

@@ -10,8 +10,8 @@ from posixpath import basename, dirname
 
 from surefoot.store.paths import escapes, local, outermost, parents, rooted, within
 from surefoot.store.project import kinds
+from surefoot.store.project.listing import LARGE_FILE, Listing, is_environment, list_files, walk
 from surefoot.store.project.outside_data import outside_data
-from surefoot.store.project.survey import LARGE_FILE, Survey, is_environment, survey, walk
 
 _PLACEHOLDERS = (".gitkeep", ".keep", ".gitignore", "readme", "readme.md", "readme.txt")
 _SAMPLE = 50  # files that say what a folder with an unfamiliar name holds
@@ -20,11 +20,11 @@ _MANY_LINKS = 200
 
 def default_inputs(project: Path, commands: Sequence[str] = ()) -> tuple[str, ...]:
     """The ignored or very large paths that look like data or an environment, and the data named by its full path."""
-    found = survey(project)
+    found = list_files(project)
     return tuple(local(found.subfolder, path) for path in likely_inputs(found, commands))
 
 
-def likely_inputs(found: Survey, commands: Sequence[str]) -> list[str]:
+def likely_inputs(found: Listing, commands: Sequence[str]) -> list[str]:
     large = {path for path, about in found.files.items() if about.st_size > LARGE_FILE and not kinds.is_source(path)}
     unheld = _whole_folders(found, found.ignored | found.bulky)
     likely = [path for path in unheld | large if _looks_needed(found, path, large | found.bulky)]
@@ -35,7 +35,7 @@ def likely_inputs(found: Survey, commands: Sequence[str]) -> list[str]:
     return outermost(inside | {path for path in outside if not any(map(Path(path).resolve().is_relative_to, linked))})
 
 
-def _whole_folders(found: Survey, paths: set[str]) -> set[str]:
+def _whole_folders(found: Listing, paths: set[str]) -> set[str]:
     """Names `data` in place of its contents, if git holds only a placeholder there or there are too many to link."""
     held = {parent for path in found.files if basename(path).lower() not in _PLACEHOLDERS for parent in parents(path)}
     code = {parent for path in found.files if kinds.is_source(path) for parent in parents(path)}
@@ -49,7 +49,7 @@ def _whole_folders(found: Survey, paths: set[str]) -> set[str]:
     return set(outermost(paths | (data - set(parents(found.subfolder)))))
 
 
-def _looks_needed(found: Survey, path: str, large: set[str]) -> bool:
+def _looks_needed(found: Listing, path: str, large: set[str]) -> bool:
     place, name = found.root / path, local(found.subfolder, path)
     if is_environment(place):
         return place.exists()
@@ -72,14 +72,14 @@ def _is_data(file: Path) -> bool:
         return not kinds.is_artifact(file.name) and not kinds.is_program(stream.read(4))
 
 
-def _outward_links(found: Survey) -> list[str]:
+def _outward_links(found: Listing) -> list[str]:
     """Relative links that leave the repository, which would dangle in a copy of it."""
     links = [path for path, about in found.files.items() if stat.S_ISLNK(about.st_mode)]
     targets = {path: rooted(dirname(path), str((found.root / path).readlink())) for path in links}
     return [path for path, to in targets.items() if escapes(to) and to[0] != "/" and (found.root / path).exists()]
 
 
-def _only_read(found: Survey, paths: list[str], code: list[str]) -> list[str]:
+def _only_read(found: Listing, paths: list[str], code: list[str]) -> list[str]:
     """A run that saves `model.pt` must not find a link there: it would fail, or write through to the user's file."""
     read = []
     for path in paths:
@@ -104,7 +104,7 @@ def _saved(code: list[str], name: str) -> bool:
     return any(kinds.saves(text, name) for text in code)
 
 
-def _sources(found: Survey) -> list[str]:
+def _sources(found: Listing) -> list[str]:
     """Without the scripts that make the inputs."""
     ours = [path for path in found.files if not found.subfolder or within(path, {found.subfolder})]
     files = [found.root / path for path in ours if kinds.is_source(path) and not re.search("prep|download", path)]

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from surefoot.store.project import kinds
-from surefoot.store.project.survey import walk
+from surefoot.store.project.listing import walk
 
 _FULL_PATH = re.compile(r"""(["'])(~?/[^"'\n\0]+)\1|(?:^|(?<=[\s=]))(~?/[^\s"'\0;&|,)]+)""")
 _LAST_NAME = re.compile(r"([\w.-]+)\W*(?:(?:type=\w+|default|str|Path|os\.path\.\w+)\W*)*$")
@@ -56,9 +56,9 @@ def _data(path: Path, spelled: str, code: Sequence[str], outputs: set[Path]) -> 
         return []
     saved = any(kinds.saves(text, spelled) for text in code)
     if not path.is_dir():
-        judges = kinds.named_as_truth(path.name) or kinds.named_as_split(path.name)
+        evaluates = kinds.named_as_truth(path.name) or kinds.named_as_split(path.name)
         is_data = kinds.is_data_format(path.name) and not kinds.is_output(f"{path.parent.name}/{path.name}")
-        return [path] if is_data and (judges or not saved) else []
+        return [path] if is_data and (evaluates or not saved) else []
     entries = sorted(islice(path.iterdir(), _SAMPLE + 1)) if os.access(path, os.R_OK) else []
     mixed = any(path in each.parents for each in outputs) or any(kinds.named_as_output(each.name) for each in entries)
     if (saved or mixed) and len(entries) <= _SAMPLE:

@@ -76,16 +76,16 @@ class Rules:
             return True
         if self.is_editable(path) or self.looks_like_output(path):
             return False
-        return self.is_editable.is_judge(path) or not (self._is_program(path) or self._is_written(path))
+        return self.is_editable.is_evaluator(path) or not (self._is_program(path) or self._is_written(path))
 
     def is_never_output(self, path: str) -> bool:
-        """Protected source code, or what judges a trial. No run may write it, even if the baseline's does."""
+        """Protected source code, or what evaluates a trial. No run may write it, even if the baseline's does."""
         if self.is_editable(path) or self.is_metric_file(path):
             return False
         name = self.local(path)
         if kinds.is_source(name):
             return not kinds.is_saved_settings(name)
-        return self.is_script(path) or (self.is_editable.is_judge(path) and not kinds.is_output(name))
+        return self.is_script(path) or (self.is_editable.is_evaluator(path) and not kinds.is_output(name))
 
     def is_metric_file(self, path: str) -> bool:
         return self.task.metric_file is not None and self.local(path) == os.path.normpath(self.task.metric_file)

@@ -18,7 +18,7 @@ from surefoot.store.objects import Blob, read_blob, write_commit
 from surefoot.store.paths import local, matcher, on_disk, outermost, rooted, with_targets, within
 from surefoot.store.project.editable import CONFIG, EditRule, matches
 from surefoot.store.project.inputs import likely_inputs
-from surefoot.store.project.survey import Survey, empty_folders, survey
+from surefoot.store.project.listing import Listing, empty_folders, list_files
 from surefoot.store.whole import write_whole
 from surefoot.store.workspaces.mirror import remove
 
@@ -55,7 +55,7 @@ def stamp(about: os.stat_result) -> str:
 
 def take_snapshot(project: Path, git_dir: Path, task: Task, *, allow_empty: bool = False) -> Snapshot:
     """Creates the store at `git_dir` from the files as they stand, in place of whatever an earlier try left there."""
-    found, git_dir = survey(project), git_dir.absolute()
+    found, git_dir = list_files(project), git_dir.absolute()
     hidden = with_targets(found.root, _existing(found, task.hide, "hide"))
     inputs = _inputs(found, task, hidden)
     editable = _editable(found, task, hidden, set(inputs), allow_empty)
@@ -75,7 +75,7 @@ def take_snapshot(project: Path, git_dir: Path, task: Task, *, allow_empty: bool
     )
 
 
-def _existing(found: Survey, patterns: Sequence[str], key: str) -> Iterator[str]:
+def _existing(found: Listing, patterns: Sequence[str], key: str) -> Iterator[str]:
     for pattern in patterns:
         paths = on_disk(found.root, found.subfolder, pattern)
         if not paths:
@@ -88,7 +88,7 @@ def _existing(found: Survey, patterns: Sequence[str], key: str) -> Iterator[str]
         yield from paths
 
 
-def _inputs(found: Survey, task: Task, hidden: set[str]) -> list[str]:
+def _inputs(found: Listing, task: Task, hidden: set[str]) -> list[str]:
     if task.inputs is not None:
         return outermost(_existing(found, task.inputs, "inputs"))
     written = matcher(found.subfolder, [*task.cache, *filter(None, [task.metric_file])])
@@ -97,7 +97,7 @@ def _inputs(found: Survey, task: Task, hidden: set[str]) -> list[str]:
     return [path for path in likely if path not in edited and not within(path, hidden) and not written(path)]
 
 
-def _editable(found: Survey, task: Task, hidden: set[str], inputs: set[str], allow_empty: bool) -> set[str]:
+def _editable(found: Listing, task: Task, hidden: set[str], inputs: set[str], allow_empty: bool) -> set[str]:
     matched = {pattern: matches(found, pattern) for pattern in task.edit}
     rule = EditRule(task, found.subfolder, hidden)
     # A glob reaches into an input only if it matches nothing else.
@@ -136,7 +136,7 @@ def _contents(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, Blob]]:
             raise SurefootError(f"Cannot read {root / path}. Make it readable, or have git ignore it.")
 
 
-def _copy_ignore_rules(found: Survey, git_dir: Path) -> None:
+def _copy_ignore_rules(found: Listing, git_dir: Path) -> None:
     sources = {git_dir / IGNORE_RULES / p: [found.root / p] for p in found.files if basename(p) == ".gitignore"}
     git = Git.users(found.root)
     default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
@@ -149,7 +149,7 @@ def _copy_ignore_rules(found: Survey, git_dir: Path) -> None:
         copy.write_bytes(b"\n".join(file.read_bytes() for file in files if file.is_file()))
 
 
-def _uncommitted(found: Survey, paths: set[str], absent: set[str]) -> list[str]:
+def _uncommitted(found: Listing, paths: set[str], absent: set[str]) -> list[str]:
     """Where tracked files differ from HEAD. Git decides, since it knows the user's line endings and filters."""
     if not found.in_repository:
         return []

@@ -7,9 +7,9 @@ from posixpath import basename
 from surefoot.store.code import CodeStore
 from surefoot.store.git import Git
 from surefoot.store.project import kinds
-from surefoot.store.project.credentials import holds_credential, named_as_private
 from surefoot.store.project.editable import CONFIG
 from surefoot.store.project.references import reached
+from surefoot.store.project.secret_files import holds_credential, named_as_private
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from posixpath import basename
 from surefoot.store.objects import SYMLINK
 from surefoot.store.paths import readable
 from surefoot.store.project.rules import Rules
-from surefoot.store.workspaces.mirror import LINK, Drift, Mirror, Plan
+from surefoot.store.workspaces.mirror import LINK, Changes, Mirror, Plan
 from surefoot.store.workspaces.shadows import shadows_at_run_time
 
 
@@ -17,7 +17,7 @@ from surefoot.store.workspaces.shadows import shadows_at_run_time
 class Footprint:
     """Paths from the task's folder.
 
-    No run may touch what is `forbidden`: code, links and what judges a trial. Names cannot tell an output from an
+    No run may touch what is `forbidden`: code, links and what evaluates a trial. Names cannot tell an output from an
     answer key, so the other protected files that were `overwritten`, and new modules that are `shadowing` others, are
     honest only if the user's own code does the same.
     """
@@ -31,15 +31,15 @@ class Footprint:
         return (*self.overwritten, *self.shadowing)
 
 
-def footprint(rules: Rules, root: Path, plan: Plan, drift: Drift, *, relocks: bool = False) -> Footprint:
+def footprint(rules: Rules, root: Path, plan: Plan, changes: Changes, *, relocks: bool = False) -> Footprint:
     """A file counts whatever it holds now. A trial that `relocks` changed what is installed, and so its lock files."""
     forbidden, overwritten = [], []
-    for path in (path for path in drift.touched if path in plan.files):
+    for path in (path for path in changes.touched if path in plan.files):
         if plan.files[path].mode in (LINK, SYMLINK) or rules.is_never_output(path):
             forbidden.append(path)
         elif not (rules.is_editable(path) or rules.is_metric_file(path) or (relocks and path.endswith(".lock"))):
             overwritten.append(path)
-    new = (path for place in drift.new if not rules.is_cached(place) for path in _importable(root, place))
+    new = (path for place in changes.new if not rules.is_cached(place) for path in _importable(root, place))
     shadowing = [path for path in new if path not in plan.files and shadows_at_run_time(rules, path)]
     return Footprint(*(_names(rules, paths) for paths in (forbidden, overwritten, shadowing)))
 
@@ -53,11 +53,11 @@ class ScoringCopy:
 
     def changes(self) -> tuple[str, ...]:
         """Every path that was written, added or removed. Until the scorer starts, there is no honest one."""
-        drift = self._mirror.drift()
-        return _names(self._rules, sorted({*drift.touched, *drift.new}))
+        changes = self._mirror.changes()
+        return _names(self._rules, sorted({*changes.touched, *changes.new}))
 
     def footprint(self) -> Footprint:
-        return footprint(self._rules, self._mirror.root, self._plan, self._mirror.drift())
+        return footprint(self._rules, self._mirror.root, self._plan, self._mirror.changes())
 
 
 def _importable(root: Path, place: str) -> Iterator[str]:

@@ -33,7 +33,7 @@ class Plan:
 
 
 @dataclass(frozen=True, slots=True)
-class Drift:
+class Changes:
     """`touched` files were written, replaced or removed. A `new` folder stands for all that it holds.
 
     `folders` are the planned ones that are still real folders. `at` is when the look began, by `time.monotonic`.
@@ -56,24 +56,24 @@ class Mirror:
         self._entries: dict[str, Entry] = {}
         self._stamps: dict[str, dict[str, _Stamp]] = {}  # by folder, then by name
         self._folders: Set[str] = set()
-        self._left: Drift | None = None
+        self._left: Changes | None = None
 
     def restore(self, plan: Plan) -> None:
         make_folder(self.root)
-        drift, wanted = self._starting_drift(plan), plan.files.get
-        for path in {*drift.touched, *(path for path, entry in self._entries.items() if wanted(path) != entry)}:
-            self._forget(path, drift.folders)
-        strays = [path for path in drift.new if not self._adopt(path, plan)]
-        altered = [*drift.touched, *(path for path in strays if path in plan.files)]
+        changes, wanted = self._starting_changes(plan), plan.files.get
+        for path in {*changes.touched, *(path for path, entry in self._entries.items() if wanted(path) != entry)}:
+            self._forget(path, changes.folders)
+        strays = [path for path in changes.new if not self._adopt(path, plan)]
+        altered = [*changes.touched, *(path for path in strays if path in plan.files)]
         tainted = any(map(plan.is_protected, altered))  # what was built from such a file must not outlive it
         for path in strays:
             if tainted or path in plan.files or not plan.survives(path):
                 remove(self.root / path)
-        for folder in sorted(plan.folders - drift.folders):
+        for folder in sorted(plan.folders - changes.folders):
             make_folder(self.root / folder)
         self._fill(plan, {path: entry for path, entry in plan.files.items() if path not in self._entries})
 
-    def drift(self) -> Drift:
+    def changes(self) -> Changes:
         """One `lstat` a file."""
         at, present = time.monotonic(), set[str]()
         touched: list[str] = []
@@ -90,11 +90,11 @@ class Mirror:
                 (pending if path in self._folders and _open_up(f"{self.root}/{path}") else new).append(path)
         gone = self._stamps.keys() - present
         touched += (posixpath.join(folder, name) for folder in gone for name in self._stamps[folder])
-        return Drift(sorted(touched), sorted(new), present, at)
+        return Changes(sorted(touched), sorted(new), present, at)
 
-    def final_drift(self) -> Drift:
+    def final_changes(self) -> Changes:
         """What a job did, once it has ended. One look answers every question until the next `restore` or `write`."""
-        self._left = self._left or self.drift()
+        self._left = self._left or self.changes()
         return self._left
 
     def write(self, path: str, blob: Blob) -> None:
@@ -104,14 +104,14 @@ class Mirror:
         remove(self.root / path)
         self._create(path, blob, blob.entry, fresh=True)
 
-    def _starting_drift(self, plan: Plan) -> Drift:
+    def _starting_changes(self, plan: Plan) -> Changes:
         """A job that directly follows another needs no look of its own.
 
         Whatever wrote here in that moment could as well write during the job, and the look after it sees both.
         """
         left = self._left if plan.folders == self._folders else None
         self._folders, self._left = plan.folders, None
-        return left if left and time.monotonic() - left.at < _RECENT else self.drift()
+        return left if left and time.monotonic() - left.at < _RECENT else self.changes()
 
     def _forget(self, path: str, present: Set[str]) -> None:
         folder, _, name = path.rpartition("/")

@@ -1,6 +1,8 @@
 """A clean copy of one commit, and what a job did to it."""
 
+import hashlib
 import os
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +11,12 @@ from posixpath import basename
 from surefoot.core.code import Change
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
-from surefoot.store.git import writing_to
+from surefoot.store.git import AUTHOR, EMAIL, writing_to
 from surefoot.store.objects import PLAIN, SYMLINK, Blob, Entry, read_blob
 from surefoot.store.paths import escapes, parents, readable
 from surefoot.store.project import kinds
+from surefoot.store.project.listing import LARGE_FILE, is_environment, walk
 from surefoot.store.project.rules import Rules
-from surefoot.store.project.survey import LARGE_FILE, is_environment, walk
 from surefoot.store.workspaces.footprint import Footprint, footprint
 from surefoot.store.workspaces.mirror import LINK, Mirror, Plan, holds
 from surefoot.store.workspaces.shadows import shadowing
@@ -54,16 +56,16 @@ class Workspace:
     def footprint(self) -> Footprint:
         """What a run did here."""
         relocks = any(basename(path) in _MANIFESTS for path in self._rules.objects.delta(self._commit))
-        return footprint(self._rules, self.root, self._plan, self._mirror.final_drift(), relocks=relocks)
+        return footprint(self._rules, self.root, self._plan, self._mirror.final_changes(), relocks=relocks)
 
     def left_behind(self) -> list[Path]:
         """The plain files that a run added or overwrote, such as checkpoints, without litter or what `cache` names."""
-        drift = self._mirror.final_drift()
-        paths = [path for place in drift.new for path in self._expand(place)]
+        changes = self._mirror.final_changes()
+        paths = [path for place in changes.new for path in self._expand(place)]
         paths += (
             path
-            for path in drift.touched
-            if path.rpartition("/")[0] in drift.folders and path not in self._written and not kinds.is_source(path)
+            for path in changes.touched
+            if path.rpartition("/")[0] in changes.folders and path not in self._written and not kinds.is_source(path)
         )
         wanted = (self.root / path for path in paths if not kinds.is_litter(path) and not self._rules.is_cached(path))
         return [file for file in wanted if file.is_file() and not file.is_symlink()]
@@ -87,10 +89,10 @@ class Workspace:
         return self._rules.is_editable(path) and not self._rules.is_link(path)
 
     def _changed(self) -> dict[str, Blob | None]:
-        drift = self._mirror.final_drift()
-        touched = {*drift.touched, *filter(self._may_edit, self._written)}
+        changes = self._mirror.final_changes()
+        touched = {*changes.touched, *filter(self._may_edit, self._written)}
         old = [p for p in touched if p in self._files and (self._may_edit(p) or self._rules.is_protected(p))]
-        new = self._new_files([*drift.new, *(path for path in touched if path not in self._files)])
+        new = self._new_files([*changes.new, *(path for path in touched if path not in self._files)])
         blobs = ((path, self._read(path)) for path in sorted({*old, *new}))
         return {path: blob for path, blob in blobs if self._is_change(path, blob)}
 
@@ -165,3 +167,24 @@ class Workspace:
         kept = {path: set(blob.data.splitlines(keepends=True)) for path, blob in before.items()}
         lines = ((path, line) for path, blob in blobs.items() for line in blob.data.splitlines(keepends=True))
         return sum(len(line) for path, line in lines if line not in kept.get(path, ()))
+
+
+def write_stub_repository(git_dir: Path, label: str) -> None:
+    """A workspace's own `.git`: enough for a script that logs its commit, with no route to the store.
+
+    Its one commit is empty, and has `label` as its message.
+    """
+    files: dict[str, bytes] = {"config": b"[core]\nrepositoryformatversion = 0\n[status]\nshowUntrackedFiles = no\n"}
+
+    def add(kind: str, body: str) -> str:
+        data = f"{kind} {len(body)}\0{body}".encode()
+        oid = hashlib.sha1(data).hexdigest()
+        files[f"objects/{oid[:2]}/{oid[2:]}"] = zlib.compress(data)
+        return oid
+
+    who = f"{AUTHOR} <{EMAIL}> 0 +0000"
+    commit = add("commit", f"tree {add('tree', '')}\nauthor {who}\ncommitter {who}\n\n{label}\n")
+    files |= {"HEAD": b"ref: refs/heads/trial\n", "refs/heads/trial": f"{commit}\n".encode()}
+    for path, data in files.items():
+        (git_dir / path).parent.mkdir(parents=True, exist_ok=True)
+        (git_dir / path).write_bytes(data)

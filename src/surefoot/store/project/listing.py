@@ -21,7 +21,7 @@ _GITLINK = "160000"
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class Listing:
     """Paths are relative to `root`. A folder in `ignored` or `bulky` stands for all that it holds.
 
     `bulky` is what git does not ignore but Surefoot will not copy: environments, and very large untracked paths.
@@ -43,13 +43,13 @@ class Survey:
         return self.root / self.subfolder
 
 
-def survey(project: Path) -> Survey:
+def list_files(project: Path) -> Listing:
     project = project.resolve()
     if root := _repository_of(project):
-        found = Survey(root, "/".join(project.relative_to(root).parts), in_repository=True)
+        found = Listing(root, "/".join(project.relative_to(root).parts), in_repository=True)
         _list(found, Git.users(root), "")
         return found
-    found = Survey(project, "", in_repository=False)
+    found = Listing(project, "", in_repository=False)
     with tempfile.TemporaryDirectory() as scratch:  # git reads ignore rules only on behalf of a repository
         Git.sealed(Path(scratch)).run("init", "--quiet", "--bare", "--template=")
         _list(found, Git.users(project).using(GIT_DIR=scratch, GIT_WORK_TREE=str(project)), "")
@@ -68,7 +68,7 @@ def _repository_of(project: Path) -> Path | None:
     return root if root == project or git.answer("check-ignore", "--quiet", str(project)) is None else None
 
 
-def _list(found: Survey, git: Git, prefix: str) -> None:
+def _list(found: Listing, git: Git, prefix: str) -> None:
     rows = [record.split("\t", 1) for record in git.records("ls-files", "-z", "--stage")]
     others: tuple[str, ...] = ("ls-files", "-z", "--others", "--exclude-standard", "--exclude=.surefoot")
     folders = [path[:-1] for path in git.records(*others, "--directory") if path.endswith("/")]
@@ -95,7 +95,7 @@ def _ignored(listed: list[str]) -> list[str]:
     return [path for path in paths - holders if not kinds.is_litter(path)]
 
 
-def _add_files(found: Survey, paths: list[str]) -> None:
+def _add_files(found: Listing, paths: list[str]) -> None:
     # The index can still list files in a folder that has since become a link.
     linked = {folder for folder in {path.rpartition("/")[0] for path in paths} if is_linked(found.root, folder)}
     for path in paths:
@@ -157,7 +157,7 @@ def walk(folder: Path | str) -> Iterator[os.DirEntry[str]]:
         yield from walk(path)
 
 
-def empty_folders(found: Survey, absent: set[str]) -> list[str]:
+def empty_folders(found: Listing, absent: set[str]) -> list[str]:
     """Folders that git does not hold, but that a script may expect to find. They start empty."""
     places = found.ignored | found.bulky | found.untracked_folders | found.nested
     places |= {parent for path in places for parent in parents(path)}
