@@ -4,7 +4,6 @@ import resource
 import shlex
 import sys
 import tempfile
-import threading
 import time
 from pathlib import Path
 
@@ -32,7 +31,10 @@ def flood(top: Path, filler: str) -> str:
     sandbox = Sandbox(SandboxSettings(), tag=str(top), readonly=[], hidden=[], private=[])
     order = Order(root=top, cwd=top, scorer=None, out=top, log=top / "run.log", seed=1)
     began = time.process_time()
-    seen = LocalExecutor(task, top, top, sandbox, [Slot()]).execute(order, threading.Event())
+    executor = LocalExecutor(task, top, top, sandbox, [Slot()])
+    handle = executor.start(order)
+    while (seen := executor.poll(handle, 0.1).result) is None:
+        pass
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return (
         f"peak memory so far {peak / 1e6:.0f} MB, {time.process_time() - began:.1f} s of CPU, "

@@ -1,20 +1,31 @@
 """What every `Executor` does. Subclass `ExecutorContract` with an `executor_for` fixture to run it on another."""
 
 import itertools
+import json
 import shutil
-import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
 from live_processes import running, unique_sleep, wait_until
 
 from surefoot.core.config.task import Task
-from surefoot.core.executor import Order, Refusal
+from surefoot.core.executor import Handle, Order, Refusal
 
 MARKER = "marker-7f3a"
 COMPARE = 'cmp "$SUREFOOT_OUT/guess" labels.txt && echo loss: 0 || echo loss: 9'
+
+
+def result_of(executor, handle: Handle):
+    while (update := executor.poll(handle, 60)).result is None:
+        pass
+    return update.result
+
+
+def execute(executor, order: Order):
+    return result_of(executor, executor.start(order))
 
 
 class Bench:
@@ -44,7 +55,7 @@ class Bench:
         return replace(made, **fields)
 
     def execute(self, run: str, order: Order | None = None, **task):
-        return self.executor(run, **task).execute(order or self.order(), threading.Event())
+        return execute(self.executor(run, **task), order or self.order())
 
 
 class ExecutorContract:
@@ -105,20 +116,64 @@ class ExecutorContract:
         )
         assert (seen.status, seen.score) == ("diverged", None)
 
-    def test_a_cancelled_run_is_lost(self, bench):
-        sleep, cancel = unique_sleep(), threading.Event()
-        with ThreadPoolExecutor() as pool:
-            job = pool.submit(bench.executor(f"echo loss: 1; {sleep}").execute, bench.order(), cancel)
-            wait_until(lambda: running(sleep))
-            cancel.set()
-        assert (job.result().status, job.result().score) == ("lost", None)
-        assert not running(sleep)
+    def test_a_cancelled_run_is_lost_and_the_one_beside_it_goes_on(self, bench):
+        first, second = unique_sleep(), unique_sleep()
+        executor = bench.executor(". ./wait.sh; echo loss: {seed}")
+        cancelled = executor.start(bench.order({"wait.sh": f"echo loss: 1; {first}"}))
+        other = executor.start(bench.order({"wait.sh": f"{second} || true"}, seed=2, slot=1))
+        wait_until(lambda: running(first) and running(second))
+        executor.cancel(cancelled)
+        seen = result_of(executor, cancelled)
+        assert (seen.status, seen.score, bool(running(first))) == ("lost", None, False)
+        assert executor.poll(other).result is None
+        running(second)[0].terminate()
+        assert result_of(executor, other).score == 2
 
-    def test_slots_run_at_once(self, bench):
-        executor = bench.executor("sleep 0.1; echo loss: {seed}")
-        orders = [bench.order(seed=slot + 1, slot=slot) for slot in range(2)]
-        with ThreadPoolExecutor() as pool:
-            assert [seen.score for seen in pool.map(executor.execute, orders, [threading.Event()] * 2)] == [1, 2]
+    def test_points_arrive_once_each_with_their_step_and_time_while_the_run_goes_on(self, bench):
+        sleep, points = unique_sleep(), []
+        run = f"echo loss: 0.9 step: 10; sleep 0.3; echo loss: 0.8 step: 20; {sleep} || true; echo loss: 0.7 step: 30"
+        executor = bench.executor(run, score="echo loss: 5; echo loss: 4; echo loss: 3")
+        handle = executor.start(bench.order())
+        wait_until(lambda: points.extend(executor.poll(handle, 0.05).points) or (points[1:] and running(sleep)))
+        assert [(point.curve, point.step, point.value) for point in points] == [("loss", 10, 0.9), ("loss", 20, 0.8)]
+        running(sleep)[0].terminate()
+        while True:
+            points += (update := executor.poll(handle, 60)).points
+            if update.result:
+                break
+        assert [(point.number, point.step) for point in points] == [(1, 10), (2, 20), (3, 30)]
+        assert 0 < points[0].seconds <= points[1].seconds <= points[2].seconds and points[1].seconds >= 0.3
+        (curve,) = update.result.curves
+        assert (curve.values, curve.steps, curve.unit) == ((0.9, 0.8, 0.7), (10, 20, 30), "step")
+        assert curve.seconds == pytest.approx([point.seconds for point in points], abs=0.06)
+
+    def test_a_poll_returns_as_soon_as_the_run_ends(self, bench):
+        executor, began = bench.executor("echo loss: 1"), time.monotonic()
+        assert executor.poll(executor.start(bench.order()), 120).result.score == 1
+        assert time.monotonic() - began < 60
+
+    def test_a_handle_is_plain_data_and_the_run_outlives_the_thread_that_started_it(self, bench):
+        sleep = unique_sleep()
+        executor = bench.executor(f"{sleep} || true; echo loss: 1")
+
+        def start():
+            handle = executor.start(bench.order())
+            wait_until(lambda: running(sleep))
+            return json.dumps(asdict(handle))
+
+        with ThreadPoolExecutor(1) as thread:
+            stored = thread.submit(start).result()
+        handle = Handle(**json.loads(stored))
+        assert executor.poll(handle, 0.3).result is None
+        running(sleep)[0].terminate()
+        assert result_of(executor, handle).score == 1
+
+    def test_a_run_that_cannot_be_found_is_lost(self, bench):
+        executor = bench.executor("echo loss: 1")
+        handle = executor.start(bench.order())
+        assert result_of(executor, handle).score == 1
+        executor.cancel(gone := replace(handle, id="999"))
+        assert executor.poll(gone).result.status == "lost"
 
     def test_the_build_comes_first_then_the_checks_when_ordered(self, bench):
         task = {"build": "printf 'loss: 1' > said", "checks": ("printf 2 >> said", "printf 3 >> said")}
@@ -218,10 +273,10 @@ class ExecutorContract:
         assert len(seen.failure.traceback) <= 6000 and seen.failure.traceback.rstrip().endswith("20000")
 
     def test_the_holdout_scores_kept_outputs(self, bench):
-        order = bench.order()
+        order = bench.order(holdout=True)
         (order.out / "guess").write_text(MARKER)
-        assert bench.executor("false", holdout=COMPARE, hide="labels.txt").holdout(order, threading.Event()).score == 0
-        failed = bench.executor("false", holdout="cat labels.txt; exit 1").holdout(order, threading.Event())
+        assert bench.execute("false", order, holdout=COMPARE, hide="labels.txt").score == 0
+        failed = bench.execute("false", order, holdout="cat labels.txt; exit 1")
         assert (failed.status, MARKER in repr(failed)) == ("crash", False)
 
     def test_keys_reach_a_run_only_by_name_and_never_its_records(self, bench, monkeypatch):

@@ -81,13 +81,13 @@ class Cluster:
         """The runs' folders on every node, and the processes that make runs or watch over them."""
         folders = [path for path in self.folder.glob("*/.cache/surefoot/workers/*/*") if path.is_dir()]
         return folders + [
-            process for process in psutil.process_iter() if _says(process, "ray::Station", "cluster.plot")
+            process for process in psutil.process_iter() if _says(process, "ray::RayWorker", "cluster.run_folder")
         ]
 
 
-def station_of(process: psutil.Process) -> psutil.Process:
+def worker_of(process: psutil.Process) -> psutil.Process:
     """The Ray worker that started a run's process."""
-    return next(parent for parent in process.parents() if _says(parent, "ray::Station"))
+    return next(parent for parent in process.parents() if _says(parent, "ray::RayWorker"))
 
 
 def closed_port() -> socket.socket:

@@ -5,20 +5,19 @@ import re
 import signal
 import subprocess
 import sys
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
-from executor_contract import Bench, ExecutorContract
+from executor_contract import Bench, ExecutorContract, result_of
 from live_processes import running, unique_sleep, wait_until
-from ray_cluster import ADDRESS, station_of
+from ray_cluster import ADDRESS, worker_of
 
 from surefoot.core.config.ray import RaySettings
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.errors import SurefootError
 from surefoot.core.executor import Refusal
-from surefoot.runs.cluster.site import Site
+from surefoot.runs.cluster.worker_setup import WorkerSetup
 from surefoot.runs.containment.sandbox import Sandbox
 from surefoot.runs.local import LocalExecutor
 from surefoot.runs.slots import Slot, cpu_name
@@ -35,20 +34,22 @@ def on_ray(mode="default", **settings):
         sandbox = Sandbox(containment, tag=str(bench.top), **guarded)
         scorer = LocalExecutor(task, bench.project, bench.repository, sandbox, [Slot()] * 2)
         ray = RaySettings(**{"address": ADDRESS, "resources": {"far": 1}} | settings)
-        return RayExecutor(ray, task, site(bench, containment, **guarded), scorer)
+        return RayExecutor(ray, task, setup(bench, containment, **guarded), scorer)
 
     return executor_for
 
 
-def site(bench, containment=None, **fields):
+def setup(bench, containment=None, **fields):
     containment = containment or SandboxSettings()
-    return Site(tag="study", project=bench.project, repository=bench.repository, containment=containment, **fields)
+    return WorkerSetup(
+        tag="study", project=bench.project, repository=bench.repository, containment=containment, **fields
+    )
 
 
-def survey(bench, slots=1, site_fields=None, **settings):
-    from surefoot.runs.cluster.survey import survey
+def check_cluster(bench, slots=1, setup_fields=None, **settings):
+    from surefoot.runs.cluster.preflight import check_cluster
 
-    return survey(RaySettings(address=ADDRESS, **settings), site(bench, **site_fields or {}), slots)
+    return check_cluster(RaySettings(address=ADDRESS, **settings), setup(bench, **setup_fields or {}), slots)
 
 
 @pytest.fixture
@@ -57,16 +58,18 @@ def bench(tmp_path):
 
 
 @pytest.fixture
-def pool():
-    with ThreadPoolExecutor() as pool:
-        yield pool
+def start():
+    """Starts a run, and gives the function that waits for its result. Any that a test leaves is cancelled."""
+    started = []
 
+    def start(executor, order):
+        started.append((executor, handle := executor.start(order)))
+        return partial(result_of, executor, handle)
 
-@pytest.fixture
-def cancel(pool):
-    cancel = threading.Event()
-    yield cancel
-    cancel.set()
+    yield start
+    for executor, handle in started:
+        executor.cancel(handle)
+        result_of(executor, handle)
 
 
 class TestRay(ExecutorContract):
@@ -78,9 +81,9 @@ class TestRay(ExecutorContract):
 def kill_worker(sleep, number=signal.SIGKILL):
     wait_until(lambda: running(sleep))
     [process] = running(sleep)
-    station = station_of(process)
-    station.send_signal(number)
-    return process, station
+    actor = worker_of(process)
+    actor.send_signal(number)
+    return process, actor
 
 
 def test_the_worker_shares_no_files_and_large_ones_go_both_ways(bench, monkeypatch):
@@ -93,13 +96,13 @@ def test_the_worker_shares_no_files_and_large_ones_go_both_ways(bench, monkeypat
     assert "on far." in order.log.read_text()
 
 
-def test_the_log_arrives_while_the_run_goes_on(bench, pool, cancel):
+def test_the_log_arrives_while_the_run_goes_on(bench, start):
     order, sleep = bench.order(), unique_sleep()
-    job = pool.submit(bench.executor(f"echo first words; {sleep}").execute, order, cancel)
+    start(bench.executor(f"echo first words; {sleep}"), order)
     wait_until(lambda: running(sleep))
     assert order.log.exists()
     wait_until(lambda: order.log.read_text() == "first words\n")
-    assert not job.done()
+    assert running(sleep)
 
 
 def test_outputs_come_back_only_as_far_as_the_cap_allows(bench):
@@ -122,41 +125,41 @@ def test_a_failed_run_brings_back_the_newest_weights_that_fit(bench):
 
 
 @pytest.mark.parametrize("mode", ["default", "off"])
-def test_a_killed_worker_leaves_no_process_and_the_run_is_made_again(tmp_path, cluster, pool, cancel, mode):
+def test_a_killed_worker_leaves_no_process_and_the_run_is_made_again(tmp_path, cluster, start, mode):
     bench, sleep, daemon = Bench(tmp_path, on_ray(mode)), unique_sleep(), unique_sleep()
     tried, order = cluster.folder / f"tried-{mode}", bench.order()
     run = f"if mkdir {tried}; then echo doomed; setsid {daemon} & {sleep}; fi; echo loss: 1"
-    job = pool.submit(bench.executor(run).execute, order, cancel)
+    result = start(bench.executor(run), order)
     wait_until(lambda: running(daemon) and order.log.read_text())
     kill_worker(sleep)
-    assert job.result().score == 1
+    assert result().score == 1
     wait_until(lambda: not running(sleep) and not running(daemon))
     assert "doomed" not in order.log.read_text()
     assert "doomed" in order.log.with_suffix(".lost1.log").read_text()
 
 
-def test_a_run_that_loses_three_workers_is_lost_to_the_machine(bench, pool, cancel):
+def test_a_run_that_loses_three_workers_is_lost_to_the_machine(bench, start):
     sleep = unique_sleep()
-    job = pool.submit(bench.executor(sleep).execute, bench.order(), cancel)
+    result = start(bench.executor(sleep), bench.order())
     for _ in range(3):
         process, _ = kill_worker(sleep)
         wait_until(lambda: process not in running(sleep))  # noqa: B023
-    seen = job.result()
+    seen = result()
     assert (seen.status, seen.failure.blame, "3 times" in seen.failure.message) == ("lost", "environment", True)
 
 
-def test_a_worker_that_falls_silent_is_ended_and_replaced(bench, cluster, pool, cancel, monkeypatch):
+def test_a_worker_that_falls_silent_is_ended_and_replaced(bench, cluster, start, monkeypatch):
     order, sleep = bench.order(), unique_sleep()
     run = f"if mkdir {cluster.folder}/silent; then {sleep}; fi; echo loss: 1"
-    job = pool.submit(bench.executor(run).execute, order, cancel)
+    result = start(bench.executor(run), order)
     wait_until(lambda: running(sleep))
     with monkeypatch.context() as impatient:
-        impatient.setattr("surefoot.runs.cluster.attempt._SILENCE", 3)
-        impatient.setattr("surefoot.runs.cluster.attempt._FAREWELL", 0.1)
+        impatient.setattr("surefoot.runs.cluster.attempt._TIMEOUT_SECONDS", 3)
+        impatient.setattr("surefoot.runs.cluster.attempt._CLOSE_SECONDS", 0.1)
         time.sleep(1)  # for the call under way to end
         kill_worker(sleep, signal.SIGSTOP)
         wait_until(order.log.with_suffix(".lost1.log").exists, 200)
-    assert job.result().score == 1
+    assert result().score == 1
     wait_until(lambda: not running(sleep))
 
 
@@ -165,30 +168,29 @@ def test_a_run_that_finds_no_room_gives_up(tmp_path):
     assert (refusal.machine, "ray.wait" in refusal.reason) == (True, True)
 
 
-def test_a_run_queues_behind_the_studys_own_for_as_long_as_they_take(tmp_path, pool, cancel):
+def test_a_run_queues_behind_the_studys_own_for_as_long_as_they_take(tmp_path, start):
     bench, sleep = Bench(tmp_path, on_ray(cpus=2)), unique_sleep()
     executor = bench.executor(sleep)
-    pool.submit(executor.execute, bench.order(), cancel)
+    start(executor, bench.order())
     wait_until(lambda: running(sleep))
     executor._settings = executor._settings.model_copy(update={"wait": 0.1})
-    second = pool.submit(executor.execute, bench.order(seed=2, slot=1), cancel)
-    with pytest.raises(TimeoutError):
-        second.result(1)
-    cancel.set()
-    assert second.result().failure.signature == "cancelled"
+    second = executor.start(bench.order(seed=2, slot=1))
+    assert executor.poll(second, 1).result is None
+    executor.cancel(second)
+    assert result_of(executor, second).failure.signature == "cancelled"
 
 
 def test_resources_that_no_node_has_are_refused_at_once(bench):
     with pytest.raises(SurefootError, match=r"asks for 1 CPU, 8 GPU.*1 with 2 CPU, 2 GPU.*ray\.autoscale"):
-        survey(bench, gpus=8)
-    assert survey(bench, gpus=8, autoscale=True) == []
+        check_cluster(bench, gpus=8)
+    assert check_cluster(bench, gpus=8, autoscale=True) == []
 
 
 def test_mixed_hardware_too_many_slots_and_unused_gpus_get_a_warning(bench):
-    mixed, crowded = survey(bench, slots=9, gpus=1)
+    mixed, crowded = check_cluster(bench, slots=9, gpus=1)
     assert ("FAR, HEAD" in mixed, "room for 3 of the 9 slots" in crowded) == (True, True)
-    assert survey(bench, slots=2, gpus=1, gpu_type="FAR") == []
-    assert "runs get none" in survey(bench, resources={"far": 1})[0]
+    assert check_cluster(bench, slots=2, gpus=1, gpu_type="FAR") == []
+    assert "runs get none" in check_cluster(bench, resources={"far": 1})[0]
 
 
 def test_a_run_has_the_gpus_that_it_reserved_and_is_stamped_with_their_model(tmp_path):
@@ -223,7 +225,7 @@ def test_uv_builds_an_environment_on_a_worker_that_has_none(bench, cluster, monk
 def test_a_worker_that_lacks_something_is_named(bench, lack, fix):
     fields = {lack: {"inputs": (bench.project / "data",), "version": "9"}[lack]}
     with pytest.raises(SurefootError, match=f"On the Ray node .*{fix}"):
-        survey(bench, site_fields=fields, resources={"far": 1})
+        check_cluster(bench, setup_fields=fields, resources={"far": 1})
 
 
 def test_a_node_without_surefoot_is_told_how_to_install_it(tmp_path, cluster):
@@ -234,7 +236,7 @@ def test_a_node_without_surefoot_is_told_how_to_install_it(tmp_path, cluster):
     cluster.add("bare", 1, PYTHONPATH=str(stub))
     try:
         with pytest.raises(SurefootError, match=r"No module named 'surefoot'.*pip install"):
-            survey(bench, resources={"bare": 1})
+            check_cluster(bench, resources={"bare": 1})
         refusal = bench.execute("echo loss: 1")
     finally:
         cluster.remove("bare")

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from live_processes import running, unique_sleep, wait_until
-from ray_cluster import ADDRESS, CLIENT_ADDRESS, closed_port, station_of
+from ray_cluster import ADDRESS, CLIENT_ADDRESS, closed_port, worker_of
 from toy import PYTHON, TRAIN, Toy
 
 from surefoot import Study
@@ -24,7 +24,7 @@ def test_a_study_survives_a_killed_worker_and_a_killed_coordinator(tmp_path, clu
         wait_until(lambda: running(sleep), 200)
         [first] = running(sleep)
         hang.mkdir()
-        station_of(first).kill()
+        worker_of(first).kill()
         wait_until(lambda: running(sleep) not in ([], [first]) and not first.is_running(), 200)
     finally:
         coordinator.send_signal(signal.SIGKILL)

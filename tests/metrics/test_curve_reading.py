@@ -4,7 +4,7 @@ import pytest
 from outputs import fed, read
 
 from surefoot.core.run import Progress
-from surefoot.metrics.output import diagnose
+from surefoot.metrics.output import OutputReader, diagnose
 
 LOSSES = (0.9, 0.7, 0.6, 0.55)
 EPOCHS, STEPS = Progress(4, "epoch"), Progress(4, "step")
@@ -63,6 +63,46 @@ def test_one_name_under_two_headings_gives_two_curves():
 
 def test_warnings_and_prose_give_no_numbers():
     assert read("/lib/run.py:803: UserWarning: old\nLoaded 5 files in 3 s\ntorch 2.1.0\n", None).metrics == {}
+
+
+def timed(lines):
+    reader = OutputReader(None)
+    for second, line in enumerate(lines):
+        reader.feed(line.encode(), second)
+    return {curve.name: curve for curve in reader.finish().curves}
+
+
+@pytest.mark.parametrize(
+    ("line", "steps", "unit"),
+    [
+        ("step {n}00 loss {v}\n", (100, 200, 300, 400), "step"),
+        ("{{'loss': {v}, 'epoch': {i}.5}}\n", (0.5, 1.5, 2.5, 3.5), "epoch"),
+        ("epoch {n} iter 50 loss {v}\n", (1, 2, 3, 4), "epoch"),
+        ("step {n}0 lr 0.1\nstep {n}5 lr 0.1\nloss: {v}\n", (15, 25, 35, 45), "step"),
+        ("loss: {v}\n", (), None),
+    ],
+)
+def test_a_curve_has_the_step_and_time_of_each_value(line, steps, unit):
+    curve = timed(line.format(i=i, n=i + 1, v=v) for i, v in enumerate(LOSSES))["loss"]
+    assert (curve.values, curve.steps, curve.unit, curve.seconds) == (LOSSES, steps, unit, (0, 1, 2, 3))
+
+
+def test_steps_and_times_stay_with_their_values_through_thinning_and_nans():
+    curve = timed(f"step {2 * n} loss {'nan' if n % 7 == 3 else n}\n" for n in range(5000))["loss"]
+    assert len(curve.values) == 48
+    assert curve.values == curve.seconds == tuple(step / 2 for step in curve.steps)
+
+
+@pytest.mark.parametrize("falling", [(), (2.31,), (2.9, 2.7, 2.5, 2.4)])
+def test_a_bars_loss_that_stops_changing_is_still_a_curve(falling):
+    bars = (f"\r 1%| | {n}/2000 [00:01<00:03, 9it/s, loss={v}]" for n, v in enumerate([*falling, *[2.3] * 1219]))
+    (curve,) = read("".join(bars), None).curves
+    assert (curve.points, curve.values[1:]) == (len(falling) + 1219, (2.3,) * 47)
+
+
+def test_a_bars_stale_value_is_one_point_however_often_it_is_redrawn():
+    bars = (f"\r 1%| | 1/9 [00:01<00:03, 9it/s, val_loss={v}]" * 300 for v in LOSSES)
+    assert read("".join(bars), None).curves[0].values == LOSSES
 
 
 def test_a_long_curve_is_thinned_evenly_and_keeps_its_ends():

@@ -8,14 +8,11 @@ from urllib.request import urlopen
 
 import pytest
 from pages import eventful, serving, surefoot
-from toy import Toy
+from toy import Toy, wait_for
 
 from surefoot import Study
-from surefoot.core.gate import Measure
-from surefoot.core.job import Job
-from surefoot.core.study_event import JobLeased, SittingBegan, Ticked
+from surefoot.core.study_event import Ticked
 from surefoot.store.journal import Journal
-from surefoot.store.lock import coordinating
 
 
 def get(server, path, host=None, method="GET"):
@@ -90,17 +87,27 @@ def test_the_page_is_sent_again_only_when_more_than_time_has_passed(study):
         assert changes(server, version)["page"]["trials"][0]["verdict"] == "baseline"
 
 
-def test_a_running_curve_has_whole_lines_only_and_never_comes_from_a_holdout_or_a_dead_study(study):
-    layout = study.context.layout
-    record(study, SittingBegan(0, 1), JobLeased(Job(1, Measure(0), 1)), JobLeased(Job(2, Measure(0, "holdout"), 1)))
-    layout.log(1).parent.mkdir(exist_ok=True)
-    layout.log(1).write_text("train_loss: 3.5\rtrain_loss: 2.5\rtrain_loss: 2.25\rtrain_loss: 1")
-    layout.log(2).write_text("train_loss: 7\ntrain_loss: 6\ntrain_loss: 5\n")
-    with serving(layout.project) as server:
-        with coordinating(layout):
+def test_a_running_curve_has_whole_lines_only_and_never_comes_from_a_dead_study(tmp_path):
+    script = """import time
+for n, loss in enumerate((3.5, 2.5, 2.25)):
+    print(f"step {n} lr: 0.{n} train_loss: {loss}", end="\\r", flush=True)
+print("step 3 train_loss: 1", end="", flush=True)
+time.sleep(600)
+"""
+    toy = Toy(tmp_path, "lower(1)", {"train.py": script}, preset="vanilla")
+    Study.open(toy.path, runs=3)
+    coordinator = toy.start("run")
+    try:
+        with serving(toy.path) as server:
+            wait_for(lambda: changes(server)["running"]["charts"])
             (series,) = changes(server)["running"]["charts"]["running"]["series"]
-        assert series["y"] == [3.5, 2.5, 2.25]
-        assert changes(server)["running"]["charts"] == {}
+            assert series["y"] == [3.5, 2.5, 2.25]
+            assert [handle.executor for handle in Study.load(toy.path).history.handles.values()] == ["local"]
+            coordinator.kill()
+            coordinator.wait()
+            assert changes(server)["running"]["charts"] == {}
+    finally:
+        coordinator.kill()
 
 
 def test_a_port_in_use_is_explained(study):

@@ -1,7 +1,6 @@
 """A crash is a crash, however the shell hides it, and innocent commands still work."""
 
 import subprocess
-import threading
 
 import pytest
 from executor_contract import Bench
@@ -134,7 +133,7 @@ def test_a_handled_error_is_no_crash_when_the_score_is_in_a_file(bench):
 def test_a_pipe_hides_no_failure_of_a_scorer(bench):
     (bench.project / "train.py").write_text(QUITS)
     assert bench.execute("true", score=HIDING[0]).status == "crash"
-    assert bench.executor("true", holdout=HIDING[0]).holdout(bench.order(), threading.Event()).status == "crash"
+    assert bench.execute("true", bench.order(holdout=True), holdout=HIDING[0]).status == "crash"
 
 
 WORDS = [

@@ -1,11 +1,10 @@
 """The local executor keeps the executor's contract, with and without containment."""
 
 import itertools
-import threading
 from pathlib import Path
 
 import pytest
-from executor_contract import COMPARE, Bench, ExecutorContract
+from executor_contract import COMPARE, Bench, ExecutorContract, result_of
 from live_processes import needs_bubblewrap
 
 from surefoot.core.config.sandbox import SandboxSettings
@@ -108,7 +107,7 @@ def test_a_full_disk_is_never_held_against_the_code(bench):
 
 
 def test_a_cancelled_build_spends_no_run_and_blames_no_code(bench):
-    cancel = threading.Event()
-    cancel.set()
-    refusal = bench.executor("true", build="true").execute(bench.order(), cancel)
+    executor = bench.executor("true", build="sleep 100")
+    executor.cancel(handle := executor.start(bench.order()))
+    refusal = result_of(executor, handle)
     assert isinstance(refusal, Refusal) and refusal.machine

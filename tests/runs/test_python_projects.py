@@ -8,10 +8,10 @@ import py_compile
 import shutil
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pytest
+from executor_contract import execute
 from live_processes import contain_with, each_mechanism, needs_bubblewrap
 from platformdirs import user_cache_path
 
@@ -101,7 +101,7 @@ class Project:
         (self.top / "out").mkdir(exist_ok=True)
         order = Order(root=self.space, cwd=self.space, scorer=None, out=self.top / "out", log=self.top / "log", seed=1)
         settings = Task(run=command, metric="loss", direction="min", edit=("**/*.py",), **task)
-        return LocalExecutor(settings, self.repo, self.repo, self.sandbox(), [Slot()]).execute(order, threading.Event())
+        return execute(LocalExecutor(settings, self.repo, self.repo, self.sandbox(), [Slot()]), order)
 
     def contents(self) -> dict[Path, bytes]:
         return {path: path.read_bytes() for path in self.repo.rglob("*") if path.is_file() and not path.is_symlink()}

@@ -8,7 +8,7 @@ import pytest
 
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.launch import Launch
-from surefoot.runs.cluster.site import Site
+from surefoot.runs.cluster.worker_setup import WorkerSetup
 from surefoot.runs.inputs import Inputs, record, watch
 from surefoot.runs.process import MachineFault
 
@@ -110,7 +110,7 @@ def test_a_link_for_each_of_many_files_guards_their_folder(top):
 
 
 def test_a_worker_checks_its_own_copy_from_run_to_run(top):
-    site = Site(
+    setup = WorkerSetup(
         tag="study",
         project=top / "absent",
         repository=top / "absent",
@@ -120,6 +120,6 @@ def test_a_worker_checks_its_own_copy_from_run_to_run(top):
         record="first",
     )
     for command in ("echo 1 > project/data/linked", "true"):
-        start = site.sandbox("tag", top / "code", top).launcher("run", [])
+        start = setup.sandbox("tag", top / "code", top).launcher("run", [])
         with pytest.raises(MachineFault, match=r"data/linked was modified.*on the worker"):
             start(Launch(command=command, cwd=top, env=os.environ, log=top / "log", timeout=60))

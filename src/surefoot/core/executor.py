@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Event as Signal
 from typing import Protocol
 
-from surefoot.core.run import Measurement
+from surefoot.core.run import Measurement, Point
 from surefoot.core.score_form import ScoreForm
 
 
@@ -26,6 +25,7 @@ class Order:
     log: Path
     seed: int
     check: bool = False  # whether the task's `checks` must pass first
+    holdout: bool = False  # run nothing, and score what is in `out` with the task's `holdout` command
     slot: int = 0
     like: ScoreForm | None = None  # how the baseline gave its score
     before_scoring: Callable[[], None] = lambda: None  # called once the run has ended, before `scorer` is used
@@ -39,9 +39,33 @@ class Refusal:
     machine: bool = False
 
 
-class Executor(Protocol):
-    def execute(self, order: Order, cancel: Signal) -> Measurement | Refusal:
-        """Build, check, run and score. Safe to call from several threads. A cancelled run is `lost`."""
+@dataclass(frozen=True, slots=True)
+class Handle:
+    """What an executor needs to find a run again. The journal stores it."""
 
-    def holdout(self, order: Order, cancel: Signal) -> Measurement:
-        """Score the outputs already in `order.out` with the task's `holdout` command, in `order.scorer`."""
+    executor: str
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """The curve points since the last poll, thinned if they are many, and the `result` once the run has ended."""
+
+    points: tuple[Point, ...] = ()
+    result: Measurement | Refusal | None = None
+
+
+class Executor(Protocol):
+    """Any thread may call it. Orders that are under way at once share no folder."""
+
+    def start(self, order: Order) -> Handle:
+        """Begin to build, check, run and score, and return at once."""
+
+    def poll(self, handle: Handle, wait: float = 0.0) -> Update:
+        """Returns after `wait` seconds, or as soon as the run has ended and left no process.
+
+        The result is given once. A run that cannot be found, as after its coordinator was killed, is `lost`.
+        """
+
+    def cancel(self, handle: Handle) -> None:
+        """Ask this run to end, and no other. Unless it had ended already, its result is `lost` or a `Refusal`."""

@@ -24,11 +24,32 @@ class Failure:
 
 @dataclass(frozen=True, slots=True)
 class Curve:
-    """One printed quantity over a run: finite `values`, evenly thinned from `points` printed ones."""
+    """One printed quantity over a run: finite `values`, evenly thinned from `points` printed ones.
+
+    `steps`, counted in `unit`, and `seconds` say when each value was printed. Either is empty if that is not known.
+    """
 
     name: str
     values: tuple[float, ...]
     points: int
+    steps: tuple[int | float, ...] = ()
+    unit: Literal["epoch", "step"] | None = None
+    seconds: tuple[int | float, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """The `number`th value of a curve, `seconds` into the run. `step` and `epoch` are the latest that it had printed.
+
+    A point replaces any earlier ones of its curve with that number or higher, as when a run starts again.
+    """
+
+    curve: str
+    number: int
+    value: float
+    step: float | None
+    epoch: float | None
+    seconds: float
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from surefoot.core.agent import Fault, Role, Usage
 from surefoot.core.code import Snapshot
 from surefoot.core.event import Event
+from surefoot.core.executor import Handle
 from surefoot.core.job import Job
 from surefoot.core.run import Direction
 
@@ -61,6 +62,14 @@ class Ticked(Event):
 @dataclass(frozen=True)
 class JobLeased(Event):
     job: Job
+
+
+@dataclass(frozen=True)
+class RunStarted(Event):
+    """An executor took a measure job. A failed build or check may yet mean that no run is spent."""
+
+    job: int
+    handle: Handle
 
 
 @dataclass(frozen=True)

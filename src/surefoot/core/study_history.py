@@ -16,6 +16,7 @@ from surefoot.core.event import (
     TrialRejected,
     Withdrawn,
 )
+from surefoot.core.executor import Handle
 from surefoot.core.failures import BranchPruned, still_standing
 from surefoot.core.gate import Measure
 from surefoot.core.history import History
@@ -31,6 +32,7 @@ from surefoot.core.study_event import (
     Faulted,
     JobClosed,
     JobLeased,
+    RunStarted,
     SittingBegan,
     SittingEnded,
     Steered,
@@ -44,6 +46,7 @@ class StudyHistory(History):
         self.started = started
         self.jobs: dict[int, Job] = {}
         self.open_jobs: dict[int, Job] = {}
+        self.handles: dict[int, Handle] = {}  # of the open jobs whose runs have started
         self.made_by: dict[int, int] = {}  # trial -> the job that made it
         self.unmeasured: dict[int, None] = {}  # trials that still need their first run, oldest first
         self.to_redo: list[int] = []  # withdrawn trials whose ideas go back to the editor
@@ -82,7 +85,10 @@ class StudyHistory(History):
         match event:  # the commonest first
             case JobLeased():
                 self._lease(event.job)
+            case RunStarted():
+                self.handles[event.job] = event.handle
             case JobClosed():
+                self.handles.pop(event.job, None)
                 work = self.open_jobs.pop(event.job).work
                 if event.outcome == "failed" and isinstance(work, Measure):
                     self._set_back("build", work.trial, event.note)

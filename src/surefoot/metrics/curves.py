@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import fmean, linear_regression
-from typing import Literal
+from typing import Literal, TypeVar
 
-from surefoot.core.run import Curve, Direction, Measurement
+from surefoot.core.run import Curve, Direction, Measurement, Point
 from surefoot.metrics.quantities import Unit, plain, quantity
 
 Trend = Literal["improving", "plateauing", "declining", "diverged", "unknown"]
+_T = TypeVar("_T")
 
 _SHOWN = 6
 _SUMMARIES = 3  # closing lines that may each print a value again
@@ -75,7 +76,23 @@ def describe(run: Measurement, metric: str, direction: Direction) -> CurveSummar
     )
 
 
-def thinned(values: Sequence[float], most: int) -> tuple[float, ...]:
+def curve_of(name: str, shown: Sequence[Point], points: int) -> Curve:
+    """It is counted in steps if those only rise, and else in epochs: many scripts count each epoch's steps afresh."""
+    curve = Curve(name, tuple(p.value for p in shown), points, seconds=tuple(_rounded(p.seconds) for p in shown))
+    units: tuple[Unit, ...] = ("step", "epoch")
+    for unit in units:
+        counts = [float(getattr(point, unit) or 0) for point in shown]
+        if len(set(counts)) > 1 and counts == sorted(counts):
+            return replace(curve, steps=tuple(int(n) if n.is_integer() else n for n in counts), unit=unit)
+    return curve
+
+
+def _rounded(seconds: float) -> float:
+    """To few digits, as the journal holds one for each value."""
+    return round(seconds) if seconds >= 100 else round(seconds, 1 if seconds >= 10 else 2)
+
+
+def thinned(values: Sequence[_T], most: int) -> tuple[_T, ...]:
     """At most `most` evenly spaced values, with the first and the last among them."""
     if len(values) <= most:
         return tuple(values)
@@ -93,7 +110,8 @@ def _without_summary(curve: Curve, run: Measurement) -> Curve:
         known = (*earlier[-1:], *([min(earlier), max(earlier)] if counted and earlier else []))
         if len(earlier) > 1 and any(_reprints(values[-1], value) for value in known):
             values = earlier
-    return replace(curve, values=values, points=curve.points - len(curve.values) + len(values))
+    kept, points = len(values), curve.points - len(curve.values) + len(values)
+    return replace(curve, values=values, points=points, steps=curve.steps[:kept], seconds=curve.seconds[:kept])
 
 
 def _reprints(one: float, other: float) -> bool:

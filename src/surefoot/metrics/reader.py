@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import replace
+from threading import Lock
 
 from surefoot.core.config.task import Task
+from surefoot.core.run import Point
 from surefoot.core.score_form import ScoreForm
 from surefoot.metrics.printed_tables import PrintedTables
 from surefoot.metrics.reading import Reading, Request, Tally
@@ -19,16 +21,25 @@ class OutputReader:
     """Reads names and numbers from any amount of output, in bounded memory, wherever a chunk cuts a line."""
 
     def __init__(self, task: Task | Request | None) -> None:
-        self._request = request = task if isinstance(task, Request) else Request.of(task)
+        self.request = request = task if isinstance(task, Request) else Request.of(task)
         self._pattern = Pattern(request.pattern, request.metric) if request.pattern else None
         self._lines = Lines(request.metric)
         self._tally = Tally(request)
         self._router = Router(request, self._tally)
         self._tables = PrintedTables(request.metric)
+        self._lock = Lock()
 
-    def feed(self, chunk: bytes) -> None:
-        for text in self._lines.feed(chunk):
-            self._read(text)
+    def feed(self, chunk: bytes, seconds: float | None = None) -> None:
+        """With the `seconds` since the run began, its curves have steps and times."""
+        with self._lock:
+            self._tally.clock.set_seconds(seconds)
+            for text in self._lines.feed(chunk):
+                self._read(text)
+
+    def new_points(self) -> list[Point]:
+        """Those of the most useful curves since the last call. Any thread may call it."""
+        with self._lock:
+            return self._tally.new_points()
 
     @property
     def diverged(self) -> bool:
@@ -37,9 +48,10 @@ class OutputReader:
 
     def finish(self, source: str = "the output") -> Reading:
         """`source` is what a `problem` calls the text."""
-        self._read(self._lines.close())
-        self._router.finish()
-        reading = self._tally.reading(self._lines.tail(), source)
+        with self._lock:
+            self._read(self._lines.close())
+            self._router.finish()
+            reading = self._tally.reading(self._lines.tail(), source)
         last = reading.tail.rpartition("\n")[2]
         if _OPEN_RECORD.match(reading.line) and last.startswith("{") and last.count("{") > last.count("}"):
             return replace(reading, score=None, problem=f"the last line of {source} is cut off")
@@ -55,5 +67,5 @@ class OutputReader:
             self._tally.add_cell(cell, Rank.TABLE, line)
         for wording, value, unit, line in self._pattern.read(text) if self._pattern else ():
             self._tally.scores.add(wording, value, unit, line.__str__)
-            self._tally.series(self._request.metric).add(value, unit, wording.rank)
+            self._tally.series(self.request.metric).add(value, unit, wording.rank)
         self._router.tidy()

@@ -8,13 +8,13 @@ from functools import lru_cache, partial
 from typing import Self
 
 from surefoot.core.config.task import Task
-from surefoot.core.run import Curve, Direction, Progress
+from surefoot.core.run import Curve, Direction, Point, Progress
 from surefoot.core.score_form import ScoreForm
 from surefoot.core.text import one_line
 from surefoot.metrics.quantities import Unit, plain, quantity
 from surefoot.metrics.rows import Cell, Row
 from surefoot.metrics.scores import Score, Scores
-from surefoot.metrics.series import Series
+from surefoot.metrics.series import Clock, Series
 from surefoot.metrics.text.numbers import MISSING
 from surefoot.metrics.text.wording import Rank, Wording, kind_of, rank_of_longer_name
 
@@ -77,6 +77,25 @@ class Request:
     def wanted(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.metric, self.curve, *self.limited)))
 
+    def is_incidental(self, name: str) -> bool:
+        """Whether it is a timing, a rate or the like that the user has not asked for."""
+        return quantity(name).bookkeeping and name != self.metric and not self._is_curve(name)
+
+    def curve_order(self, name: str, values: int) -> tuple[int, ...]:
+        """A key that sorts the most useful curve first."""
+        place = int(numbered[1]) if (numbered := _NUMBERED_SET.match(name)) else 0
+        return not self._is_curve(name), self.is_incidental(name), values < 3, *self.usefulness(name), -place
+
+    def usefulness(self, name: str) -> tuple[bool, ...]:
+        it, metric = quantity(name), self.metric
+        akin = bool(metric) and it.stem == quantity(metric).stem
+        telling = akin or it.better is not None or (it.split is not None and not it.bookkeeping)
+        listed = name.endswith("]")
+        return name != metric, not telling, listed, not akin, not it.is_loss, it.split != "validation", not it.held_out
+
+    def _is_curve(self, name: str) -> bool:
+        return bool(self.curve) and plain(name) == plain(self.curve)
+
 
 class Tally:
     """The series of one output. `scores` has the values that may be its score."""
@@ -87,6 +106,7 @@ class Tally:
         self._series: dict[str, Series] = {}
         self._units = request.like.units if request.like else {}
         self._places = lru_cache(maxsize=4096)(self._place_of)
+        self.clock = Clock()
         self.scores = Scores(request.metric, request.best, request.like)
 
     @property
@@ -100,7 +120,7 @@ class Tally:
             series.printed_as = name
             return series
         if name not in self._series:
-            self._series[name] = Series(self._capacity)
+            self._series[name] = Series(name, self._capacity, self.clock)
         return self._series[name]
 
     def is_metric(self, *spellings: str) -> bool:
@@ -168,6 +188,13 @@ class Tally:
         main = [series for series in watched if series.printed > most // 2]
         return bool(main) and all(s.not_finite_for >= (_NAN_REDRAWS if s.redrawn else _NAN_PRINTS) for s in main)
 
+    def new_points(self) -> list[Point]:
+        names = self._curve_names()
+        if len(names) > self._request.most_curves:
+            names.sort(key=lambda name: self._request.curve_order(name, self._series[name].points))
+            del names[self._request.most_curves :]
+        return [point for name in names for point in self._series[name].new_points(self._unit(name))]
+
     def reading(self, tail: str = "", source: str = "the output") -> Reading:
         self.fold()
         self._series = {name: series for name, series in self._series.items() if series.printed}
@@ -200,7 +227,7 @@ class Tally:
         if self._request.pattern:
             return f"no value for {metric}; nothing in {source} matches the pattern {self._request.pattern}"
         close = get_close_matches(metric, self._series, n=4)
-        names = list(dict.fromkeys([*close, *sorted(self._series, key=self._usefulness)]))
+        names = list(dict.fromkeys([*close, *sorted(self._series, key=self._request.usefulness)]))
         seen = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
         return f"no value for {metric}; {source} has {seen or 'no named numbers'}"
 
@@ -215,26 +242,20 @@ class Tally:
             last[self._request.metric] = score.last
         return {name: value for name, value in last.items() if math.isfinite(value)}
 
+    def _curve_names(self) -> list[str]:
+        return [name for name, series in self._series.items() if series.printed > 1 and not series.counts]
+
     def _curves(self) -> tuple[Curve, ...]:
         request = self._request
-        names = [name for name, series in self._series.items() if series.printed > 1 and not quantity(name).counts]
-        curves = [self._series[name].curve(name, request.most_values, self._unit(name)) for name in names]
+        sizes = {name: len(self._series[name].values()) for name in self._curve_names()}
         # One value is a curve only if NaNs followed it.
-        curves = [curve for curve in curves if len(curve.values) > (not self._series[curve.name].not_finite_for)]
-        return tuple(sorted(curves, key=self._curve_usefulness)[: request.most_curves])
-
-    def _curve_usefulness(self, curve: Curve) -> tuple[int, ...]:
-        named = bool(self._request.curve) and plain(curve.name) == plain(self._request.curve)
-        incidental = quantity(curve.name).bookkeeping and curve.name != self._request.metric
-        place = int(numbered[1]) if (numbered := _NUMBERED_SET.match(curve.name)) else 0
-        return not named, incidental, len(curve.values) < 3, *self._usefulness(curve.name), -place
-
-    def _usefulness(self, name: str) -> tuple[bool, ...]:
-        it, metric = quantity(name), self._request.metric
-        akin = bool(metric) and it.stem == quantity(metric).stem
-        telling = akin or it.better is not None or (it.split is not None and not it.bookkeeping)
-        listed = name.endswith("]")
-        return name != metric, not telling, listed, not akin, not it.is_loss, it.split != "validation", not it.held_out
+        names = [name for name, size in sizes.items() if size > (not self._series[name].not_finite_for)]
+        names.sort(key=lambda name: request.curve_order(name, sizes[name]))
+        # Steps and times would double the room that a curve takes in the journal, so incidental ones have none.
+        return tuple(
+            self._series[name].curve(request.most_values, self._unit(name), timed=not request.is_incidental(name))
+            for name in names[: request.most_curves]
+        )
 
     def _progress(self) -> Progress | None:
         """Epochs, unless the run made so few that steps say more."""
@@ -244,9 +265,7 @@ class Tally:
         return Progress(steps, "step") if steps else None
 
     def _count(self, unit: Unit) -> int:
-        counters = (
-            s.curve(name, self._capacity).values for name, s in self._series.items() if quantity(name).counts == unit
-        )
+        counters = (series.values() for series in self._series.values() if series.counts == unit)
         return max((_counted(values) for values in counters if values), default=0)
 
 
@@ -254,7 +273,7 @@ def _named(cell: Cell) -> str:
     return f"{cell.row.label or cell.row.split or 'last row'}: {cell.name} {cell.text.replace(MISSING, '')}"
 
 
-def _counted(values: tuple[float, ...]) -> int:
+def _counted(values: list[float]) -> int:
     """A counter that goes 0, 1, ... has counted one more than it shows. One that goes 0, 100, ... has not.
 
     Thinning hides the second value of a long counter, and then a round last value tells the two apart.

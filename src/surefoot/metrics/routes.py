@@ -16,6 +16,8 @@ from surefoot.metrics.text.numbers import MISSING, SLOT, split_at_values
 from surefoot.metrics.text.units import amount
 from surefoot.metrics.text.wording import Rank, Wording, wordings
 
+_Direct = list[tuple[Callable[[str], None], int]]
+
 
 class _Route(NamedTuple):
     """Where the values of a line go. Each of `direct` takes the value in one slot. Each of `careful` is given the
@@ -23,7 +25,7 @@ class _Route(NamedTuple):
     """
 
     slots: int
-    direct: list[tuple[Callable[[str], None], int]]
+    direct: _Direct  # steps and epochs first, as they date the rest of their line
     careful: list[Callable[[list[str], int], None]]
 
 
@@ -132,14 +134,14 @@ class Router:
 
     def _familiar_route(self, layout: Layout) -> _Route | None:
         """A route for all lines with this layout, whatever their words. None if those matter."""
-        route = _Route(len(layout.gaps) - 1, [], [])
+        route, counters = _Route(len(layout.gaps) - 1, [], []), _Direct()
         for field in filter(self._is_familiar, fields_of(layout, self._wanted)):
             series, exact = self._destination(field, layout)
             if exact is not None or field.in_parts or field.cut_off:
                 return None
             if series:
-                route.direct.append((series.adder(field.unit, None), field.slot))
-        return route
+                (counters if series.counts else route.direct).append((series.adder(field.unit, None), field.slot))
+        return route._replace(direct=counters + route.direct)
 
     def _learn(self, shape: str, slots: int) -> int:
         """Work out a shape in full. Returns what that takes from an allowance."""
@@ -155,18 +157,19 @@ class Router:
     def _route(
         self, shape: str, layout: Layout, fields: list[Field], keep: Callable[[Field], bool] = lambda _: True
     ) -> _Route:
-        route = _Route(len(layout.gaps) - 1, [], [])
+        route, counters = _Route(len(layout.gaps) - 1, [], []), _Direct()
         for field, wording in zip(fields, wordings(shape, layout, fields), strict=True):
             series, exact = self._destination(field, layout) if keep(field) else (None, None)
             if not series:
                 continue
             if exact is None and not field.in_parts and not field.cut_off:
-                route.direct.append((series.adder(field.unit, wording.rank), field.slot))
+                direct = counters if series.counts else route.direct
+                direct.append((series.adder(field.unit, wording.rank), field.slot))
                 continue
             score = None if exact is None else self._tally.as_score(wording, field.name, exact=exact)
             after = texts_of(shape)[field.slot + 1 : field.slot + 6] if field.in_parts else []
             route.careful.append(self._taker(field, after, series, wording.rank, score))
-        return route
+        return route._replace(direct=counters + route.direct)
 
     def _taker(
         self, field: Field, after: list[str], series: Series, rank: Rank, score: Wording | None

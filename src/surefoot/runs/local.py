@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,6 +24,7 @@ from surefoot.runs.python import PythonSetup, libraries
 from surefoot.runs.secrets import without_secrets
 from surefoot.runs.shell import WatchedCommand
 from surefoot.runs.slots import Slot, cpu_name
+from surefoot.runs.threaded import ActiveRun, ThreadedExecutor
 
 _REFUSAL_TAIL = 3000
 
@@ -38,7 +40,7 @@ class _Ended:
 
 
 @dataclass(frozen=True, slots=True)
-class _Place:
+class _Folder:
     """A copy of the code, and the means to start commands in it."""
 
     order: Order
@@ -51,12 +53,13 @@ class _Place:
         command = command.replace("{seed}", str(self.order.seed))
         return Launch(command=command, cwd=self.cwd, env=self.python.env, log=log, timeout=timeout)
 
-    def follow(self, command: str, log: Path, timeout: float, request: Request, *, halt: bool = False) -> _Ended:
+    def follow(self, command: str, log: Path, timeout: float, reader: OutputReader, *, halt: bool = False) -> _Ended:
         """Start a command and read its output. With `halt` it is ended once its loss has diverged."""
-        watched, reader = WatchedCommand(command, must_finish=bool(request.metric)), OutputReader(request)
+        request, began = reader.request, time.monotonic()
+        watched = WatchedCommand(command, must_finish=bool(request.metric))
 
         def watch(chunk: bytes) -> bool:
-            reader.feed(watched.without_reports(chunk))
+            reader.feed(watched.without_reports(chunk), time.monotonic() - began)
             return halt and reader.diverged
 
         ended = self.start(replace(self.launch(watched.text, log, timeout), watch=watch))
@@ -69,12 +72,11 @@ class _Place:
         return self.order.log.with_suffix(f".{step}.log")
 
 
-class LocalExecutor:
+class LocalExecutor(ThreadedExecutor):
     """Makes runs here, one for each of `slots`.
 
     `project` is the user's folder with surefoot.toml, and `repository` the root that workspaces mirror. `end_diverged`
     ends a run once its loss has become NaN for good. `limited` names values that are read however much is printed.
-    Orders that go at once share no folder, the scorer's included.
     """
 
     def __init__(
@@ -88,26 +90,31 @@ class LocalExecutor:
         end_diverged: bool = True,
         limited: tuple[str, ...] = (),
     ) -> None:
+        super().__init__("local")
         self._task, self._repository, self._sandbox, self._slots = task, repository, sandbox, slots
         self._depth = len(project.resolve().relative_to(repository.resolve()).parts)
         self._end_diverged, self._request = end_diverged, Request.of(task, limited)
 
-    def execute(self, order: Order, cancel: Signal) -> Measurement | Refusal:
+    def execute(self, order: Order, active: ActiveRun) -> Measurement | Refusal:
+        if order.holdout:
+            return self._holdout(order, active.cancel)
         out = order.out.resolve()
-        ran = self.run(order, cancel)
-        return ran if isinstance(ran, Refusal) else self.score(ran, order, out, cancel)
+        ran = self.run(order, active)
+        return ran if isinstance(ran, Refusal) else self.score(ran, order, out, active.cancel)
 
-    def run(self, order: Order, cancel: Signal, starting: Callable[[], None] = lambda: None) -> Measurement | Refusal:
+    def run(
+        self, order: Order, active: ActiveRun, starting: Callable[[], None] = lambda: None
+    ) -> Measurement | Refusal:
         """`execute` without the task's `score` command. `starting` is called just before the run's own command."""
-        task = self._task
+        task, cancel = self._task, active.cancel
         try:
-            place = self._place("run", order, order.root, order.cwd, cancel, task.run, task.build, *task.checks)
-            seen = self._prepare(place) or self._measure(place, starting)
+            folder = self._folder("run", order, order.root, order.cwd, cancel, task.run, task.build, *task.checks)
+            seen = self._prepare(folder) or self._measure(folder, active, starting)
         except (MachineFault, OSError) as fault:
             if not order.log.exists():
                 return Refusal(str(fault), machine=True)
             return self._stamped(lost("machine fault", str(fault)), order, None)
-        return seen if isinstance(seen, Refusal) else self._stamped(seen, order, place.python.prefix)
+        return seen if isinstance(seen, Refusal) else self._stamped(seen, order, folder.python.prefix)
 
     def score(self, ran: Measurement, order: Order, out: Path, cancel: Signal) -> Measurement:
         """What `run` gave, with the word of any `score` command. `out` is the real path from before the run."""
@@ -129,7 +136,7 @@ class LocalExecutor:
             score_note=scored.score_note,
         )
 
-    def holdout(self, order: Order, cancel: Signal) -> Measurement:
+    def _holdout(self, order: Order, cancel: Signal) -> Measurement:
         if self._task.holdout is None:
             raise ValueError("the task has no holdout command")
         try:
@@ -138,37 +145,40 @@ class LocalExecutor:
             seen = lost("machine fault", str(fault))
         return self._stamped(seen, order, None)
 
-    def _place(self, job: Job, order: Order, root: Path, cwd: Path, cancel: Signal, *commands: str | None) -> _Place:
+    def _folder(self, job: Job, order: Order, root: Path, cwd: Path, cancel: Signal, *commands: str | None) -> _Folder:
         env = {"PYTHONUNBUFFERED": "1"} | without_secrets(os.environ, self._task.pass_env)
         env |= {**self._slots[order.slot].env, "SUREFOOT_SEED": str(order.seed), "SUREFOOT_OUT": str(order.out)}
         python = PythonSetup(self._repository, root, cwd, env, "\n".join(filter(None, commands)))
         start = self._sandbox.launcher(job, (root, order.out, *python.writable), cancel)
-        return _Place(order, root, cwd, python, start)
+        return _Folder(order, root, cwd, python, start)
 
-    def _prepare(self, place: _Place) -> Refusal | None:
-        self._install(place)
+    def _prepare(self, folder: _Folder) -> Refusal | None:
+        self._install(folder)
         steps = [("build", "build", self._task.build)] if self._task.build else []
-        if place.order.check:
+        if folder.order.check:
             steps += [("check", f"check `{one_line(check)}`", check) for check in self._task.checks]
         for step, what, command in steps:
-            done = place.follow(command, place.log(step), self._task.build_timeout, Request())
+            done = folder.follow(command, folder.log(step), self._task.build_timeout, OutputReader(None))
             # Unlike a run, a step that succeeds is none the worse for a suspension.
             ended = replace(done.exit, slept=done.exit.slept and done.exit.code != 0)
             seen = outcome(what, ended, done.reading, done.crash, scored=False)
             if seen.failure:
-                reason = f"The {what} failed. {seen.failure.message}\n{log_tail(place.log(step), _REFUSAL_TAIL)}"
+                reason = f"The {what} failed. {seen.failure.message}\n{log_tail(folder.log(step), _REFUSAL_TAIL)}"
                 return Refusal(printable(reason).strip(), machine=seen.status == "lost")
         return None
 
-    def _install(self, place: _Place) -> None:
+    def _install(self, folder: _Folder) -> None:
         """If this fails, so does the command that needs it, and that one is reported."""
-        if command := place.python.install:
-            place.start(place.launch(command, place.log("install"), max(self._task.build_timeout, self._task.timeout)))
+        if command := folder.python.install:
+            folder.start(
+                folder.launch(command, folder.log("install"), max(self._task.build_timeout, self._task.timeout))
+            )
 
-    def _measure(self, place: _Place, starting: Callable[[], None]) -> Measurement:
-        task = self._task
+    def _measure(self, folder: _Folder, active: ActiveRun, starting: Callable[[], None]) -> Measurement:
+        task, reader = self._task, self._reader(folder)
+        active.new_points = reader.new_points  # only the run's own: a scorer's output may quote hidden data
         starting()
-        ran, _ = self._read("run", task.run, place, place.order.log)
+        ran, _ = self._read("run", task.run, folder, folder.order.log, reader)
         if task.score is None:
             return ran
         return replace(ran, metrics={name: value for name, value in ran.metrics.items() if name != task.metric})
@@ -179,9 +189,9 @@ class LocalExecutor:
         order.before_scoring()
         removed, what = defuse(out), f"{step} command"
         root = (order.scorer, *order.scorer.parents)[self._depth]
-        place = self._place("score", order, root, order.scorer, cancel, command)
-        self._install(place)
-        seen, tail = self._read(what, command, place, place.log(step))
+        folder = self._folder("score", order, root, order.scorer, cancel, command)
+        self._install(folder)
+        seen, tail = self._read(what, command, folder, folder.log(step), self._reader(folder))
         if step == "holdout" or self._task.hide:
             seen = sealed(what, seen, tail)
         if seen.failure and removed:
@@ -189,15 +199,19 @@ class LocalExecutor:
             return replace(seen, failure=replace(seen.failure, message=seen.failure.message + note))
         return seen
 
-    def _read(self, what: str, command: str, place: _Place, log: Path) -> tuple[Measurement, str]:
+    def _reader(self, folder: _Folder) -> OutputReader:
+        return OutputReader(replace(self._request, like=folder.order.like))
+
+    def _read(
+        self, what: str, command: str, folder: _Folder, log: Path, reader: OutputReader
+    ) -> tuple[Measurement, str]:
         """Start a command that reports metrics. Returns what it amounts to, and the end of its output."""
         task, is_run = self._task, what == "run"
-        request = replace(self._request, like=place.order.like)
-        file = task.metric_file and MetricFile(task.metric_file, place.root, place.cwd, place.order.out)
-        done = place.follow(command, log, task.timeout, request, halt=is_run and self._end_diverged)
+        file = task.metric_file and MetricFile(task.metric_file, folder.root, folder.cwd, folder.order.out)
+        done = folder.follow(command, log, task.timeout, reader, halt=is_run and self._end_diverged)
         reading = done.reading
         if file and (path := file.written()):
-            reading = _merged(reading, read_metric_file(path, request))
+            reading = _merged(reading, read_metric_file(path, reader.request))
         elif file and is_run:
             problem = f"The run did not write {task.metric_file}, in its own folder or in SUREFOOT_OUT."
             reading = replace(reading, score=None, problem=problem)
@@ -212,12 +226,14 @@ class LocalExecutor:
 
 def _merged(printed: Reading, filed: Reading) -> Reading:
     """The score is the file's. What was printed fills in the rest, and a curve that both have is there twice."""
-    own = {curve.name: curve for curve in filed.curves}
-    others = (curve for curve in printed.curves if own.get(curve.name) != curve)
+    own = {curve.name: (curve.values, curve.points) for curve in filed.curves}
+    same = {curve.name: curve for curve in printed.curves if own.get(curve.name) == (curve.values, curve.points)}
+    first = (same.get(curve.name, curve) for curve in filed.curves)  # a printed one has its steps and times
+    others = (curve for curve in printed.curves if curve.name not in same)
     return replace(
         filed,
         metrics={**printed.metrics, **filed.metrics},
-        curves=(*filed.curves, *(replace(c, name=f"{c.name} (printed)") if c.name in own else c for c in others)),
+        curves=(*first, *(replace(c, name=f"{c.name} (printed)") if c.name in own else c for c in others)),
         progress=printed.progress or filed.progress,
         tail=printed.tail,
         form=replace(filed.form, units=printed.form.units | filed.form.units),

@@ -40,12 +40,16 @@ def run_loop(
                     if ended := ending():
                         return ended
                     worker.cancel.wait(POLL_SECONDS)
-                for place, future in enumerate(wait(running, POLL_SECONDS, FIRST_COMPLETED).done):
+                done = wait(running, POLL_SECONDS, FIRST_COMPLETED).done
+                # A short run's start is written with its result, which spares a write to disk.
+                if not done and (started := worker.started_runs()):
+                    board.record(*started)
+                for place, future in enumerate(done):
                     if place:
                         start_jobs()  # when many jobs end together, the first slot does not wait for the last
                     job = running.pop(future)
                     # Ctrl-C also reaches a job's git commands. Such a job stays open, and is reclaimed.
                     if not (worker.cancel.is_set() and future.exception()):
-                        board.tell(job.id, future.result(), *upkeep.tick())
+                        board.tell(job.id, future.result(), *worker.started_runs(), *upkeep.tick())
         finally:
             worker.cancel.set()

@@ -19,7 +19,7 @@ from surefoot.work.changed_inputs import RECORD
 from surefoot.work.context import Context
 
 if TYPE_CHECKING:
-    from surefoot.runs.cluster.site import Site
+    from surefoot.runs.cluster.worker_setup import WorkerSetup
 
 _NO_CACHE = "What task.cache names does not travel, so each run on the cluster starts without it."
 
@@ -61,16 +61,16 @@ def _here(context: Context, sandbox: Sandbox) -> tuple[Executor, Sequence[str | 
 
 def _on_cluster(context: Context, settings: RaySettings, sandbox: Sandbox) -> tuple[Executor, Sequence[str | None]]:
     from surefoot.runs.cluster.executor import RayExecutor
-    from surefoot.runs.cluster.survey import survey
+    from surefoot.runs.cluster.preflight import check_cluster
 
-    config, site = context.config, _site(context, settings, sandbox)
-    warnings = survey(settings, site, config.parallel.slots)
+    config, setup = context.config, _setup(context, settings, sandbox)
+    warnings = check_cluster(settings, setup, config.parallel.slots)
     scorer = _local(context, sandbox, [Slot()] * config.parallel.slots)
     cached = context.store.rules.is_cached
     executor = RayExecutor(
         settings,
         context.code.task,
-        site,
+        setup,
         scorer,
         cached=cached,
         end_diverged=config.ends_diverged_runs,
@@ -92,14 +92,14 @@ def _local(context: Context, sandbox: Sandbox, slots: Sequence[Slot]) -> LocalEx
     )
 
 
-def _site(context: Context, settings: RaySettings, sandbox: Sandbox) -> "Site":
-    from surefoot.runs.cluster.site import Site
+def _setup(context: Context, settings: RaySettings, sandbox: Sandbox) -> "WorkerSetup":
+    from surefoot.runs.cluster.worker_setup import WorkerSetup
 
     store = context.store
     # An input named by its full path has no link, so it is the script's own affair.
     linked = [Path(os.path.normpath(store.repository / name)) for name in store.rules.inputs if name[0] != "/"]
     readonly, hidden, private = _guarded(context)
-    return Site(
+    return WorkerSetup(
         tag=context.layout.tag,
         project=store.project,
         repository=store.repository,

@@ -1,5 +1,6 @@
 """Doing a measure job: a clean copy, its seeds, the run, and a look at what the run did to protected files."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields, replace
 from threading import Event as Signal
@@ -9,24 +10,27 @@ from surefoot.core.executor import Executor, Order, Refusal
 from surefoot.core.gate import Measure
 from surefoot.core.job import Job, Result
 from surefoot.core.run import Failure, Measurement, Run
-from surefoot.core.study_event import Faulted
+from surefoot.core.study_event import Faulted, RunStarted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
 from surefoot.core.trial import Trial
+from surefoot.metrics.reading import Request
 from surefoot.schedule.faults import killed_again
 from surefoot.store.workspaces.footprint import Footprint, ScoringCopy
 from surefoot.work.context import Context
+from surefoot.work.live_curves import LiveCurves, remove_live_curves
 from surefoot.work.outputs import gather_outputs, run_with_outputs
 from surefoot.work.score_forms import ScoreForms, notes
 from surefoot.work.tampering import BaselineWrites, answers_for_scorer, changed_scorer, changed_workspace, unjudged
 
 _Seen = Measurement | Refusal
 _Paths = tuple[str, ...]
+_POLL_SECONDS = 0.1  # how soon a cancel is passed on; a run's end cuts the wait short
 
 
 class Measurer:
-    def __init__(self, context: Context, executor: Executor) -> None:
-        self._context, self._executor = context, executor
+    def __init__(self, context: Context, executor: Executor, on_start: Callable[[RunStarted], None]) -> None:
+        self._context, self._executor, self._on_start = context, executor, on_start
         self._baseline_writes = BaselineWrites(context.config.task)
         self._forms = ScoreForms(context.config.task, context.layout)
 
@@ -74,7 +78,7 @@ class Measurer:
                 like=self._forms.like(history, work),
                 before_scoring=lambda: planted.extend(scorer.changes() if scorer else ()),
             )
-            seen = self._executor.execute(order, cancel)
+            seen = self._execute(job, order, cancel)
             if isinstance(seen, Refusal):
                 return seen, ()
             if order.like is None and trial.kind != "baseline" and seen.status in ("ok", "no_metric"):
@@ -89,6 +93,23 @@ class Measurer:
             if seen.score is None or not task.holdout:
                 gather_outputs(workspace.left_behind(), workspace.root, order.out, task)
             return seen, wrote
+
+    def _execute(self, job: Job, order: Order, cancel: Signal) -> _Seen:
+        if cancel.is_set():
+            return Refusal("cancelled", machine=True)
+        curves = LiveCurves(order.log, Request.of(self._context.config.task))
+        handle = self._executor.start(order)
+        self._on_start(RunStarted(job.id, handle))
+        try:
+            while (update := self._executor.poll(handle, _POLL_SECONDS)).result is None:
+                curves.add(update.points)
+                if cancel.is_set():
+                    self._executor.cancel(handle)
+        except BaseException:
+            self._executor.cancel(handle)
+            raise
+        remove_live_curves(order.log)
+        return update.result
 
     def _inspected(
         self, history: StudyHistory, trial: Trial, seen: Measurement, own: Footprint, scoring: Footprint, cancel: Signal
@@ -110,7 +131,7 @@ class Measurer:
             self._baseline_writes.add(wrote)
         return seen, wrote
 
-    def _holdout(self, history: StudyHistory, job: Job, work: Measure, cancel: Signal) -> Measurement:
+    def _holdout(self, history: StudyHistory, job: Job, work: Measure, cancel: Signal) -> _Seen:
         layout = self._context.layout
         kept = run_with_outputs(layout, history.trials[work.trial])
         if kept is None:
@@ -119,8 +140,10 @@ class Measurer:
         with self._context.store.scoring_copy() as scorer:
             cwd, out, log = scorer.cwd, layout.out(kept.id), layout.log(job.id)
             order = Order(root=cwd, cwd=cwd, scorer=cwd, out=out, log=log, seed=kept.seed, slot=job.slot)
-            order = replace(order, like=self._forms.like(history, work))
-            seen, trace = self._executor.holdout(order, cancel), scorer.footprint()
+            order = replace(order, holdout=True, like=self._forms.like(history, work))
+            seen, trace = self._execute(job, order, cancel), scorer.footprint()
+        if isinstance(seen, Refusal):
+            return seen
         seen = self._forms.settled(history, work, seen, order.like)
         # No run is under way by now, so a report that was overwritten is the command's own.
         built = self._baseline_writes.paths(history, cancel) or set()
@@ -133,6 +156,7 @@ class Measurer:
 
 def interrupted(context: Context, history: StudyHistory, job: Job, work: Measure) -> Result:
     """A run that was cut off counts against the budget only if it had started."""
+    remove_live_curves(context.layout.log(job.id))
     if work.purpose == "holdout" or not context.layout.log(job.id).exists():
         return Result("abandoned", "interrupted")
     lost = Measurement(status="lost", failure=Failure("interrupted", "environment", "the study was interrupted"))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from threading import Event as Signal
 from threading import Lock
@@ -17,7 +18,7 @@ from surefoot.core.gate import Combine, Measure
 from surefoot.core.job import Edit, Job, Result
 from surefoot.core.method import Call, Method
 from surefoot.core.readings import island_of
-from surefoot.core.study_event import Warned
+from surefoot.core.study_event import RunStarted, Warned
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import MAIN_ISLAND
@@ -36,9 +37,14 @@ class Worker:
     ) -> None:
         self._context, self._methods, self._agents, self._sandbox = context, methods, agents, sandbox
         self._maker = TrialMaker(context)
-        self._measurer = Measurer(context, executor)
+        self._started: SimpleQueue[RunStarted] = SimpleQueue()
+        self._measurer = Measurer(context, executor, self._started.put)
         self._writing_brief = Lock()
         self.cancel = Signal()
+
+    def started_runs(self) -> list[RunStarted]:
+        """Since the last call. Only the loop's thread writes to the journal, so it collects them."""
+        return [self._started.get() for _ in range(self._started.qsize())]
 
     def do(self, history: StudyHistory, job: Job) -> Result:
         if self._sandbox.inputs and (change := self._sandbox.inputs.change()):

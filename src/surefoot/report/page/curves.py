@@ -3,18 +3,17 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from surefoot.core.config.task import Task
 from surefoot.core.gate import Measure
 from surefoot.core.history import History
 from surefoot.core.run import Curve, Measurement
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
 from surefoot.metrics.curves import describe
-from surefoot.metrics.output import OutputReader
 from surefoot.report.page.model import Cell, Chart, Role, Section, Series, Table
 from surefoot.report.page.trials import idea, link
 from surefoot.report.ranking import best_first
 from surefoot.store.layout import Layout
+from surefoot.work.live_curves import read_live_curves
 
 _OTHERS = 3
 _X_TITLE = "printed value, in order"
@@ -38,14 +37,14 @@ def overlaid(history: History) -> Section | None:
     return Section("curves", "Curves", lead, Chart(series, _X_TITLE, name, counts=True), [table], half=True)
 
 
-def running(history: StudyHistory, task: Task, layout: Layout) -> Section | None:
-    """The runs under way, from what their logs hold so far. A holdout's is never read."""
+def running(history: StudyHistory, layout: Layout) -> Section | None:
+    """The runs under way, with their curves so far. A holdout has none."""
     jobs = [
         (job.id, history.trials[job.work.trial], job.work.purpose)
         for job in history.open_jobs.values()
         if isinstance(job.work, Measure) and job.work.purpose != "holdout"
     ]
-    curves = {job: _main(history, _so_far(layout.log(job), task)) for job, _, _ in jobs}
+    curves = {job: _main(history, _so_far(layout.log(job))) for job, _, _ in jobs}
     name = next((curve.name for curve in curves.values() if curve), "")
     live = [
         _line(f"Trial {trial.id}", "leading" if len(jobs) == 1 else "curve", curve, trial)
@@ -60,13 +59,8 @@ def running(history: StudyHistory, task: Task, layout: Layout) -> Section | None
     return Section("running", "Running now", "", chart if live else None, [table]) if jobs else None
 
 
-def _so_far(log: Path, task: Task) -> Measurement | None:
-    if not log.is_file():
-        return None
-    reader, printed = OutputReader(task), log.read_bytes()
-    # The last line may end in half a number.
-    reader.feed(printed[: max(printed.rfind(b"\n"), printed.rfind(b"\r")) + 1])
-    return Measurement(status="no_metric", curves=reader.finish().curves)
+def _so_far(log: Path) -> Measurement:
+    return Measurement(status="no_metric", curves=read_live_curves(log))
 
 
 def _scored(trial: Trial | None) -> Measurement | None:

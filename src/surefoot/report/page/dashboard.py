@@ -74,7 +74,7 @@ class Dashboard(ThreadingHTTPServer):
         history, context = study.history, study.context
         active = history.ended is None and is_coordinated(context.layout)
         version = f"{len(history.events) - len(history.all(Ticked))}-{active:d}"
-        now = section_view(running(history, context.config.task, context.layout) if active else None)
+        now = section_view(running(history, context.layout) if active else None)
         return {"version": version, "running": now, "page": None if since == version else view(overview(study))}
 
 

@@ -12,14 +12,14 @@ from threading import Event as Signal
 from typing import Any
 
 from surefoot.core.executor import Order, Refusal
-from surefoot.core.run import Failure, Measurement
+from surefoot.core.run import Failure, Measurement, Point
 from surefoot.runs.cluster.connection import Actor, GaveUp, WorkerLost, after
-from surefoot.runs.cluster.transfer import BadParcel, Unpacker, listing, pack
-from surefoot.runs.cluster.worker import Cargo, Look, Report, RunSpec
+from surefoot.runs.cluster.transfer import BadBatch, Unpacker, listing, pack
+from surefoot.runs.cluster.worker import Report, RunSpec, Source, Status
 from surefoot.runs.leftovers import defuse
 
-_SILENCE = 120.0  # no call to a worker that is well takes this long
-_FAREWELL = 15.0
+_TIMEOUT_SECONDS = 120.0  # no call to a worker that is well takes this long
+_CLOSE_SECONDS = 15.0
 _LOGS_BYTES = 200 * 2**20  # each of a run's few logs is bounded at 32 MB
 
 
@@ -27,67 +27,69 @@ class RemoteRun:
     """`top` is the folder that travels, and `cached` names the paths of the workspace that stay where they are."""
 
     def __init__(
-        self, station: Actor, spec: RunSpec, order: Order, top: Path, cached: Callable[[str], bool], cancel: Signal
+        self, actor: Actor, spec: RunSpec, order: Order, top: Path, cached: Callable[[str], bool], cancel: Signal
     ) -> None:
-        self._station, self._spec, self._order, self._top = station, spec, order, top
+        self._actor, self._spec, self._order, self._top = actor, spec, order, top
         self._cached, self._cancel = cached, cancel
 
-    def make(self) -> Measurement | Refusal:
+    def run(self, on_point: Callable[[Point], None]) -> Measurement | Refusal:
         """Raises `GaveUp` if cancelled, and `WorkerLost` or `WorkerUnfit` as the worker's calls do."""
         self._send_code()
         self._call("start")
-        report = self._follow()
+        report = self._follow(on_point)
         self._fetch_logs()
         if isinstance(report.seen, Refusal) or report.seen.status == "lost":
             return report.seen
-        if report.warning and self._spec.site.containment.mode != "off":
+        if report.warning and self._spec.setup.containment.mode != "off":
             self._note(f"On this worker: {report.warning}")
         seen = self._fetch_outputs(report, report.seen)
         self._touch(report.touched)
         self._mark_modules(report)
         return seen
 
-    def leave(self) -> None:
+    def close(self) -> None:
         with suppress(GaveUp, WorkerLost):
-            self._station.call(after(_FAREWELL), "close")
+            self._actor.call(after(_CLOSE_SECONDS), "close")
 
     def _call(self, method: str, *arguments: object) -> Any:
-        silent = after(_SILENCE)
+        silent = after(_TIMEOUT_SECONDS)
         try:
-            return self._station.call(lambda: self._cancel.is_set() or silent(), method, *arguments)
+            return self._actor.call(lambda: self._cancel.is_set() or silent(), method, *arguments)
         except GaveUp:
             if self._cancel.is_set():
                 raise
-            raise WorkerLost(f"It gave no answer for {_SILENCE:g} s.") from None
+            raise WorkerLost(f"It gave no answer for {_TIMEOUT_SECONDS:g} s.") from None
 
     def _send_code(self) -> None:
         inside = f"{self._spec.root}/".removeprefix("./")
         entries = listing(self._top, lambda path: path.startswith(inside) and self._cached(path.removeprefix(inside)))
-        for parcel in pack(self._top, entries):
-            self._call("receive", parcel)
+        for batch in pack(self._top, entries):
+            self._call("receive", batch)
 
-    def _follow(self) -> Report:
+    def _follow(self, on_point: Callable[[Point], None]) -> Report:
         copied = 0
         while True:
-            look: Look = self._call("look", copied)
-            if look.ready:  # the log must be here before the run starts there
+            status: Status = self._call("poll", copied)
+            if status.ready:  # the log must be here before the run starts there
                 self._order.log.write_bytes(b"")
                 self._call("go")
-            if look.log:
+            if status.log:
                 with self._order.log.open("ab") as file:
-                    copied += file.write(look.log)
-            if look.report:
-                return look.report
+                    copied += file.write(status.log)
+            for point in status.points:
+                on_point(point)
+            if status.report:
+                return status.report
 
-    def _fetch(self, cargo: Cargo, unpacker: Unpacker, paths: list[str] | None = None) -> None:
-        self._call("load", cargo, paths)
+    def _fetch(self, source: Source, unpacker: Unpacker, paths: list[str] | None = None) -> None:
+        self._call("pack", source, paths)
         asked = set(paths or ())
-        while parcel := self._call("send"):
+        while batch := self._call("next_batch"):
             try:
-                if asked and not all(piece.path in asked and stat.S_ISREG(piece.mode) for piece in parcel):
-                    raise BadParcel("it holds a file that was not asked for")
-                unpacker.add(parcel)
-            except BadParcel as error:
+                if asked and not all(chunk.path in asked and stat.S_ISREG(chunk.mode) for chunk in batch):
+                    raise BadBatch("it holds a file that was not asked for")
+                unpacker.add(batch)
+            except BadBatch as error:
                 raise WorkerLost(f"What it sent was refused: {error}.") from error
 
     def _fetch_logs(self) -> None:
@@ -108,12 +110,12 @@ class RemoteRun:
         self._fetch("out", unpacker)
         defuse(out.resolve())
         if (seen.failure or not task.holdout) and (paths := self._fitting(report, unpacker.room)):
-            self._fetch_left(paths, unpacker.room)
+            self._fetch_new_files(paths, unpacker.room)
         return seen
 
-    def _fetch_left(self, paths: list[str], room: float) -> None:
+    def _fetch_new_files(self, paths: list[str], room: float) -> None:
         try:
-            self._fetch("left", Unpacker(self._order.root, room), paths)
+            self._fetch("workspace", Unpacker(self._order.root, room), paths)
         except WorkerLost:  # the next attempt must not find a checkpoint beside its script
             for path in paths:
                 (self._order.root / path).unlink(missing_ok=True)
@@ -135,7 +137,7 @@ class RemoteRun:
     def _fitting(self, report: Report, room: float) -> list[str]:
         """What the run wrote beside its script, newest first, as far as the cap allows."""
         chosen = []
-        for path, size in report.left.items():
+        for path, size in report.new_files.items():
             if size <= room and not self._cached(path) and self._is_free(path):
                 chosen.append(path)
                 room -= size
@@ -156,7 +158,7 @@ class RemoteRun:
 
     def _mark_modules(self, report: Report) -> None:
         """An empty file stands for each new module that stayed there, so that the check for shadowing sees it."""
-        for path in report.left:
+        for path in report.new_files:
             if path.endswith((".py", ".pyc", ".so")) and not self._cached(path) and self._is_free(path):
                 (self._order.root / path).parent.mkdir(parents=True, exist_ok=True)
                 (self._order.root / path).touch()

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from surefoot.core.config.ray import RaySettings
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
-from surefoot.runs.cluster.site import not_installed
+from surefoot.runs.cluster.worker_setup import not_installed
 from surefoot.runs.secrets import redact
 
 # Ray reads these as it loads. Otherwise, under `uv run`, it uploads the whole current folder, hidden data and keys
@@ -84,7 +84,7 @@ def call_on(node: dict[str, Any], function: Callable[..., object], *arguments: o
     return ray.remote(num_cpus=0, max_retries=0, max_calls=1, scheduling_strategy=there)(function).remote(*arguments)
 
 
-def answer(call: Any, give_up: Callable[[], bool]) -> Any:
+def result_of(call: Any, give_up: Callable[[], bool]) -> Any:
     """What a call returns. Raises `GaveUp`, `WorkerLost` or `WorkerUnfit`."""
     while not give_up():
         try:
@@ -130,7 +130,7 @@ class Actor:
             started = getattr(self._handle, method).remote(*arguments)
         except (RayError, ConnectionError) as error:
             raise _explained(error) from error
-        return answer(started, give_up)
+        return result_of(started, give_up)
 
     def kill(self) -> None:
         if self._handle:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-PARCEL_BYTES = 4 * 2**20
-_ENTRY_BYTES = 256  # what a name and its details weigh, so that empty files fill a parcel too
+BATCH_BYTES = 4 * 2**20
+_ENTRY_BYTES = 256  # what a name and its details weigh, so that empty files fill a batch too
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class Chunk:
     """A folder, a link whose target is `data`, or the part of a file that starts at `offset`."""
 
     path: str
@@ -21,7 +21,7 @@ class Piece:
     offset: int = 0
 
 
-class BadParcel(ValueError):
+class BadBatch(ValueError):
     """It holds what its sender may not send."""
 
 
@@ -40,25 +40,25 @@ def listing(top: Path, skip: Callable[[str], bool] = lambda _: False) -> dict[st
     return found
 
 
-def weight(about: os.stat_result) -> int:
+def file_size(about: os.stat_result) -> int:
     return about.st_size if stat.S_ISREG(about.st_mode) else 0
 
 
-def pack(top: Path, entries: Mapping[str, os.stat_result]) -> Iterator[list[Piece]]:
+def pack(top: Path, entries: Mapping[str, os.stat_result]) -> Iterator[list[Chunk]]:
     """`entries` come from `listing`. A file that has grown since is cut to its size then."""
-    parcel: list[Piece] = []
+    batch: list[Chunk] = []
     size = 0
-    for piece in (piece for path, about in entries.items() for piece in _pieces(top, path, about)):
-        parcel.append(piece)
-        if (size := size + len(piece.data) + _ENTRY_BYTES) >= PARCEL_BYTES:
-            yield parcel
-            parcel, size = [], 0
-    if parcel:
-        yield parcel
+    for chunk in (chunk for path, about in entries.items() for chunk in _chunks(top, path, about)):
+        batch.append(chunk)
+        if (size := size + len(chunk.data) + _ENTRY_BYTES) >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 class Unpacker:
-    """Writes only new entries, only beneath `top`, and at most `room` bytes. Otherwise it raises `BadParcel`.
+    """Writes only new entries, only beneath `top`, and at most `room` bytes. Otherwise it raises `BadBatch`.
 
     A link may lead anywhere, as nothing is written through one. Whoever reads the folder afterwards must mind that.
     """
@@ -67,56 +67,56 @@ class Unpacker:
         self._top, self.room = top, room
         self._unfinished = ("", 0)
 
-    def add(self, parcel: Iterable[Piece]) -> None:
-        for piece in parcel:
+    def add(self, batch: Iterable[Chunk]) -> None:
+        for chunk in batch:
             try:
-                self._put(piece, self._place(piece.path))
+                self._put(chunk, self._place(chunk.path))
             except FileExistsError:
-                raise BadParcel(f"{piece.path!r} would replace something") from None
+                raise BadBatch(f"{chunk.path!r} would replace something") from None
 
     def _place(self, path: str) -> Path:
         *folders, name = parts = path.split("/")
         if {"", ".", ".."} & set(parts) or "\0" in path:
-            raise BadParcel(f"{path!r} leads out of its folder")
+            raise BadBatch(f"{path!r} leads out of its folder")
         place = self._top
         for folder in folders:
             if (place := place / folder).is_symlink():
-                raise BadParcel(f"{path!r} leads through a link")
+                raise BadBatch(f"{path!r} leads through a link")
             place.mkdir(exist_ok=True)
         return place / name
 
-    def _put(self, piece: Piece, place: Path) -> None:
-        if stat.S_ISDIR(piece.mode):
+    def _put(self, chunk: Chunk, place: Path) -> None:
+        if stat.S_ISDIR(chunk.mode):
             place.mkdir()
-        elif stat.S_ISLNK(piece.mode):
-            place.symlink_to(os.fsdecode(piece.data))
+        elif stat.S_ISLNK(chunk.mode):
+            place.symlink_to(os.fsdecode(chunk.data))
         else:
-            self._write(piece, place)
+            self._write(chunk, place)
 
-    def _write(self, piece: Piece, place: Path) -> None:
-        if len(piece.data) > self.room:
-            raise BadParcel(f"{piece.path!r} is over the limit on size")
-        if piece.offset and (piece.path, piece.offset) != self._unfinished:
-            raise BadParcel(f"a part of {piece.path!r} is out of order")
-        with place.open("ab" if piece.offset else "xb") as file:
-            file.write(piece.data)
-        place.chmod(piece.mode & 0o755 | 0o600)
-        os.utime(place, ns=(piece.mtime_ns, piece.mtime_ns))  # make, and the choice of checkpoints, go by these
-        self.room -= len(piece.data)
-        self._unfinished = (piece.path, piece.offset + len(piece.data))
+    def _write(self, chunk: Chunk, place: Path) -> None:
+        if len(chunk.data) > self.room:
+            raise BadBatch(f"{chunk.path!r} is over the limit on size")
+        if chunk.offset and (chunk.path, chunk.offset) != self._unfinished:
+            raise BadBatch(f"a part of {chunk.path!r} is out of order")
+        with place.open("ab" if chunk.offset else "xb") as file:
+            file.write(chunk.data)
+        place.chmod(chunk.mode & 0o755 | 0o600)
+        os.utime(place, ns=(chunk.mtime_ns, chunk.mtime_ns))  # make, and the choice of checkpoints, go by these
+        self.room -= len(chunk.data)
+        self._unfinished = (chunk.path, chunk.offset + len(chunk.data))
 
 
-def _pieces(top: Path, path: str, about: os.stat_result) -> Iterator[Piece]:
-    piece, place = Piece(path, about.st_mode, about.st_mtime_ns), top / path
+def _chunks(top: Path, path: str, about: os.stat_result) -> Iterator[Chunk]:
+    chunk, place = Chunk(path, about.st_mode, about.st_mtime_ns), top / path
     if stat.S_ISLNK(about.st_mode):
-        yield replace(piece, data=os.fsencode(place.readlink()))
-    elif not weight(about):
-        yield piece
+        yield replace(chunk, data=os.fsencode(place.readlink()))
+    elif not file_size(about):
+        yield chunk
     else:
         _allow(place, stat.S_IRUSR)
         with os.fdopen(os.open(place, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file:
-            for offset in range(0, about.st_size, PARCEL_BYTES):
-                yield replace(piece, data=file.read(min(PARCEL_BYTES, about.st_size - offset)), offset=offset)
+            for offset in range(0, about.st_size, BATCH_BYTES):
+                yield replace(chunk, data=file.read(min(BATCH_BYTES, about.st_size - offset)), offset=offset)
 
 
 def _allow(place: Path, bits: int) -> None:

@@ -12,27 +12,28 @@ from typing import Literal
 
 from surefoot.core.config.task import Task
 from surefoot.core.executor import Order, Refusal
-from surefoot.core.run import Measurement
+from surefoot.core.run import Measurement, Point
 from surefoot.core.score_form import ScoreForm
 from surefoot.runs.cluster.run_folder import RunFolder
-from surefoot.runs.cluster.site import Site
-from surefoot.runs.cluster.transfer import Piece, Unpacker, listing, pack, weight
+from surefoot.runs.cluster.transfer import Chunk, Unpacker, file_size, listing, pack
+from surefoot.runs.cluster.worker_setup import WorkerSetup
 from surefoot.runs.leftovers import defuse
 from surefoot.runs.local import LocalExecutor
 from surefoot.runs.slots import allotted_slot
+from surefoot.runs.threaded import ActiveRun
 
-Cargo = Literal["logs", "out", "left"]
+Source = Literal["logs", "out", "workspace"]
 
-_PAUSE = 0.25  # the longest that a look waits for the run's end
+_POLL_SECONDS = 0.25  # the longest that a poll waits for the run's end
 _LIVE_BYTES = 8 * 2**20  # beyond this a log may be rewritten, so the rest comes when the run ends
-_MOST_LEFT = 10_000
+_MOST_NEW_FILES = 10_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunSpec:
     """An `Order` for another machine. `root` and `cwd` are relative to the folder that travels."""
 
-    site: Site
+    setup: WorkerSetup
     task: Task
     root: Path
     cwd: Path
@@ -48,20 +49,21 @@ class RunSpec:
 
 @dataclass(frozen=True, slots=True)
 class Report:
-    """`touched` files of the workspace were written or removed. The run added the files `left`, the newest first."""
+    """`touched` files of the workspace were written or removed. The run added the `new_files`, the newest first."""
 
     seen: Measurement | Refusal
     out_bytes: int = 0
     touched: tuple[str, ...] = ()
-    left: Mapping[str, int] = field(default_factory=dict)
+    new_files: Mapping[str, int] = field(default_factory=dict)
     warning: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Look:
+class Status:
     """`ready` says that the run waits for `go`. `report` comes once it has ended."""
 
     log: bytes
+    points: tuple[Point, ...]
     ready: bool
     report: Report | None
 
@@ -70,15 +72,15 @@ class RayWorker:
     """It has a process to itself."""
 
     def __init__(self) -> None:
-        self._cancel, self._ready, self._go = Signal(), Signal(), Signal()
+        self._active, self._ready, self._go = ActiveRun(), Signal(), Signal()
         self._run_folder: RunFolder | None = None
         self._job: Future[Report] | None = None
-        self._parcels: Iterator[list[Piece]] = iter(())
+        self._batches: Iterator[list[Chunk]] = iter(())
 
     def open(self, spec: RunSpec) -> None:
-        spec.site.check()
+        spec.setup.check()
         os.environ.update(spec.env)
-        self._spec, self._run_folder = spec, RunFolder(spec.site.tag)
+        self._spec, self._run_folder = spec, RunFolder(spec.setup.tag)
         self._code, out, logs = folders = [self._run_folder.folder / name for name in ("code", "out", "logs")]
         for folder in folders:
             folder.mkdir()
@@ -86,11 +88,11 @@ class RayWorker:
         self._order = Order(
             root=root, cwd=cwd, scorer=None, out=out, log=log, seed=spec.seed, check=spec.check, like=spec.like
         )
-        self._sandbox = spec.site.sandbox(str(self._run_folder.folder), self._code, self._run_folder.common)
+        self._sandbox = spec.setup.sandbox(str(self._run_folder.folder), self._code, self._run_folder.common)
         self._unpacker = Unpacker(self._code)
 
-    def receive(self, parcel: list[Piece]) -> None:
-        self._unpacker.add(parcel)
+    def receive(self, batch: list[Chunk]) -> None:
+        self._unpacker.add(batch)
 
     def start(self) -> None:
         self._job = ThreadPoolExecutor(1).submit(self._work)
@@ -98,27 +100,28 @@ class RayWorker:
     def go(self) -> None:
         self._go.set()
 
-    def look(self, offset: int) -> Look:
+    def poll(self, offset: int) -> Status:
         assert self._job
-        ended, _ = wait([self._job], _PAUSE if self._go.is_set() else _PAUSE / 10)
+        ended, _ = wait([self._job], _POLL_SECONDS if self._go.is_set() else _POLL_SECONDS / 10)
         log = b""
         with suppress(FileNotFoundError), self._order.log.open("rb") as file:
             file.seek(offset)
             log = file.read(_LIVE_BYTES - offset)
-        return Look(log, self._ready.is_set() and not self._go.is_set(), self._job.result() if ended else None)
+        ready = self._ready.is_set() and not self._go.is_set()
+        return Status(log, tuple(self._active.new_points()), ready, self._job.result() if ended else None)
 
-    def load(self, cargo: Cargo, paths: list[str] | None = None) -> None:
+    def pack(self, source: Source, paths: list[str] | None = None) -> None:
         """Make ready to send all of a folder, or those `paths`."""
-        top = {"logs": self._order.log.parent, "out": self._order.out, "left": self._order.root}[cargo]
+        top = {"logs": self._order.log.parent, "out": self._order.out, "workspace": self._order.root}[source]
         found = listing(top)
-        self._parcels = pack(top, found if paths is None else {path: found[path] for path in paths if path in found})
+        self._batches = pack(top, found if paths is None else {path: found[path] for path in paths if path in found})
 
-    def send(self) -> list[Piece] | None:
-        return next(self._parcels, None)
+    def next_batch(self) -> list[Chunk] | None:
+        return next(self._batches, None)
 
     def close(self) -> None:
         """Returns once the run's processes and files are gone."""
-        self._cancel.set()
+        self._active.cancel.set()
         self._go.set()
         if self._job:
             wait([self._job])
@@ -127,24 +130,24 @@ class RayWorker:
 
     def _work(self) -> Report:
         self._relink()
-        before = _stamps(listing(self._order.root))
-        seen = self._executor().run(self._order, self._cancel, self._await_go)
+        before = _file_times(listing(self._order.root))
+        seen = self._executor().run(self._order, self._active, self._await_go)
         if isinstance(seen, Refusal) or seen.status == "lost":
             return Report(seen)
         defuse(self._order.out)
         found = listing(self._order.root)
-        after = _stamps(found)
+        after = _file_times(found)
         touched = tuple(path for path, stamp in before.items() if after.get(path) != stamp)
         new = [path for path in after.keys() - before.keys() if stat.S_ISREG(found[path].st_mode)]
-        newest = sorted(filter(_may_be_output, new), key=lambda path: -found[path].st_mtime_ns)[:_MOST_LEFT]
-        size = sum(map(weight, listing(self._order.out).values()))
+        newest = sorted(filter(_may_be_output, new), key=lambda path: -found[path].st_mtime_ns)[:_MOST_NEW_FILES]
+        size = sum(map(file_size, listing(self._order.out).values()))
         if seen.failure:
             _keep_newest(self._order.out, self._spec.task.keep_outputs)
         return Report(seen, size, touched, {path: found[path].st_size for path in newest}, self._sandbox.warning)
 
     def _executor(self) -> LocalExecutor:
-        spec, site = self._spec, self._spec.site
-        data, slots = site.here(site.repository), [allotted_slot(spec.cpus)]
+        spec, setup = self._spec, self._spec.setup
+        data, slots = setup.here(setup.repository), [allotted_slot(spec.cpus)]
         return LocalExecutor(
             spec.task, data, data, self._sandbox, slots, end_diverged=spec.end_diverged, limited=spec.limited
         )
@@ -155,24 +158,24 @@ class RayWorker:
 
     def _relink(self) -> None:
         """Point the links to inputs at this machine's copies. One to an environment that it lacks is dropped."""
-        site = self._spec.site
+        setup = self._spec.setup
         for link in (self._code / path for path, about in listing(self._code).items() if stat.S_ISLNK(about.st_mode)):
             target = link.readlink()
-            if any(map(target.is_relative_to, (*site.inputs, *site.environments))):
+            if any(map(target.is_relative_to, (*setup.inputs, *setup.environments))):
                 link.unlink()
-                if site.here(target).exists():
-                    link.symlink_to(site.here(target))
+                if setup.here(target).exists():
+                    link.symlink_to(setup.here(target))
 
 
 def _keep_newest(folder: Path, room: int) -> None:
     for path, about in sorted(listing(folder).items(), key=lambda entry: -entry[1].st_mtime_ns):
-        if weight(about) <= room:
-            room -= weight(about)
+        if file_size(about) <= room:
+            room -= file_size(about)
         else:
             (folder / path).unlink()
 
 
-def _stamps(found: Mapping[str, os.stat_result]) -> dict[str, tuple[int, int, int]]:
+def _file_times(found: Mapping[str, os.stat_result]) -> dict[str, tuple[int, int, int]]:
     """A process cannot set a change time back."""
     files = ((path, about) for path, about in found.items() if not stat.S_ISDIR(about.st_mode))
     return {path: (about.st_ctime_ns, about.st_mtime_ns, about.st_ino) for path, about in files}

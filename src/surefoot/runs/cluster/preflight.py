@@ -10,29 +10,29 @@ from surefoot.core.config.ray import RaySettings
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
 from surefoot.runs.cluster import connection
-from surefoot.runs.cluster.site import Site
+from surefoot.runs.cluster.worker_setup import WorkerSetup
 from surefoot.runs.containment.sandbox import containment_problem
 from surefoot.runs.slots import cpu_name, gpus
 
 _Node = dict[str, Any]
 _MOST_NODES = 64  # each run checks its own worker again
-_PATIENCE = 120.0
+_TIMEOUT_SECONDS = 120.0
 
 
 @dataclass(frozen=True, slots=True)
-class _Found:
+class _NodeInfo:
     hardware: str
     uncontained: str | None
 
 
-def survey(settings: RaySettings, site: Site, slots: int) -> list[str]:
+def check_cluster(settings: RaySettings, setup: WorkerSetup, slots: int) -> list[str]:
     """Connects, and returns warnings. Raises if no node could ever make a run, or if one that fits lacks something."""
     connection.connect(settings.address)
     nodes, demand = connection.nodes(), settings.demand
     fitting = [node for node in nodes if _room(node, demand)]
     if not fitting and not settings.autoscale:
         raise SurefootError(_unsatisfiable(nodes, demand))
-    warnings = list(_about_workers(_inspected(fitting[:_MOST_NODES], site, settings)))
+    warnings = list(_about_workers(_inspected(fitting[:_MOST_NODES], setup, settings)))
     if (room := sum(_room(node, demand) for node in fitting)) < slots and not settings.autoscale:
         warnings.append(f"The cluster has room for {room} of the {slots} slots, so the other runs queue.")
     if "gpus" not in settings.model_fields_set and any(node["Resources"].get("GPU") for node in nodes):
@@ -62,13 +62,13 @@ def _amounts(resources: Mapping[str, float]) -> str:
     return one_line(", ".join(shown))
 
 
-def _inspected(nodes: list[_Node], site: Site, settings: RaySettings) -> Iterator[tuple[str, _Found]]:
-    calls = [(node, connection.call_on(node, _inspect, site, bool(settings.gpus))) for node in nodes]
-    late = connection.after(_PATIENCE)
+def _inspected(nodes: list[_Node], setup: WorkerSetup, settings: RaySettings) -> Iterator[tuple[str, _NodeInfo]]:
+    calls = [(node, connection.call_on(node, _inspect, setup, bool(settings.gpus))) for node in nodes]
+    late = connection.after(_TIMEOUT_SECONDS)
     for node, call in calls:
         name = one_line(node["NodeManagerHostname"])
         try:
-            found: _Found = connection.answer(call, late)
+            found: _NodeInfo = connection.result_of(call, late)
         except connection.WorkerUnfit as error:
             raise SurefootError(f"On the Ray node {name}: {error}") from error
         except (connection.WorkerLost, connection.GaveUp):
@@ -76,16 +76,16 @@ def _inspected(nodes: list[_Node], site: Site, settings: RaySettings) -> Iterato
         yield name, found
 
 
-def _inspect(site: Site, on_gpu: bool) -> _Found:
+def _inspect(setup: WorkerSetup, on_gpu: bool) -> _NodeInfo:
     """Runs on a worker."""
-    site.check()
+    setup.check()
     os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # this call reserved none
     hardware = " + ".join(sorted({gpu.name for gpu in gpus()})) if on_gpu else ""
-    problem = None if site.containment.mode == "off" else containment_problem()
-    return _Found(hardware or cpu_name(), problem)
+    problem = None if setup.containment.mode == "off" else containment_problem()
+    return _NodeInfo(hardware or cpu_name(), problem)
 
 
-def _about_workers(inspected: Iterator[tuple[str, _Found]]) -> Iterator[str]:
+def _about_workers(inspected: Iterator[tuple[str, _NodeInfo]]) -> Iterator[str]:
     workers = list(inspected)
     if bare := [(name, found.uncontained) for name, found in workers if found.uncontained]:
         names = one_line(", ".join(name for name, _ in bare))

@@ -1,4 +1,4 @@
-"""Files cross between machines whole, in small parcels, and land only where they belong."""
+"""Files cross between machines whole, in small batches, and land only where they belong."""
 
 import os
 import stat
@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surefoot.runs.cluster.transfer import PARCEL_BYTES, BadParcel, Piece, Unpacker, listing, pack
+from surefoot.runs.cluster.transfer import BATCH_BYTES, BadBatch, Chunk, Unpacker, listing, pack
 
 FILE, LINK, FOLDER = stat.S_IFREG | 0o644, stat.S_IFLNK | 0o777, stat.S_IFDIR | 0o755
 
@@ -22,7 +22,7 @@ def there(tmp_path):
 
 
 def test_a_folder_arrives_as_it_was_and_no_link_is_followed(tmp_path, there):
-    here, data, weights = tmp_path / "here", tmp_path / "data", os.urandom(2 * PARCEL_BYTES + 5)
+    here, data, weights = tmp_path / "here", tmp_path / "data", os.urandom(2 * BATCH_BYTES + 5)
     for folder in (here / "a b/empty", here / "cache", data):
         folder.mkdir(parents=True)
     (data / "rows").write_text("must stay")
@@ -33,12 +33,12 @@ def test_a_folder_arrives_as_it_was_and_no_link_is_followed(tmp_path, there):
     os.utime(here / "a b/weights", ns=(10**18, 10**18))
     os.mkfifo(here / "pipe")
 
-    parcels, unpacker = list(pack(here, listing(here, lambda path: path == "cache"))), Unpacker(there)
-    for parcel in parcels:
-        unpacker.add(parcel)
+    batches, unpacker = list(pack(here, listing(here, lambda path: path == "cache"))), Unpacker(there)
+    for batch in batches:
+        unpacker.add(batch)
 
-    assert max(sum(len(piece.data) for piece in parcel) for parcel in parcels) < 2 * PARCEL_BYTES
-    assert "must stay" not in repr([piece for parcel in parcels for piece in parcel if len(piece.data) < 1000])
+    assert max(sum(len(chunk.data) for chunk in batch) for batch in batches) < 2 * BATCH_BYTES
+    assert "must stay" not in repr([chunk for batch in batches for chunk in batch if len(chunk.data) < 1000])
     assert listing(there).keys() == {"a b", "a b/empty", "a b/weights", "data", os.fsdecode(b"go\xff")}
     assert ((there / "a b/weights").read_bytes(), (there / "a b/weights").stat().st_mtime_ns) == (weights, 10**18)
     assert (there / "data").readlink() == data
@@ -46,42 +46,42 @@ def test_a_folder_arrives_as_it_was_and_no_link_is_followed(tmp_path, there):
 
 
 @pytest.mark.parametrize(
-    "parcel",
+    "batch",
     [
-        [Piece("../mine", FILE, data=b"x")],
-        [Piece("{top}/mine", FILE, data=b"x")],
-        [Piece("up", LINK, data=b".."), Piece("up/new", FILE, data=b"x")],
-        [Piece("to", LINK, data=b"../mine"), Piece("to", FILE, data=b"x")],
-        [Piece("to", LINK, data=b"../mine"), Piece("to", FILE, data=b"x", offset=4)],
-        [Piece("big", FILE, data=b"x" * 6), Piece("big", FILE, data=b"x" * 6, offset=6)],
+        [Chunk("../mine", FILE, data=b"x")],
+        [Chunk("{top}/mine", FILE, data=b"x")],
+        [Chunk("up", LINK, data=b".."), Chunk("up/new", FILE, data=b"x")],
+        [Chunk("to", LINK, data=b"../mine"), Chunk("to", FILE, data=b"x")],
+        [Chunk("to", LINK, data=b"../mine"), Chunk("to", FILE, data=b"x", offset=4)],
+        [Chunk("big", FILE, data=b"x" * 6), Chunk("big", FILE, data=b"x" * 6, offset=6)],
     ],
 )
-def test_a_parcel_that_oversteps_is_refused(tmp_path, there, parcel):
+def test_a_batch_that_oversteps_is_refused(tmp_path, there, batch):
     (tmp_path / "mine").write_text("mine")
-    pieces = [Piece(p.path.format(top=tmp_path), p.mode, 0, p.data, p.offset) for p in parcel]
-    with pytest.raises(BadParcel):
-        Unpacker(there, room=10).add(pieces)
+    chunks = [Chunk(p.path.format(top=tmp_path), p.mode, 0, p.data, p.offset) for p in batch]
+    with pytest.raises(BadBatch):
+        Unpacker(there, room=10).add(chunks)
     assert (sorted(os.listdir(tmp_path)), (tmp_path / "mine").read_text()) == (["mine", "there"], "mine")  # noqa: PTH208
 
 
 def test_a_file_loses_its_setuid_bit(there):
-    Unpacker(there).add([Piece("program", stat.S_IFREG | 0o6777)])
+    Unpacker(there).add([Chunk("program", stat.S_IFREG | 0o6777)])
     assert stat.S_IMODE((there / "program").stat().st_mode) == 0o755
 
 
 _PATHS = st.lists(st.sampled_from(["a", "b", "..", "."]), min_size=1, max_size=3).map("/".join)
 _PIECES = st.builds(
-    Piece, _PATHS, st.sampled_from([FILE, LINK, FOLDER]), st.just(0), _PATHS.map(str.encode), st.integers(0, 2)
+    Chunk, _PATHS, st.sampled_from([FILE, LINK, FOLDER]), st.just(0), _PATHS.map(str.encode), st.integers(0, 2)
 )
 
 
 @given(st.lists(_PIECES, max_size=12))
-def test_no_parcel_writes_outside_its_folder(pieces):
+def test_no_batch_writes_outside_its_folder(chunks):
     with TemporaryDirectory() as top:
         inner = Path(top, "1/2/3/in")
         inner.mkdir(parents=True)
         unpacker = Unpacker(inner)
-        for piece in pieces:
-            with suppress(BadParcel):
-                unpacker.add([piece])
+        for chunk in chunks:
+            with suppress(BadBatch):
+                unpacker.add([chunk])
         assert listing(Path(top), lambda path: path == "1/2/3/in").keys() == {"1", "1/2", "1/2/3"}

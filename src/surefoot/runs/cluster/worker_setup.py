@@ -22,7 +22,7 @@ def _version() -> str:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Site:
+class WorkerSetup:
     """Absolute paths on the coordinator. On a worker, the folder `data` stands in for `repository`.
 
     A worker needs each of `inputs`. It may do without the `environments`, as uv can make one there. The next four are
