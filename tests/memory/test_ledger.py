@@ -197,6 +197,20 @@ def test_a_suspect_rule_expires_a_confirmed_one_lasts_and_a_reproduction_revives
     assert rule(through(rig, 8)).terms.status == "confirmed"
 
 
+def test_copies_do_not_use_up_the_lifetime_of_a_rule():
+    def agent(brief, code, rng):
+        return code + next(lines) + "\n", "add a line"
+
+    lines = iter(["bug_a()", *["gain(-1)"] * 6, "gain(-2)", "gain(-3)", "gain(-4)"])
+    rig = study(ledger={"lifetime": 3}, gate={"rule": "greedy"}, search={"repairs": 0})
+    rig.agent = agent
+    through(rig, 8)
+    assert [trial.same_as for trial in rig.history.trials.values()][3:9] == [2, 2, 2, 2, 2, None]
+    assert rule(rig).terms.status == "suspect"
+    assert "Rule 1" in brief_of(rig, 8)
+    assert rule(through(rig, 9)).terms.status == "expired"
+
+
 @pytest.mark.parametrize(("field", "named"), [("environment", "libraries"), ("hardware", "hardware")])
 def test_a_changed_environment_demotes_a_rule_before_it_can_refuse_anything(field, named):
     rig = through(study(BUG, BUG, BUG, gate={"rule": "greedy"}), 2)

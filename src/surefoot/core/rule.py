@@ -73,7 +73,7 @@ class Terms:
     """All of a rule that can change.
 
     With the scope `branch`, it applies below the trials in `branches`, where None is the top of the tree. It `expires`
-    when the study has that many trials. `environments` are those that it has held in.
+    when the study has that many trials, copies aside. `environments` are those that it has held in.
     """
 
     status: RuleStatus

@@ -23,7 +23,7 @@ from surefoot.core.rule import (
 )
 from surefoot.core.trial import Trial
 from surefoot.memory.failures import failed_line, first_failure
-from surefoot.memory.ledger import Ledger
+from surefoot.memory.ledger import Ledger, age
 
 _MOST_BANS, _MOST_FIXES = 5, 3
 
@@ -35,14 +35,14 @@ class Governance:
         self._settings, self._history, self._ledger = settings, history, ledger
         self._now = len(history.trials)
         self._next_id = next(reversed(ledger.rules), 0) + 1
-        self._expiry = self._now + settings.lifetime
+        self._expiry = age(history) + settings.lifetime
 
     def expiries(self) -> list[Event]:
         reason = "It was not confirmed in time."
         return [
             self._change(rule, "expired", reason, replace(rule.terms, status="expired"))
             for rule in self._ledger.active
-            if rule.terms.expires is not None and rule.terms.expires <= self._now
+            if rule.terms.expires is not None and rule.terms.expires <= age(self._history)
         ]
 
     def weigh(self, finding: Finding) -> list[Event]:

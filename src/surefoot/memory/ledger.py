@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from surefoot.core.errors import SurefootError
+from surefoot.core.event import Duplicated
 from surefoot.core.history import History
 from surefoot.core.rule import Occasion, Rule, RuleChanged, RuleOpened
 from surefoot.memory.readings import until_next
@@ -61,6 +62,11 @@ class Ledger:
 @until_next(RuleOpened, RuleChanged)
 def ledger_of(history: History) -> Ledger:
     return Ledger(history)
+
+
+def age(history: History) -> int:
+    """The trials by which rules expire. A copy is not run, so it gives no rule a chance of being confirmed."""
+    return len(history.trials) - len(history.all(Duplicated))
 
 
 def in_scope(ledger: Ledger, history: History, parent: int | None, timeout: float) -> list[Rule]:

@@ -6,14 +6,14 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.history import History
 from surefoot.core.rule import USER, Occasion, RuleChanged, Scope, Terms
 from surefoot.core.text import one_line
-from surefoot.memory.ledger import Ledger
+from surefoot.memory.ledger import Ledger, age
 
 
 class Ruling:
     """Each method gives the entry to record. `lifetime` is that of a suspect rule."""
 
     def __init__(self, history: History, rule: int, lifetime: int) -> None:
-        self._ledger, self._now, self._lifetime = Ledger(history), len(history.trials), lifetime
+        self._ledger, self._now, self._expiry = Ledger(history), len(history.trials), age(history) + lifetime
         self._rule = self._ledger.rule(rule)
         self._terms = self._rule.terms
 
@@ -49,7 +49,7 @@ class Ruling:
             raise SurefootError(f"Rule {self._rule.id} stands as it was opened. To withdraw it, retire it.")
         # Otherwise the next decision would expire or demote it again at once.
         terms = replace(steps[-2][1], environments=self._terms.environments)
-        terms = replace(terms, expires=terms.expires and max(terms.expires, self._now + self._lifetime))
+        terms = replace(terms, expires=terms.expires and max(terms.expires, self._expiry))
         return self._change("rolled back", f"To before `{steps[-1][0]}`.", terms)
 
     def _change(self, occasion: Occasion, reason: str, terms: Terms) -> RuleChanged:

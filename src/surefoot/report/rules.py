@@ -75,7 +75,7 @@ def _standing(rule: Rule, keys: dict[str, Any]) -> dict[str, str]:
     terms = rule.terms
     review = "reviewed by the user" if terms.reviewed else "not reviewed"
     below = _listed("the top of the tree" if top is None else f"trial {top}" for top in terms.branches)
-    lasts = "the study" if terms.expires is None else f"until the study has {terms.expires} trials"
+    lasts = "the study" if terms.expires is None else f"until the study has {terms.expires} trials, copies aside"
     return {
         "status": f"{terms.status}, {review}, confidence {keys['confidence']:.0%}",
         "scope": f"branch, below {below}" if terms.scope == "branch" else terms.scope,
