@@ -1,4 +1,4 @@
-"""A study with no git and no processes: the real board, planner, methods and briefs, with jobs answered by hand."""
+"""A study with no git and no processes: the real board, scheduler, methods and briefs, with jobs answered by hand."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from surefoot.core.method import Question
 from surefoot.core.run import Run
 from surefoot.core.study_event import SittingBegan, StudyStarted
 from surefoot.core.trial import Idea, Trial
-from surefoot.schedule.planner import Planner
+from surefoot.schedule.scheduler import Scheduler
 from surefoot.store.journal import Journal
 from surefoot.store.layout import Layout
 from surefoot.study.board import Board
@@ -42,8 +42,8 @@ class Desk:
 
     def forget(self) -> None:
         """Lose all that is not in the journal, as a killed process does."""
-        planner = Planner(self.context.config, make_methods(self.context))
-        self.board = Board(self.journal, lambda _: planner)
+        scheduler = Scheduler(self.context.config, make_methods(self.context))
+        self.board = Board(self.journal, lambda _: scheduler)
 
     @property
     def history(self):
@@ -54,7 +54,7 @@ class Desk:
         return list(iter(lambda: self.board.ask(AGENT_KINDS | HARNESS_KINDS), None))
 
     def question(self, job: Job) -> Question:
-        return Briefing(self.context, self.board.planner.methods, self.history, job).question()
+        return Briefing(self.context, self.board.scheduler.methods, self.history, job).question()
 
     def answer(self, job: Job, reply) -> None:
         """`reply` maps the question to the fields of its answer."""

@@ -1,4 +1,4 @@
-"""A study with the real planner, gate, ledger, journal and briefs, but with its code in memory and no processes."""
+"""A study with the real scheduler, gate, ledger, journal and briefs, but with its code in memory and no processes."""
 
 import hashlib
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from surefoot.core.run import Run
 from surefoot.core.study_event import SittingBegan, StudyStarted
 from surefoot.core.trial import Idea, Trial
 from surefoot.metrics.output import diagnose
-from surefoot.schedule.planner import Planner
+from surefoot.schedule.scheduler import Scheduler
 from surefoot.store.journal import Journal
 from surefoot.store.layout import Layout
 from surefoot.store.merge import merge
@@ -82,7 +82,7 @@ class InProcess:
         self.context = _Context(Layout(Path(__file__).parent, "in-process"), validate(configured.config), snapshot)
         self.context.store.commit(code)
         self.agent, self.execute, self.briefs = agent, execute, {}
-        self.planner = Planner(self.context.config, make_methods(self.context))
+        self.scheduler = Scheduler(self.context.config, make_methods(self.context))
         self._maker = TrialMaker(self.context)
         first = Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline"), commit=snapshot.commit)
         task, journal = self.context.config.task, Journal(Path(":memory:"))
@@ -90,7 +90,7 @@ class InProcess:
             journal.append([StudyStarted(task.metric, task.direction, seed, snapshot), configured])
             journal.append([TrialAdded(first)] if baseline else [])
             journal.append([SittingBegan(0, 1, self.context.config.parallel.slots)])
-        self.board = Board(journal, lambda history: self.planner)
+        self.board = Board(journal, lambda history: self.scheduler)
         bookends.begin(self.board)
 
     @property
@@ -117,10 +117,10 @@ class InProcess:
             return self._maker.combined(history, work)
         if isinstance(work, Measure):
             measure = partial(self._measure, job, work)
-            for method in self.planner.methods:
+            for method in self.scheduler.methods:
                 measure = partial(method.oversee, history, work, measure)
             return measure()
-        briefing = Briefing(self.context, self.planner.methods, history, job)
+        briefing = Briefing(self.context, self.scheduler.methods, history, job)
         self.briefs[job.id] = brief = briefing.edit(work)[1]
         before = self.code(work.move.parent)
         after, said = self.agent(brief, before, Random(f"{job.seed} {job.id}"))

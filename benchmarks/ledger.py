@@ -80,7 +80,7 @@ def study(arm: dict[str, bool], heed: float, seed: int, runs: int, preset: str) 
 def row(name: str, studies: list[InProcess]) -> str:
     seen = [rates(each.history) for each in studies]
     counts = [FailureLedger(each.context).details(each.history)["ledger"] for each in studies]
-    best = [each.planner.gate.outcome(each.history).best for each in studies]
+    best = [each.scheduler.gate.outcome(each.history).best for each in studies]
     ran, valid, bugs, repeats = (
         sum(getattr(each, key) for each in seen) for key in ("ran", "valid", "bugs", "repeats")
     )

@@ -2,7 +2,7 @@
 
     python benchmarks/outer_loop.py [--seeds 10] [--first-seed 1] [--runs 40] [--seconds 0.1] [--starts small,large]
 
-The task is a byte-level language model on Python's reference manual. The planner, gate, tuner, outer loop and output
+The task is a byte-level language model on Python's reference manual. The scheduler, gate, tuner, outer loop and output
 reader are the real ones. Training is called in this process, and there is no git or journal. The figure is the last
 keep's bits per byte on text that the search never saw, over fresh seeds. A time limit makes no two repeats alike.
 """
@@ -36,7 +36,8 @@ from surefoot.core.trial import Idea, Trial
 from surefoot.methods.strategy import method as strategy
 from surefoot.methods.strategy.events import StrategyEnded, StrategySet
 from surefoot.metrics.output import OutputReader
-from surefoot.schedule.planner import Planner
+from surefoot.schedule.scheduler import Scheduler
+from surefoot.schedule.seeds import seed_for
 from surefoot.source.settings import changed_settings
 from surefoot.store.layout import unused_layout
 from surefoot.work.context import Context
@@ -136,7 +137,7 @@ class Search:
         sections = {"budget": {"runs": options.runs}, "strategy": {"enabled": outer_loop}, "tuner": {"bounds": BOUNDS}}
         self.config = Config.model_validate({"task": task, "search": {"repairs": 0}, **sections})
         snapshot = Snapshot(commit="")
-        self.planner = Planner(self.config, strategy.methods(Context(unused_layout(folder), self.config, snapshot)))
+        self.scheduler = Scheduler(self.config, strategy.methods(Context(unused_layout(folder), self.config, snapshot)))
         self.tuner, self.folder, self.seconds = Tuner(self.config, folder, source(start)), folder, options.seconds
         self.history = StudyHistory(StudyStarted("val_bpb", "min", seed, snapshot))
         self.history.apply(TrialAdded(Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline"))))
@@ -145,9 +146,9 @@ class Search:
     def run(self):
         """The last keep's settings."""
         jobs = {Measure: self.measure, Edit: self.edit, Combine: self.combine}
-        while work := self.planner.next(self.history, ("measure", "edit", "combine"), 0):
-            jobs[type(work)](work, self.planner.seed(self.history, work))
-            while events := self.planner.decide(self.history, 0):
+        while work := self.scheduler.next(self.history, ("measure", "edit", "combine"), 0):
+            jobs[type(work)](work, seed_for(self.history, work))
+            while events := self.scheduler.decide(self.history, 0):
                 self.history.apply(*events)
         return self.points[self.history.incumbent.id]
 

@@ -1,18 +1,21 @@
-"""A simulated study: the real gate, driven as the engine drives it, on a task whose true scores are known."""
+"""A simulated study: the real scheduler and gate, on a task whose true scores are known."""
 
 import sys
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
+from surefoot.core.code import Snapshot
 from surefoot.core.config import Config
+from surefoot.core.config.budget import Budget
 from surefoot.core.event import RunRecorded, TrialAdded
-from surefoot.core.gate import Combine, Measure, Outlook
-from surefoot.core.history import History
+from surefoot.core.gate import Combine, Gate, Measure
+from surefoot.core.job import Edit, Job
 from surefoot.core.run import Run
+from surefoot.core.study_event import JobClosed, JobLeased, SittingBegan, StudyStarted
+from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Idea, Trial
-from surefoot.gate.choose import make_gate
+from surefoot.schedule.scheduler import Scheduler
 
 sys.path.append(str(Path(__file__).parent / "arena"))
 import world
@@ -32,49 +35,56 @@ class Simulation:
     """
 
     def __init__(self, config: Config, score: Callable[[tuple[int, ...], int], float], slots: int = 1) -> None:
-        self.gate, self.score, self.slots = make_gate(config), score, slots
-        self.history = History("score", config.task.direction)
+        self.config, self.score, self.slots = config, score, slots
+        self.scheduler = Scheduler(config, [])
+        self.history = StudyHistory(StudyStarted("score", config.task.direction, 0, Snapshot(commit="")))
         self.ideas: dict[int, tuple[int, ...]] = {}  # all that each trial holds
         self.proposed, self.sitting = 0, 0
-        self.pending: deque[Measure] = deque()
+
+    @property
+    def gate(self) -> Gate:
+        return self.scheduler.gate
 
     def run(self, budget: int) -> "Simulation":
-        """Start or resume, until the study has had `budget` runs in all or the gate ends it."""
-        self.budget = budget
-        if not self.history.trials:
-            self.start()
-        self.decide()
+        """Start or resume, until the study has had `budget` runs in all or the scheduler ends it."""
+        self.begin(budget)
         while self.fill():
             self.finish()
         self.sitting += 1
         return self
 
+    def begin(self, budget: int) -> None:
+        self.scheduler = Scheduler(self.config.model_copy(update={"budget": Budget(runs=budget)}), [])
+        self.history.apply(SittingBegan(self.sitting, 0, self.slots))
+        if not self.history.trials:
+            self.start()
+        self.decide()
+
     def start(self) -> None:
-        self.pending.append(self.add(Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline")), ()))
+        self.launch(self.add(Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline")), ()))
         self.finish()
 
-    def outlook(self) -> Outlook:
-        return Outlook(self.budget - len(self.history.runs) - len(self.pending), tuple(self.pending), self.sitting)
-
     def decide(self) -> None:
-        while events := self.gate.decide(self.history, self.outlook()):
+        while events := self.scheduler.decide(self.history, 0):
             self.history.apply(*events)
 
-    def fill(self) -> bool:
-        while len(self.pending) < self.slots and (outlook := self.outlook()).runs_left > 0:
-            request = self.gate.request(self.history, outlook)
-            if request is None and outlook.runs_left <= self.gate.reserve(self.history):
-                break
-            job = self.combine(request) if isinstance(request, Combine) else request or self.propose()
-            if job:
-                self.pending.append(job)
-        return bool(self.pending)
+    def fill(self, kinds: Collection[str] = ("measure", "combine", "edit")) -> bool:
+        """Start all that the scheduler allows, and say whether anything is running."""
+        while work := self.scheduler.next(self.history, kinds, 0):
+            if isinstance(work, Combine):
+                work = self.combine(work)
+            elif isinstance(work, Edit):
+                work = self.propose()
+            if work:
+                self.launch(work)
+        return bool(self.history.open_jobs)
+
+    def launch(self, work: Measure) -> None:
+        self.history.apply(JobLeased(Job(len(self.history.jobs) + 1, work, seed=0)))
 
     def finish(self) -> None:
-        job = self.pending.popleft()
-        self.history.apply(RunRecorded(self.measure(job)))
-        if not self.history.trials[job.trial].measured:
-            self.pending.append(job)
+        job = next(iter(self.history.open_jobs.values()))
+        self.history.apply(RunRecorded(self.measure(job.work)), JobClosed(job.id, "done"))
         self.decide()
 
     def measure(self, job: Measure) -> Run:

@@ -1,4 +1,4 @@
-"""The real planner and journal, with jobs that take simulated time and code that is a set of numbered ideas."""
+"""The real scheduler and journal, with jobs that take simulated time and code that is a set of numbered ideas."""
 
 import heapq
 from collections import Counter
@@ -13,10 +13,13 @@ from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Result
 from surefoot.core.run import Run
 from surefoot.core.study_event import AgentCalled, SittingBegan, StudyStarted, Ticked
 from surefoot.core.trial import Idea, Trial
-from surefoot.schedule.planner import Planner
+from surefoot.methods.islands import method as islands
+from surefoot.schedule.scheduler import Scheduler
 from surefoot.store.journal import Journal
+from surefoot.store.layout import Layout
 from surefoot.study.board import Board
 from surefoot.study.configuration import validate
+from surefoot.work.context import Context
 
 TASK = {"run": "train", "metric": "gain", "direction": "max", "edit": ["train.py"]}
 
@@ -41,8 +44,9 @@ class Slots:
     def run(self, slots=1, ahead=0, **sections):
         """One sitting, to its end. `usage` gets the time and the number of runs going after each change."""
         self.config = validate({"task": TASK, "agent": {"command": "scripted"}, **sections})
-        self.planner = Planner(self.config, [])
-        board, going = Board(self.journal, lambda _: self.planner), []
+        context = Context(Layout(Path(__file__).parent, "slots"), self.config, Snapshot(commit=""))
+        self.scheduler = Scheduler(self.config, islands.methods(context))
+        board, going = Board(self.journal, lambda _: self.scheduler), []
         self.history = board.history
         board.record(SittingBegan(len(self.history.all(SittingBegan)), 1, slots, ahead), settle=True)
         while True:
@@ -51,7 +55,7 @@ class Slots:
                 heapq.heappush(going, (self.now + seconds, job.id, seconds, job))
             self.usage.append((self.now, sum(isinstance(job.work, Measure) for *_, job in going)))
             if not going:
-                assert self.planner.ending(self.history, 0).state == "finished"
+                assert self.scheduler.ending(self.history, 0).state == "finished"
                 return self
             ends, _, seconds, job = heapq.heappop(going)
             tick, self.now = Ticked(ends - self.now), ends

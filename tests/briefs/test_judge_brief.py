@@ -46,7 +46,7 @@ def test_it_never_sees_scores_reasons_notes_advice_or_holdouts(tmp_path):
             return Advice("MARKER of a strategy")
 
     desk = studied(tmp_path)
-    desk.board.planner.methods.append(Adviser())
+    desk.board.scheduler.methods.append(Adviser())
     desk.board.record(
         Noted("MARKER of a note"),
         RunRecorded(Run(id=99, trial=1, purpose="holdout", status="ok", score=4.75)),

@@ -64,7 +64,7 @@ def test_a_resume_finds_the_round_that_was_open_at_the_end_of_a_long_study(tmp_p
     history, number = histories[-1]
     (method,) = rehearse.methods(context(tmp_path, agent=MODEL))
     assert method.preparing(history) == {number}
-    assert method.proceed(history, ["predict"]) == Predict(number, ((0, 1),))
+    assert [each.work for each in method.offers(history, ["predict"])] == [Predict(number, ((0, 1),))]
     assert method._rounds(history).open[number].follows
 
 

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scripted_studies import Scripted
-from simulation import Arena, configure, world
+from simulation import Arena, world
 
 from surefoot.core.event import Judged, Kept
-from surefoot.core.gate import Outlook
 from surefoot.core.history import History
+from surefoot.core.study_event import Exhausted
 from surefoot.core.trial import Verdict
-from surefoot.gate.choose import make_gate
+from surefoot.schedule.scheduler import Scheduler
 
 CRASH = {"status": "crash", "score": None}
 
@@ -159,12 +159,10 @@ def test_crashes_and_tampering_are_never_kept_and_a_lost_run_says_nothing(rule):
 
 
 @pytest.mark.parametrize("rule", ["confident", "greedy"])
-def test_the_first_score_replaces_a_baseline_that_crashed(rule):
+def test_a_baseline_that_crashed_ends_the_sitting(rule):
     study = Scripted({3: 30}, runs=lambda run, ideas: None if ideas else CRASH, gate={"rule": rule}).run(12)
     assert study.history.baseline.verdict is Verdict.CRASH
-    assert study.held() >= {0, 3}
-    assert outcome(study).baseline is None
-    assert outcome(study).best == pytest.approx(100 + study.truth(), abs=4)
+    assert len(study.history.runs) == 1 and "The baseline gave no score" in study.history.fault.reason
 
 
 def test_the_greedy_control_runs_each_trial_once_and_keeps_any_better_score():
@@ -199,10 +197,10 @@ def test_a_larger_budget_reopens_the_study_and_closes_it_again():
 
 def test_a_budget_that_ends_suddenly_still_closes_in_a_bounded_number_of_runs():
     class Impatient(Scripted):
-        def outlook(self):
-            outlook = super().outlook()
-            left = self.gate.reserve(self.history) if len(self.history.runs) >= 22 else None
-            return Outlook(1000 if left is None else left, outlook.pending)
+        def decide(self):
+            if len(self.history.runs) == 22 and not self.history.exhausted:
+                self.history.apply(Exhausted("it has no more"))
+            super().decide()
 
     study = Impatient({3: 20, 17: 2, 18: 2}).run(1000)
     assert len(study.history.runs) <= 32
@@ -220,9 +218,12 @@ def test_the_journal_gets_few_verdicts_and_each_keep_follows_one():
 
 
 @pytest.mark.parametrize("slots", [1, 4])
-def test_a_new_gate_for_every_call_gives_the_same_study(slots):
+def test_a_new_gate_before_and_after_every_verdict_gives_the_same_study(slots):
     class Forgetful(Arena):
-        gate = property(lambda self: make_gate(configure()), lambda self, gate: None)
+        def decide(self):
+            self.scheduler = Scheduler(self.scheduler.config, [])
+            super().decide()
+            self.scheduler = Scheduler(self.scheduler.config, [])
 
     spec = world.H100 | {"seed": 2}
     assert Forgetful(spec, slots).run(45).history.events == Arena(spec, slots).run(45).history.events

@@ -1,10 +1,8 @@
 """Doubtful wins, bundles, and wins on a parent that is no longer the incumbent."""
 
-from dataclasses import replace
-
 from scripted_studies import Scripted
 
-from surefoot.core.gate import Measure
+from surefoot.core.study_event import AgentsWaiting
 from surefoot.core.trial import Idea, Trial, Verdict
 
 DOUBTFUL = dict.fromkeys((1, 3, 5, 7, 9), 2.0)
@@ -101,14 +99,13 @@ def test_a_stale_repair_brings_the_change_that_it_repaired():
 
 def test_a_wait_for_ideas_is_used_but_not_without_end():
     study = Scripted({3: 2.5, 5: 2.5}, noise=0, gate={"noise": 1.0})
-    study.budget = 1000
-    study.start()
+    study.begin(1000)
     for _ in range(8):
-        study.pending.append(study.propose())
+        study.launch(study.propose())
         study.finish()
     before = len(study.history.runs)
-    while request := study.gate.request(study.history, replace(study.outlook(), idle=True)):
-        study.pending.append(request if isinstance(request, Measure) else study.combine(request))
+    study.history.apply(AgentsWaiting(until=60, reason="rate limit"))
+    while study.fill():
         study.finish()
         assert len(study.history.runs) <= before + 4
     assert study.held() == {3, 5}

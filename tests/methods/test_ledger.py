@@ -1,4 +1,4 @@
-"""How rules are learnt, shared, enforced and overturned, with the real planner and a scripted agent."""
+"""How rules are learnt, shared, enforced and overturned, with the real scheduler and a scripted agent."""
 
 from dataclasses import replace
 
@@ -28,7 +28,7 @@ def banned(rig, number=1):
 
 
 def ledger_method(rig):
-    return next(method for method in rig.planner.methods if isinstance(method, FailureLedger))
+    return next(method for method in rig.scheduler.methods if isinstance(method, FailureLedger))
 
 
 def refused(rig):

@@ -59,7 +59,7 @@ def test_a_fixed_seed_is_never_answered_with_yes():
             return replace(result, events=[replace(e, run=replace(e.run, fixed_seed=True)) for e in result.events])
 
     study = OneSeed(lambda island, number: 1).run(budget={"runs": 10})
-    status = summarise("s", study.history, study.planner.gate.outcome(study.history), None, running=False)
+    status = summarise("s", study.history, study.scheduler.gate.outcome(study.history), None, running=False)
     assert (status.keeps, status.fixed_seed, status.noise, status.gain_interval) == (7, True, None, None)
     gain, time, noise = scores(status)
     assert gain == "gain: 100 -> 107, better by 7 (7.0%). That is on one seed, and may be luck."

@@ -14,7 +14,7 @@ from surefoot.cli.main import main
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import IslandKept, IslandRetired, Kept
 from surefoot.core.gate import Outlook
-from surefoot.gate.choose import make_gate
+from surefoot.methods.islands.gate import IslandGate
 from surefoot.methods.islands.leaderboard import Leaderboard
 from surefoot.study.cleaning import clean
 from surefoot.study.configuration import configure, validate
@@ -129,7 +129,7 @@ def test_every_keep_beats_the_studys_incumbent(rule):
     assert all(after > before for before, after in pairwise(truths))
     assert 3 < len(history.all(Kept)) < len(history.all(IslandKept))
     assert truths[-1] == max(study.truth(history.incumbent_of(name).id) for name in "abc")
-    assert make_gate(study.config).decide(history, Outlook(0)) == []
+    assert IslandGate(study.config).decide(history, Outlook()) == []
 
 
 def test_islands_added_later_start_from_the_incumbent_and_can_be_removed_again():

@@ -1,4 +1,4 @@
-"""The planner with many slots, in simulated time."""
+"""The scheduler with many slots, in simulated time."""
 
 from random import Random
 
@@ -92,7 +92,7 @@ def test_hours_leave_time_for_the_final_runs(slots):
 @pytest.mark.parametrize("seed", range(15))
 def test_a_study_that_closes_with_runs_to_spare_still_makes_its_final_runs(slots, sections, seed):
     study = mixed_ideas(seed, usd=1).run(slots, **sections)
-    assert not study.planner.gate.outcome(study.history).provisional
+    assert not study.scheduler.gate.outcome(study.history).provisional
     assert len(study.history.runs) <= study.history.closing.runs
 
 

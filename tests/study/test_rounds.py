@@ -1,4 +1,4 @@
-"""A round from its proposal to its trial, through the real board and planner."""
+"""A round from its proposal to its trial, through the real board and scheduler."""
 
 import time
 
@@ -102,7 +102,7 @@ def test_a_rate_limit_holds_the_round_and_costs_no_vote(tmp_path):
     for _ in range(3):
         for job in desk.jobs():
             desk.close(job, "abandoned", AgentsWaiting(time.time() + 3600, "busy"))
-        assert desk.jobs() == [] and desk.board.planner.ending(desk.history, time.time()) is None
+        assert desk.jobs() == [] and desk.board.scheduler.ending(desk.history, time.time()) is None
         desk.board.record(AgentsWaiting(0, "over"))
     assert chosen(desk.judge(JUDGE)) == ["halve the batch"]
 

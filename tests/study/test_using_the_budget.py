@@ -15,7 +15,7 @@ SECTIONS = [
 
 
 def reason(study):
-    return study.planner.ending(study.history, 0).reason
+    return study.scheduler.ending(study.history, 0).reason
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -34,12 +34,12 @@ def test_two_more_runs_buy_an_idea_and_its_final_run():
     keeps = len(study.run(budget={"runs": 10}).history.keeps)
     study.run(budget={"runs": 12})
     assert [run.purpose for run in study.history.runs[-3:]] == ["final", "search", "final"]
-    assert len(study.history.keeps) == keeps + 1 and not study.planner.gate.outcome(study.history).provisional
+    assert len(study.history.keeps) == keeps + 1 and not study.scheduler.gate.outcome(study.history).provisional
 
 
 def test_one_more_run_sharpens_a_noisy_result_and_leaves_it_confirmed():
     study = Slots(lambda island, number: 9, noise=1).run(budget={"runs": 12}).run(budget={"runs": 13})
-    assert study.history.runs[-1].purpose == "final" and not study.planner.gate.outcome(study.history).provisional
+    assert study.history.runs[-1].purpose == "final" and not study.scheduler.gate.outcome(study.history).provisional
 
 
 def test_a_budget_below_the_runs_made_is_not_said_to_have_been_used():

@@ -1,9 +1,10 @@
 """The `Gate` seam: what to keep, and what to measure again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from surefoot.core.candidate import Candidate, Priority, run_seconds
 from surefoot.core.event import IslandKept, Judged, Kept
 from surefoot.core.history import History
 from surefoot.core.run import Purpose
@@ -37,24 +38,28 @@ class Combine:
     kind: Literal["combine"] = "combine"
 
 
+Offer = Candidate[Measure | Combine]
+
+
+def offer(history: History, work: Measure | Combine, priority: Priority) -> Offer:
+    """A combination is expected to take as long as its parent."""
+    return Candidate(work, priority, run_seconds(history, work.trial if isinstance(work, Measure) else work.parent))
+
+
 @dataclass(frozen=True, slots=True)
 class Outlook:
-    """What a gate cannot read from history.
+    """What the scheduler tells a gate, which cannot read it from history.
 
-    `runs_left` is what the tightest budget still allows, after the work that is `pending`: runs under way, trials that
-    wait for their first run, and combinations being made. It is None with no limit in sight. `idle` says that no new
-    idea can be had for now, so a repeat displaces nothing. `closing` says that none will start again, however many
-    runs are left.
+    `pending` holds runs under way, trials that wait for their first run, and combinations being made. Unless it
+    `can_repeat`, no win should wait for another run. `idle` says that no new idea can be had for now, so a repeat
+    displaces nothing. `closing` says that the ideas are over.
     """
 
-    runs_left: int | None = None
     pending: tuple[Measure | Combine, ...] = ()
     sitting: int = 0
+    can_repeat: bool = False
     idle: bool = False
     closing: bool = False
-
-    def closes(self, reserve: int) -> bool:
-        return self.closing or (self.runs_left is not None and self.runs_left <= reserve)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,13 +81,13 @@ class Gate(Protocol):
     def decide(self, history: History, outlook: Outlook) -> Sequence[Judged | Kept | IslandKept]:
         """The verdicts and keeps that the runs so far call for and that history does not hold yet."""
 
-    def request(self, history: History, outlook: Outlook) -> Measure | Combine | None:
-        """The best use of the next run, or None to spend it on a new idea.
+    def offers(self, history: History, outlook: Outlook) -> Iterable[Offer]:
+        """All that it would like measured and that is not under way. The scheduler takes what it can afford."""
 
-        Once the outlook `closes` on `reserve`, no new idea starts; None with nothing pending then ends the study.
-        """
+    def final_runs(self, history: History, under_way: int = 0) -> int:
+        """How many final runs it wants, once `under_way` more runs are in."""
 
     def reserve(self, history: History, under_way: int = 0) -> int:
-        """How many runs to hold back from new ideas for closing the study, which has promised `under_way` more."""
+        """How many runs it wants once the ideas are over: the final runs, and a few to settle what is open."""
 
     def outcome(self, history: History) -> Outcome: ...

@@ -1,4 +1,4 @@
-"""A study's events, folded into the state that planners and reports read."""
+"""A study's events, folded into the state that schedulers and reports read."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence

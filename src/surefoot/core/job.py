@@ -1,4 +1,4 @@
-"""The units of work that the planner hands out."""
+"""The units of work that the scheduler hands out."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from surefoot.core.agent import Reply, Request, Role
+from surefoot.core.candidate import Candidate
 from surefoot.core.event import Event
-from surefoot.core.gate import Measure
+from surefoot.core.gate import Gate, Measure
 from surefoot.core.job import Job, Move, Reflect, Result, Work
+from surefoot.core.search import Search
 from surefoot.core.study_history import StudyHistory
+from surefoot.core.trial import Trial
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ Call = Callable[[Request], Reply[Any]]
 
 
 class Method:
-    """Every hook is optional. The first four run inside a transaction, so they are pure and quick."""
+    """Every hook is optional. The first five run inside a transaction, so they are pure and quick."""
 
     def decide(self, history: StudyHistory) -> Sequence[Event]:
         """Decisions that the latest results call for and that history does not hold yet."""
@@ -49,9 +52,13 @@ class Method:
         """The ideas that this method has begun and that are not trials yet, each by the id of its first job."""
         return set()
 
-    def proceed(self, history: StudyHistory, kinds: Collection[str]) -> Work | None:
-        """The next job for an idea that it has begun, where the asker does those kinds."""
-        return None
+    def offers(self, history: StudyHistory, kinds: Collection[str]) -> Sequence[Candidate[Work]]:
+        """Work for the scheduler to weigh, such as the next job of an idea, where the asker does those kinds."""
+        return ()
+
+    def pins(self, history: StudyHistory, trial: Trial) -> bool:
+        """Whether a waiting trial must run on its own parent, though there is a newer incumbent."""
+        return False
 
     def redirect(self, history: StudyHistory, move: Move) -> Move | Work:
         """A new idea is about to start. Pass the move on, change it, or name a job to do in its place."""
@@ -82,6 +89,14 @@ class Method:
     def conclude(self, history: StudyHistory) -> Sequence[Event]:
         """The last word, whether or not that question got an answer. It may be asked for again."""
         return ()
+
+    def gate(self) -> Gate | None:
+        """A gate to use in place of the study's own."""
+        return None
+
+    def search(self) -> Search | None:
+        """A search to use in place of the study's own."""
+        return None
 
     def details(self, history: StudyHistory) -> dict[str, Any]:
         """Further keys for `status --json`."""

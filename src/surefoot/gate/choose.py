@@ -5,12 +5,9 @@ from surefoot.core.gate import Gate
 from surefoot.gate.confident import ConfidentGate
 from surefoot.gate.greedy import GreedyGate
 from surefoot.gate.verdicts import Criteria
-from surefoot.methods.islands.gate import IslandGate
 
 
 def make_gate(config: Config) -> Gate:
-    if config.islands:
-        return IslandGate(config)
     if config.gate.rule == "greedy":
         return GreedyGate(config)
     return ConfidentGate(Criteria.of(config))

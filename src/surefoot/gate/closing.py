@@ -2,10 +2,12 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from statistics import fmean
 
-from surefoot.core.gate import Measure, Outcome, Outlook
+from surefoot.core.candidate import Priority
+from surefoot.core.gate import Measure, Offer, Outcome, Outlook, offer
 from surefoot.core.history import History
 from surefoot.core.run import Run
 from surefoot.core.trial import Trial
@@ -31,29 +33,37 @@ def final_runs(appraisal: Appraisal, more: int = 0) -> int:
     return min(count, 2) if noise and noise.deterministic else count
 
 
-def finals_owed(appraisal: Appraisal, outlook: Outlook) -> int:
-    """What no repeat may use. A closing study counted the runs under way when it set its final runs aside."""
-    return final_runs(appraisal, len(outlook.pending) if outlook.closing else 0)
-
-
-def next_final(appraisal: Appraisal, outlook: Outlook, most: int) -> Measure | None:
-    """Final code, baseline, baseline, final code: in that order a steady drift cancels.
-
-    A budget's last run is one more than `most` where that narrows the interval: an idea could not be confirmed.
-    """
+def with_finals(appraisal: Appraisal, outlook: Outlook, reserve: int, repeats: Iterable[Offer]) -> Iterator[Offer]:
+    """The `repeats`, and the final runs when they are due. Once begun, those are finished before anything else."""
     history = appraisal.window.history
-    best, baseline = history.incumbent, history.baseline
-    pending = [job.trial for job in outlook.pending if isinstance(job, Measure) and job.purpose == "final"]
-    noisy = appraisal.noise and appraisal.noise.known and not appraisal.noise.deterministic
-    odd_one = outlook.runs_left == 1 and not outlook.closing and history.keeps and noisy
-    started = [run.trial for run in history.runs[appraisal.window.now :] if run.status != "lost"] + pending
-    if best is None or not best.scores or (len(started) >= most and not odd_one):
-        return None
+    if history.incumbent is None or not history.incumbent.scores:
+        yield from repeats
+        return
+    wanted = reserve if outlook.closing else final_runs(appraisal)
+    done = [run for run in history.runs[appraisal.window.now :] if run.status != "lost"]
+    running = [job.trial for job in outlook.pending if isinstance(job, Measure) and job.purpose == "final"]
+    started = [run.trial for run in done] + running
+    final = Measure(_next_final(history.baseline, history.incumbent, started), "final")
+    if not (running or (done and (outlook.closing or (len(done) < wanted and done[-1].sitting == outlook.sitting)))):
+        yield from repeats
+        if outlook.closing and not outlook.pending and wanted:
+            yield offer(history, final, Priority.FINAL)
+    elif len(started) < wanted:
+        yield offer(history, final, Priority.FINAL)
+    else:
+        noise = appraisal.noise
+        if history.keeps and noise and noise.known and not noise.deterministic:  # one more narrows the interval
+            yield offer(history, final, Priority.EXTRA_FINAL)
+        if not outlook.pending:
+            yield from repeats
+
+
+def _next_final(baseline: Trial | None, best: Trial, started: list[int]) -> int:
+    """Final code, baseline, baseline, final code: in that order a steady drift cancels."""
     if baseline is None or not baseline.scores:
-        return Measure(best.id, "final")
+        return best.id
     lead = started.count(best.id) - started.count(baseline.id)
-    behind = lead > 0 or (lead == 0 and len(started) % 4 == 2)
-    return Measure(baseline.id if behind else best.id, "final")
+    return baseline.id if lead > 0 or (lead == 0 and len(started) % 4 == 2) else best.id
 
 
 def outcome(appraisal: Appraisal) -> Outcome:

@@ -1,13 +1,15 @@
 """The default gate: keep what is very likely real, shelve what may be, and report from fresh runs."""
 
+from collections.abc import Iterator
+
 from surefoot.core.event import Judged, Kept
-from surefoot.core.gate import Combine, Measure, Outcome, Outlook
+from surefoot.core.gate import Offer, Outcome, Outlook
 from surefoot.core.history import History
 from surefoot.core.reason import Reason, Why
 from surefoot.core.trial import Judgement, Trial, Verdict
-from surefoot.gate.closing import outcome
+from surefoot.gate.closing import final_runs, outcome, with_finals
 from surefoot.gate.plain_verdicts import BASELINE, failure
-from surefoot.gate.repeats import Schedule, reserve, sure_to_need
+from surefoot.gate.repeats import Repeats, reserve, sure_to_need
 from surefoot.gate.standing import NO_LONGER_APPLIES, Standing, take_stock
 from surefoot.gate.statistics.appraisal import Appraisal, appraise
 from surefoot.gate.verdicts import Criteria, restated
@@ -27,7 +29,7 @@ class ConfidentGate:
     def decide(self, history: History, outlook: Outlook) -> list[Judged | Kept]:
         appraisal, standing = self._survey(history)
         judgements = _overlooked(history, standing) | standing.judgements
-        if standing.wins and not Schedule(appraisal, standing, self._criteria, outlook).holds_wins():
+        if standing.wins and not Repeats(appraisal, standing, self._criteria, outlook).holds_wins():
             # A keep changes where the others stand, so they are judged in the next call.
             winner = standing.wins[0].id
             first = [each for each in (history.baseline,) if each and each.id in judgements and not each.judgement]
@@ -44,8 +46,14 @@ class ConfidentGate:
             if _is_news(history.trials[trial], judgement, just_ran=trial == latest)
         ]
 
-    def request(self, history: History, outlook: Outlook) -> Measure | Combine | None:
-        return Schedule(*self._survey(history), self._criteria, outlook).request()
+    def offers(self, history: History, outlook: Outlook) -> Iterator[Offer]:
+        return with_finals(self._appraise(history), outlook, self.reserve(history), self.repeats(history, outlook))
+
+    def repeats(self, history: History, outlook: Outlook) -> Iterator[Offer]:
+        return Repeats(*self._survey(history), self._criteria, outlook).offers()
+
+    def final_runs(self, history: History, under_way: int = 0) -> int:
+        return final_runs(self._appraise(history), under_way)
 
     def reserve(self, history: History, under_way: int = 0) -> int:
         appraisal, standing = self._survey(history)

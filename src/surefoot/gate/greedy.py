@@ -1,10 +1,12 @@
 """The control: one run a trial, and keep whatever beats the best score seen."""
 
 import sys
+from collections.abc import Iterator
 
+from surefoot.core.candidate import Priority
 from surefoot.core.config import Config
 from surefoot.core.event import Judged, Kept
-from surefoot.core.gate import Measure, Outcome, Outlook
+from surefoot.core.gate import Measure, Offer, Outcome, Outlook, offer
 from surefoot.core.history import History
 from surefoot.core.reason import Reason, Why
 from surefoot.core.trial import Judgement, Trial, Verdict
@@ -35,13 +37,17 @@ class GreedyGate:
                 best = trial
         return events
 
-    def request(self, history: History, outlook: Outlook) -> Measure | None:
+    def offers(self, history: History, outlook: Outlook) -> Iterator[Offer]:
         best = history.incumbent
-        if best is None or not history.runs or outlook.runs_left == 0:
-            return None
+        if best is None or not history.runs:
+            return
         reference = Measure(best.id, "repeat")
         unmatched = history.trials[history.runs[-1].trial].judgement == NO_REFERENCE
-        return reference if unmatched and reference not in outlook.pending else None
+        if unmatched and reference not in outlook.pending:
+            yield offer(history, reference, Priority.CONFIRM)
+
+    def final_runs(self, history: History, under_way: int = 0) -> int:
+        return 0
 
     def reserve(self, history: History, under_way: int = 0) -> int:
         return 0

@@ -1,19 +1,18 @@
-"""The best use of the next run: a repeat, a combination, a final run, or a new idea."""
+"""The repeats and combinations that the gate would like."""
 
-import math
 from collections.abc import Iterator
 
-from surefoot.core.gate import Combine, Measure, Outlook
+from surefoot.core.candidate import Priority
+from surefoot.core.gate import Combine, Measure, Offer, Outlook, offer
 from surefoot.core.trial import Trial
 from surefoot.gate import drift
-from surefoot.gate.closing import final_runs, finals_owed, next_final
+from surefoot.gate.closing import final_runs
 from surefoot.gate.shelf import changes, compatible
 from surefoot.gate.standing import Standing
 from surefoot.gate.statistics.appraisal import Appraisal
 from surefoot.gate.verdicts import MOST_RUNS, Criteria
 
 _FIRST_REPEATS = 2
-_FEW_RUNS = 4  # with no more than this left, a repeat must have a win to decide
 _SHELF_LIFE = 45  # runs
 _REFERENCE_TRIES = 2  # a run cannot choose its hardware
 _IDLE_RUNS = 3  # of the incumbent
@@ -35,109 +34,80 @@ def sure_to_need(appraisal: Appraisal, under_way: int) -> int:
     return final_runs(appraisal, under_way) + (0 if appraisal.noise else _FIRST_REPEATS)
 
 
-class Schedule:
-    """The choice of one run, for one outlook."""
+class Repeats:
+    """What is worth measuring again, for one outlook."""
 
-    def __init__(self, appraisal: Appraisal, standing: Standing, judge: Criteria, outlook: Outlook) -> None:
-        self._appraisal, self._standing, self._judge, self._outlook = appraisal, standing, judge, outlook
+    def __init__(self, appraisal: Appraisal, standing: Standing, criteria: Criteria, outlook: Outlook) -> None:
+        self._appraisal, self._standing, self._criteria, self._outlook = appraisal, standing, criteria, outlook
         self._window, self._history = appraisal.window, appraisal.window.history
-        self._left = math.inf if outlook.runs_left is None else outlook.runs_left
         self._running = {job.trial for job in outlook.pending if isinstance(job, Measure)}
-        self._finals = [job.trial for job in outlook.pending if isinstance(job, Measure) and job.purpose == "final"]
-        self._spare = self._left > finals_owed(appraisal, outlook)
-        self._closing = outlook.closes(reserve(appraisal, standing))
+        self._no_ideas = outlook.closing or outlook.idle
 
-    def request(self) -> Request | None:
+    def offers(self) -> Iterator[Offer]:
         incumbent = self._history.incumbent
-        if self._left <= 0 or incumbent is None or not self._window.samples(incumbent.id):
-            return None
-        if self._finals_begun():
-            final = next_final(self._appraisal, self._outlook, self._finals_wanted())
-            # With the final runs made and runs to spare, as after a small extension, the search goes on.
-            reopens = final is None and not self._outlook.pending and not self._outlook.closing
-            return next(self._wanted(incumbent), None) if reopens else final
-        if (self._spare or self._decides_all(incumbent)) and (request := next(self._wanted(incumbent), None)):
-            return request
-        if self._closing and not self._outlook.pending:
-            return next_final(self._appraisal, self._outlook, self._finals_wanted())
-        return None
+        if incumbent is None or not self._window.samples(incumbent.id):
+            return
+        decisive = self._lacks_noise(incumbent) or bool(self._standing.rechecks and not self._history.whole.keeps)
+        for work, priority in self._due(incumbent):
+            if not (work.trial in self._running if isinstance(work, Measure) else self._combining()):
+                yield offer(self._history, work, min(priority, Priority.DECISIVE) if decisive else priority)
 
     def holds_wins(self) -> bool:
         """Whether a win must wait for a run of the incumbent or the baseline, under way or about to be asked for."""
         incumbent = self._history.incumbent
         if incumbent is None or not self._window.samples(incumbent.id):
             return False
-        if (doubt := self._doubted_baseline()) and (self._spare or doubt in self._outlook.pending):
+        if (doubt := self._doubted_baseline()) and (self._outlook.can_repeat or doubt in self._outlook.pending):
             return True
         if incumbent.id in self._running:
-            return incumbent.id not in self._finals
-        return self._spare and drift.unsettled(self._appraisal, incumbent, self._outlook.sitting)
+            return Measure(incumbent.id, "final") not in self._outlook.pending
+        return self._outlook.can_repeat and self._unsettled(incumbent)
 
     def _doubted_baseline(self) -> Measure | None:
         wins = self._standing.wins
-        return self._judge.time.doubts_baseline(wins[0], self._history) if wins else None
-
-    def _finals_begun(self) -> bool:
-        """Once begun, the final runs are finished, even if an estimate of the runs left wavers."""
-        done = [run for run in self._history.runs[self._window.now :] if run.status != "lost"]
-        if self._finals or (done and self._closing):
-            return True
-        return bool(done) and len(done) < final_runs(self._appraisal) and done[-1].sitting == self._outlook.sitting
-
-    def _finals_wanted(self) -> int:
-        return reserve(self._appraisal, self._standing) if self._closing else final_runs(self._appraisal)
-
-    def _decides_all(self, incumbent: Trial) -> bool:
-        """A run that the first keep waits for matters more than a final run."""
-        if self._standing.rechecks and not self._history.whole.keeps:
-            return True
-        return self._lacks_noise(incumbent)
+        return self._criteria.time.doubts_baseline(wins[0], self._history) if wins else None
 
     def _lacks_noise(self, incumbent: Trial) -> bool:
         return self._appraisal.noise is None and self._some_beat(incumbent)
 
-    def _wanted(self, incumbent: Trial) -> Iterator[Request]:
-        """Every request that is due and not under way, the most pressing first."""
-        for request in self._due(incumbent):
-            if not (request.trial in self._running if isinstance(request, Measure) else self._combining()):
-                yield request
+    def _due(self, incumbent: Trial) -> Iterator[tuple[Request, Priority]]:
+        """The most pressing first."""
+        standing, again = self._standing, Measure(incumbent.id, "repeat")
+        if self._wants_noise(incumbent):
+            # The first repeats alternate with the first ideas.
+            if self._window.runs[-1].purpose == "search" and self._appraisal.against:
+                yield again, Priority.NOISE
+            if self._lacks_noise(incumbent) and len(self._window.samples(incumbent.id)) < MOST_RUNS:
+                yield again, Priority.DECISIVE
+        if (standing.wins or not self._outlook.closing) and self._unsettled(incumbent):
+            yield again, Priority.CONFIRM if standing.wins else Priority.REPEAT
+        if doubt := self._doubted_baseline():
+            yield doubt, Priority.CONFIRM
+        yield from ((work, Priority.REPEAT) for work in self._others(incumbent))
 
-    def _due(self, incumbent: Trial) -> Iterator[Request]:
+    def _others(self, incumbent: Trial) -> Iterator[Request]:
         appraisal, standing = self._appraisal, self._standing
         again = Measure(incumbent.id, "repeat")
-        if self._noise_is_due(incumbent):
-            yield again
-        if (standing.wins or not self._closing) and drift.unsettled(appraisal, incumbent, self._outlook.sitting):
-            yield again
-        if doubt := self._doubted_baseline():
-            yield doubt
         yield from self._references()
         yield from (run for trial, run in standing.rechecks.items() if trial not in self._running)
         yield from (self._retest(trial) for trial in standing.retests if self._can_repeat(trial))
         yield from self._combinations(incumbent)
-        if not self._closing and drift.stale(appraisal, incumbent, self._judge.settings.noise is not None):
+        if not self._outlook.closing and drift.stale(appraisal, incumbent, self._criteria.settings.noise is not None):
             yield again
         ties = appraisal.noise and (appraisal.noise.deterministic or appraisal.noise.fixed_seed)
-        if self._idle() and not ties and len(self._window.attempts(incumbent.id)) < _IDLE_RUNS:
+        if self._outlook.idle and not ties and len(self._window.attempts(incumbent.id)) < _IDLE_RUNS:
             yield again
 
-    def _idle(self) -> bool:
-        """A wait is free, but its runs still come out of the budget."""
-        return self._outlook.idle and not self._closing and self._left > 2 * _FEW_RUNS
+    def _unsettled(self, incumbent: Trial) -> bool:
+        return drift.unsettled(self._appraisal, incumbent, self._outlook.sitting)
 
-    def _noise_is_due(self, incumbent: Trial) -> bool:
-        """The first repeats alternate with the first ideas. More follow if those disagree wildly."""
+    def _wants_noise(self, incumbent: Trial) -> bool:
+        """Two repeats, or twice that if those disagree wildly."""
         noise = self._appraisal.noise
         needed = _FIRST_REPEATS * (2 if noise and noise.freedom < 1 and not noise.deterministic else 1)
-        if self._judge.settings.noise is not None or (noise and len(noise.repeats) >= needed):
+        if self._criteria.settings.noise is not None or (noise and len(noise.repeats) >= needed):
             return False
-        attempts = self._window.attempts(incumbent.id)
-        if len(attempts) - len(self._window.samples(incumbent.id)) >= MOST_RUNS:
-            return False
-        if self._left <= _FEW_RUNS:
-            return self._lacks_noise(incumbent)
-        last = self._window.runs[-1]
-        return last.purpose == "search" and bool(self._appraisal.against)
+        return len(self._window.attempts(incumbent.id)) - len(self._window.samples(incumbent.id)) < MOST_RUNS
 
     def _some_beat(self, incumbent: Trial) -> bool:
         best = max(sample.score for sample in self._window.samples(incumbent.id))
@@ -155,8 +125,8 @@ class Schedule:
         standing = self._standing
         if standing.wins:
             return
-        if not self._judge.linear:
-            if self._closing or self._idle():
+        if not self._criteria.linear:
+            if self._no_ideas:
                 yield from (self._retest(trial) for trial in standing.shelf if self._can_repeat(trial))
             return
         if standing.overtaken:
@@ -164,7 +134,7 @@ class Schedule:
         shelf = [trial for trial in standing.shelf if trial.id not in self._running]
         while shelf:
             chosen = self._compatible(shelf)
-            if len(shelf) >= self._judge.stance.bundle or self._closing or self._idle() or self._ageing(chosen):
+            if len(shelf) >= self._criteria.stance.bundle or self._no_ideas or self._ageing(chosen):
                 yield from self._test(incumbent, chosen)
             shelf = [trial for trial in shelf if trial not in chosen]
 
@@ -172,7 +142,7 @@ class Schedule:
         judgements = [self._standing.judgements[trial.id] for trial in chosen]
         if (
             sum((each.gain if each.high is None else each.high) or 0 for each in judgements)
-            < self._judge.settings.min_gain
+            < self._criteria.settings.min_gain
         ):
             return
         if len(chosen) > 1 or judgements[0].against != incumbent.id:

@@ -3,6 +3,7 @@
 from math import ceil, floor
 from statistics import fmean
 
+from surefoot.core.candidate import run_seconds
 from surefoot.core.config.budget import Budget
 from surefoot.core.gate import Gate
 from surefoot.core.study_event import AgentCalled, Closing
@@ -25,6 +26,12 @@ def runs_left(history: StudyHistory, budget: Budget, reserve: int) -> int | None
     if budget.hours and history.runs and not history.closing:
         left.append(_runs_in_time(history, budget.hours * 3600 - history.seconds, reserve))
     return max(0, min(left)) if left else None
+
+
+def within_limits(history: StudyHistory, budget: Budget, under_way: int) -> bool:
+    """Whether `runs` and `hours` themselves allow another run, whatever was planned for closing the study."""
+    in_time = not budget.hours or history.seconds < budget.hours * 3600
+    return in_time and (budget.run_limit is None or len(history.runs) + under_way < budget.run_limit)
 
 
 def closing(history: StudyHistory, budget: Budget, gate: Gate, pending: int, preparing: int) -> Closing | None:
@@ -139,22 +146,18 @@ def _missed_in_a_row(history: StudyHistory, enough: int) -> bool:
     return misses >= enough
 
 
-def _run_seconds(history: StudyHistory) -> float:
-    return fmean(run.seconds for run in history.runs[-10:])
-
-
 def _pace(history: StudyHistory) -> float:
     """Seconds of active time for each run, the agent's time included."""
     slots = history.sitting.slots
     # The first runs were made with slots still empty, so they say little of the pace to come.
     measured = history.seconds / len(history.runs) if len(history.runs) >= slots else 0.0
-    return max(measured, _run_seconds(history) / slots, 1e-3)
+    return max(measured, run_seconds(history) / slots, 1e-3)
 
 
 def _runs_in_time(history: StudyHistory, seconds: float, reserve: int) -> int:
     if history.sitting.slots > 1:
         return _runs_in_rounds(history, seconds, reserve)
-    closing_run = _TIME_MARGIN * min(_run_seconds(history) + 0.25, _pace(history))
+    closing_run = _TIME_MARGIN * min(run_seconds(history) + 0.25, _pace(history))
     spare = seconds - reserve * closing_run
     return reserve + floor(spare / _pace(history)) if spare >= 0 else max(0, floor(seconds / closing_run))
 
@@ -164,5 +167,5 @@ def _runs_in_rounds(history: StudyHistory, seconds: float, reserve: int) -> int:
     slots, ahead = history.sitting.slots, history.sitting.ahead
     last_ideas = (slots + ahead) * _pace(history)
     rounds = ceil(reserve / slots) + (reserve > 0)  # one is for the shelf, which the final runs wait for too
-    spare = seconds - last_ideas - rounds * _TIME_MARGIN * (_run_seconds(history) + 0.25)
+    spare = seconds - last_ideas - rounds * _TIME_MARGIN * (run_seconds(history) + 0.25)
     return reserve + (slots + ahead + floor(spare / _pace(history)) if spare > 0 else 0)

@@ -8,17 +8,19 @@ from itertools import takewhile
 from surefoot.core.event import Event, RunRecorded, TrialAdded, TrialRejected
 from surefoot.core.job import AGENT_KINDS
 from surefoot.core.run import Failure, Measurement, Run
+from surefoot.core.streak import LONG
 from surefoot.core.study_event import AgentCalled, Faulted, JobClosed
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import Trial
-from surefoot.schedule.streaks import builds_in_doubt
 
 FAILED_JOBS = 5
 REJECTED_TRIALS = 10
 LOST_RUNS = 4
 LOST_RUNS_A_TRIAL = 2
 _KILLED, _KILLED_TWICE = "killed: SIGKILL", "out of memory: killed twice"
+# Failed builds cost no run, but ten in a row end the sitting, and a run of the incumbent must come before that.
+_BUILDS = 2 * LONG
 _LOOK_BACK = 2000
 _FIRST_WAIT, _LONGEST_WAIT = 5.0, 900.0
 
@@ -36,6 +38,11 @@ def set_aside(history: StudyHistory, trial: int) -> bool:
     """Whether the machine has lost this trial so often that it should wait for the next sitting."""
     lost = sum(run.sitting == history.sitting.number for run in history.trials[trial].runs)
     return lost >= LOST_RUNS_A_TRIAL and history.trials[trial].kind != "baseline"
+
+
+def builds_in_doubt(history: StudyHistory) -> bool:
+    builds = sum(each.kind == "build" for each in history.streak.in_a_row)
+    return builds >= _BUILDS and bool(history.incumbent and history.incumbent.scores)
 
 
 def killed_again(trial: Trial, seen: Measurement) -> Measurement:

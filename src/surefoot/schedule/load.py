@@ -1,4 +1,4 @@
-"""What is under way in a study, and so what there is room for."""
+"""What is under way in a study."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -61,3 +61,8 @@ def current_load(history: StudyHistory, methods: Sequence[Method]) -> Load:
         preparing=len(ideas.union(*(method.preparing(history) for method in methods))),
         reflecting=sum(isinstance(job.work, Reflect) for job in jobs),
     )
+
+
+def baseline_measured(history: StudyHistory) -> bool:
+    """Nothing can be judged before the baseline, where there is one, has run."""
+    return history.baseline is None or history.baseline.measured

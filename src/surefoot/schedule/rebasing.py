@@ -1,23 +1,23 @@
 """Keeping prepared trials on the incumbent, so that no run is spent on code that has been overtaken."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
+from surefoot.core.candidate import Candidate, Priority
 from surefoot.core.event import Excused
 from surefoot.core.gate import Combine
 from surefoot.core.job import Edit, Move, Work
+from surefoot.core.method import Method
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
-from surefoot.methods.rehearse.events import Proposed
 
 
-def next_rebase(history: StudyHistory, ready: Iterable[int]) -> Combine | None:
+def offers(history: StudyHistory, ready: Iterable[int], methods: Sequence[Method]) -> Iterator[Candidate[Combine]]:
     """For a linear search. What this leaves is run as it is, and the gate carries a win over."""
     for trial in map(history.trials.__getitem__, ready):
         incumbent = history.incumbent_of(trial.island)
         # A parent is always older than its child.
-        if incumbent and incumbent.id != trial.parent and incumbent.id < trial.id and _follows(history, trial):
-            return Combine(incumbent.id, (trial.id,), in_place=True)
-    return None
+        if incumbent and incumbent.id != trial.parent and incumbent.id < trial.id and _follows(history, trial, methods):
+            yield Candidate(Combine(incumbent.id, (trial.id,), in_place=True), Priority.REBASE)
 
 
 def next_redo(history: StudyHistory) -> Edit | None:
@@ -36,14 +36,10 @@ def maker_of(history: StudyHistory, trial: Trial) -> Work | None:
     return history.jobs[history.made_by[trial.id]].work if trial.id in history.made_by else None
 
 
-def _follows(history: StudyHistory, trial: Trial) -> bool:
+def _follows(history: StudyHistory, trial: Trial, methods: Sequence[Method]) -> bool:
     """Whether it was meant for whichever trial is the incumbent."""
     if trial.parent is None or trial.kind == "canary" or not history.was_incumbent(history.trials[trial.parent]):
         return False
     if any(trial.id in excused.trials for excused in history.all(Excused)):
         return False  # it was promised its run, which a conflict would take away
-    work = maker_of(history, trial)
-    if not isinstance(work, Edit) or work.round is None:
-        return True
-    # A winner and its runner-up test the judge, which they can only do on one parent.
-    return not next(each.runner_up for each in reversed(history.all(Proposed)) if each.round == work.round)
+    return not any(method.pins(history, trial) for method in methods)

@@ -1,27 +1,27 @@
 """When trial after trial fails, running the incumbent to learn whether the ideas are to blame."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from surefoot.core.config.budget import Budget
+from surefoot.core.candidate import Candidate, Priority, run_seconds
 from surefoot.core.event import Event, Excused, Judged
-from surefoot.core.gate import Gate, Measure
+from surefoot.core.gate import Measure
 from surefoot.core.streak import LONG, Setback
 from surefoot.core.study_event import Faulted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Verdict
-from surefoot.schedule.budget import runs_left
+from surefoot.schedule.capacity import Capacity
+from surefoot.schedule.faults import builds_in_doubt
+from surefoot.schedule.load import Load
 
 # Each false alarm makes the next check wait for a longer streak, so an agent that always crashes pays one run in 13.
 _LONGEST = 3 * LONG
-# Failed builds cost no run, but ten in a row end the sitting, and the check must come before that.
-_BUILDS = 2 * LONG
 _IF_FLAKY = 3  # failures of the incumbent, where kept code is known to fail now and then
 
 
-def in_doubt(history: StudyHistory, budget: Budget, gate: Gate, measuring: Sequence[Measure]) -> bool:
+def in_doubt(history: StudyHistory, capacity: Capacity) -> bool:
     """Whether nothing should start until the incumbent has run."""
     streak = history.streak
-    if not (streak.suspects or streak.excused_at is not None) or not _affords_a_run(history, budget, measuring):
+    if not (streak.suspects or streak.excused_at is not None) or not capacity.affords(Priority.CHECK):
         return False
     if not (history.incumbent and history.incumbent.scores):
         return False
@@ -29,32 +29,20 @@ def in_doubt(history: StudyHistory, budget: Budget, gate: Gate, measuring: Seque
         return True
     if len(failures := streak.in_a_row) < 2:
         return False
-    reserve = gate.reserve(history)
-    left = runs_left(history, budget, reserve)
-    if history.closing or (left is not None and left - len(measuring) <= max(reserve, 1)):
+    if capacity.on_last_runs:
         # The final runs are a check. Where there are none, the last run is.
-        return not reserve and (len(failures) > 2 or failures[0].signature == failures[1].signature)
+        return not capacity.reserve and (len(failures) > 2 or failures[0].signature == failures[1].signature)
     # Crashes are quick, so many slots bring several in a row by chance.
     enough = min(LONG * (1 + streak.false_alarms), _LONGEST) + history.sitting.slots - 1
     return len(failures) >= enough
 
 
-def builds_in_doubt(history: StudyHistory) -> bool:
-    builds = sum(each.kind == "build" for each in history.streak.in_a_row)
-    return builds >= _BUILDS and bool(history.incumbent and history.incumbent.scores)
-
-
-def check(history: StudyHistory, measuring: Sequence[Measure]) -> Measure | None:
-    """A run of the incumbent, unless one is under way or no slot is free. To the gate it is a repeat like any other."""
+def offers(history: StudyHistory, load: Load) -> Iterator[Candidate[Measure]]:
+    """A run of the incumbent, unless one is under way. To the gate it is a repeat like any other."""
     assert history.incumbent
-    busy = len(measuring) >= history.sitting.slots or any(work.trial == history.incumbent.id for work in measuring)
-    return None if busy else Measure(history.incumbent.id, "repeat")
-
-
-def excused_seeds(history: StudyHistory, trial: int) -> set[int]:
-    """Not to be tried again: if the seed was the cause after all, the study could never get past it."""
-    runs = {run for excused in history.all(Excused) for run in excused.runs}
-    return {run.seed for run in history.trials[trial].runs if run.id in runs}
+    incumbent = history.incumbent.id
+    if all(work.trial != incumbent for work in load.measuring):
+        yield Candidate(Measure(incumbent, "repeat"), Priority.CHECK, run_seconds(history, incumbent))
 
 
 def excuses(history: StudyHistory, ending: bool = False) -> list[Event]:
@@ -69,12 +57,6 @@ def excuses(history: StudyHistory, ending: bool = False) -> list[Event]:
     excused = Excused(tuple(each.run.id for each in streak.suspects if each.run), trials)
     stop = [] if history.fault else [_fault(history, (kept or streak.suspects)[-1])]
     return [excused, *_sources_restored(history, trials), *stop]
-
-
-def _affords_a_run(history: StudyHistory, budget: Budget, measuring: Sequence[Measure]) -> bool:
-    """Even in a study that is closing, since the failures may be what closed it."""
-    in_time = not budget.hours or history.seconds < budget.hours * 3600
-    return in_time and (budget.run_limit is None or len(history.runs) + len(measuring) < budget.run_limit)
 
 
 def _of_kept_code(history: StudyHistory, setback: Setback) -> bool:

@@ -39,7 +39,7 @@ def _agents_fault(history: StudyHistory) -> Faulted | None:
 def _closing(study: Study, fault: Faulted) -> Closing:
     history = study.history
     waiting = len(history.unmeasured)
-    spare = 0 if gave_up(history) else waiting + study.planner.gate.reserve(history, waiting)
+    spare = 0 if gave_up(history) else waiting + study.scheduler.gate.reserve(history, waiting)
     earlier = history.closing.runs if history.closing else None
     limits = (len(history.runs) + spare, study.config.budget.run_limit, earlier)
     cause = one_line(fault.reason.rpartition("\n")[0], 300).rstrip(".")

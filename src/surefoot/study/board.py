@@ -11,18 +11,19 @@ from surefoot.core.gate import Measure
 from surefoot.core.job import Job, Result
 from surefoot.core.study_event import AgentCalled, JobClosed, JobLeased
 from surefoot.core.study_history import StudyHistory
-from surefoot.schedule.planner import Planner
+from surefoot.schedule.scheduler import Scheduler
+from surefoot.schedule.seeds import seed_for
 from surefoot.store.journal import Journal, read_history
 
 
 class Board:
-    """One process's view of a study's journal. `make_planner` gives the planner for the history's current config."""
+    """One process's view of a study's journal. `make_scheduler` gives the scheduler for the current config."""
 
     def __init__(
-        self, journal: Journal, make_planner: Callable[[StudyHistory], Planner], read: StudyHistory | None = None
+        self, journal: Journal, make_scheduler: Callable[[StudyHistory], Scheduler], read: StudyHistory | None = None
     ) -> None:
         self.journal = journal
-        self._make_planner = make_planner
+        self._make_scheduler = make_scheduler
         self._history = read  # what the caller has already read of this journal
         if read:
             self.refresh()
@@ -33,8 +34,8 @@ class Board:
         return self._history or self.refresh()
 
     @property
-    def planner(self) -> Planner:
-        return self._make_planner(self.history)
+    def scheduler(self) -> Scheduler:
+        return self._make_scheduler(self.history)
 
     def refresh(self) -> StudyHistory:
         if self._history is None:
@@ -48,14 +49,14 @@ class Board:
         with self._writing() as history:
             now = time.time()
             self._expire(now)
-            work = self.planner.next(history, kinds, now)
+            work = self.scheduler.next(history, kinds, now)
             if work is None:
                 return None
             taken = {job.slot for job in history.open_jobs.values() if isinstance(job.work, Measure)}
             job = Job(
                 id=len(history.jobs) + 1,
                 work=work,
-                seed=self.planner.seed(history, work),
+                seed=seed_for(history, work),
                 slot=next(slot for slot in count() if slot not in taken) if isinstance(work, Measure) else 0,
                 expires=None if lease is None else now + lease,
             )
@@ -106,7 +107,7 @@ class Board:
         self.refresh()
 
     def _settle(self) -> None:
-        while events := self.planner.decide(self.history, time.time()):
+        while events := self.scheduler.decide(self.history, time.time()):
             self._append(*events)
 
     def _expire(self, now: float) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from surefoot.core.job import Job, Reflect
 from surefoot.core.study_event import JobClosed, JobLeased
 from surefoot.schedule.budget import spent_usd
+from surefoot.schedule.seeds import seed_for
 from surefoot.study.board import Board
 
 if TYPE_CHECKING:
@@ -16,14 +17,14 @@ _LOOK_BACK = 200
 
 
 def begin(board: Board) -> None:
-    for method in board.planner.methods:
+    for method in board.scheduler.methods:
         if events := method.begin(board.history):
             board.record(*events)
 
 
 def wind_up(board: Board, worker: "Worker", asks: bool) -> bool:
     """Take the next closing step of a finished study, or say that none is left. Agents are called only if it `asks`."""
-    for method in board.planner.methods:
+    for method in board.scheduler.methods:
         work = method.last_question(board.history)
         if work and asks and _may_ask(board, work):
             _ask(board, worker, work)
@@ -35,7 +36,7 @@ def wind_up(board: Board, worker: "Worker", asks: bool) -> bool:
 
 
 def _may_ask(board: Board, work: Reflect) -> bool:
-    history, usd = board.history, board.planner.config.budget.usd
+    history, usd = board.history, board.scheduler.config.budget.usd
     closed = (event for event in history.this_sitting(_LOOK_BACK) if isinstance(event, JobClosed))
     failures = sum(event.outcome == "failed" and history.jobs[event.job].work == work for event in closed)
     return failures < _TRIES and (usd is None or spent_usd(history) < usd)
@@ -45,6 +46,6 @@ def _ask(board: Board, worker: "Worker", work: Reflect) -> None:
     history = board.history
     if history.waiting and time.time() < history.waiting.until:
         return
-    job = Job(len(history.jobs) + 1, work, board.planner.seed(history, work))
+    job = Job(len(history.jobs) + 1, work, seed_for(history, work))
     board.record(JobLeased(job))
     board.tell(job.id, worker.do(board.history.frozen(), job))

@@ -12,7 +12,7 @@ from surefoot.work.worker import Worker
 
 # How soon the loop sees a note, a stop, an outside answer or the end of a wait.
 POLL_SECONDS = 0.25
-_MOST_THREADS = 1024  # the planner bounds the work; threads start only as needed
+_MOST_THREADS = 1024  # the scheduler bounds the work; threads start only as needed
 
 
 def run_loop(

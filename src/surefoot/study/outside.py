@@ -74,7 +74,7 @@ def remove_edit_folder(layout: Layout, job: Job) -> None:
 
 
 def _briefing(context: Context, board: Board, job: Job) -> Briefing:
-    return Briefing(context, board.planner.methods, board.history, job)
+    return Briefing(context, board.scheduler.methods, board.history, job)
 
 
 def _edit_folder(layout: Layout, job: Job) -> Path:

@@ -7,7 +7,7 @@ from surefoot.core.config import Config
 from surefoot.core.job import AGENT_KINDS, Edit, Job
 from surefoot.core.study_event import Configured, StudyStarted
 from surefoot.core.study_history import StudyHistory
-from surefoot.schedule.planner import Planner
+from surefoot.schedule.scheduler import Scheduler
 from surefoot.store.layout import studies, unused_layout
 from surefoot.study.configuration import find_project, load_config
 from surefoot.study.exact_config import as_written
@@ -29,11 +29,11 @@ def next_brief(start: Path, name: str | None) -> str:
         layout, config = unused_layout(project), load_config(project)
         history = _unstarted(config)
     context = Context(layout, config, history.started.snapshot)
-    planner = Planner(config, make_methods(context))
-    work = planner.new_idea(history, AGENT_KINDS)
+    scheduler = Scheduler(config, make_methods(context))
+    work = scheduler.ideas.first_job(history, AGENT_KINDS)
     if work is None:
         return "The next brief depends on trials that are still under way.\n"
-    briefing = Briefing(context, planner.methods, history, Job(len(history.jobs) + 1, work, seed=1))
+    briefing = Briefing(context, scheduler.methods, history, Job(len(history.jobs) + 1, work, seed=1))
     if isinstance(work, Edit):
         return briefing.edit(work)[1]
     question = briefing.question()

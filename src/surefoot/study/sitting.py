@@ -45,7 +45,7 @@ class Sitting:
         self._reclaim(outside_too=self._scope == "all")
         credentials = self._agents.check() if self._scope == "all" else {}
         machine = prepare_machine(context)
-        worker = Worker(context, board.planner.methods, self._agents, machine.sandbox, machine.executor)
+        worker = Worker(context, board.scheduler.methods, self._agents, machine.sandbox, machine.executor)
         with _cancel_on_signals(worker.cancel):
             try:
                 self._begin(machine, credentials)
@@ -78,7 +78,7 @@ class Sitting:
 
     def _ending(self, worker: Worker) -> SittingEnded | None:
         history = self._board.history
-        if ended := self._board.planner.ending(history, time.time()):
+        if ended := self._board.scheduler.ending(history, time.time()):
             more = ended.state == "finished" and closing.wind_up(self._board, worker, asks=self._scope == "all")
             return None if more else ended
         if not self._kinds():

@@ -17,7 +17,7 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import Attempt
 from surefoot.runs.secrets import declare_keys, redact
-from surefoot.schedule.planner import Planner
+from surefoot.schedule.scheduler import Scheduler
 from surefoot.store.branch import branch_state
 from surefoot.store.journal import Journal
 from surefoot.store.layout import Layout
@@ -99,9 +99,9 @@ class Study:
         return self._parts(self._board.history)[0]
 
     @property
-    def planner(self) -> Planner:
+    def scheduler(self) -> Scheduler:
         """For Surefoot's own reports; not part of the stable API."""
-        return self._board.planner
+        return self._board.scheduler
 
     def run(self, listener: "Listener | None" = None, *, scope: "Scope" = "all") -> Status:
         """Coordinate the study until its budget ends it, or a stop or signal does. A fault raises `SurefootError`."""
@@ -110,7 +110,7 @@ class Study:
 
         with self._giving_way(), coordinating_alone(self._layout):
             self._board.refresh()
-            with notifying(self.context, self.planner.gate, listener) as listeners:
+            with notifying(self.context, self.scheduler.gate, listener) as listeners:
                 ended = Sitting(self.context, self._board, scope, listeners).run()
         if ended.state == "failed":
             raise SurefootError(ended.reason)
@@ -150,8 +150,8 @@ class Study:
     def status(self) -> Status:
         running, history = is_coordinated(self._layout), self.history
         branch = branch_state(self.context.store).name
-        status = summarise(self.name, history, self.planner.gate.outcome(history), branch, running)
-        details = {key: value for method in self.planner.methods for key, value in method.details(history).items()}
+        status = summarise(self.name, history, self.scheduler.gate.outcome(history), branch, running)
+        details = {key: value for method in self.scheduler.methods for key, value in method.details(history).items()}
         return replace(status, details=details)
 
     def diff(self, trial: int) -> str:
@@ -204,13 +204,13 @@ class Study:
                 discard_if_unused(self._layout)
             raise
 
-    def _parts(self, history: StudyHistory) -> tuple[Context, Planner]:
+    def _parts(self, history: StudyHistory) -> tuple[Context, Scheduler]:
         configured = history.all(Configured)[-1]
         if configured is not self._configured:
             _declare_keys(self._layout, history)
             config = validate(as_written(self._layout, configured).config)
             context = Context(self._layout, config, history.started.snapshot)
-            self._configured, self._built = configured, (context, Planner(context.config, make_methods(context)))
+            self._configured, self._built = configured, (context, Scheduler(context.config, make_methods(context)))
         return self._built
 
     def _wake_coordinator(self) -> None:
@@ -219,7 +219,7 @@ class Study:
         history, now = self.history, time.time()
         orphaned = any(job.expires is None for job in history.open_jobs.values())
         over = history.ended is not None and history.ended.state in ("finished", "failed", "stopped")
-        due = self.planner.next(history, HARNESS_KINDS, now) or (not over and self.planner.ending(history, now))
+        due = self.scheduler.next(history, HARNESS_KINDS, now) or (not over and self.scheduler.ending(history, now))
         if (orphaned or due) and not is_coordinated(self._layout):
             detach(self, "--measure-only")
 

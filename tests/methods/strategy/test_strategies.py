@@ -154,7 +154,7 @@ def test_a_trial_that_goes_back_is_kept_as_it_stands(rule):
     history.apply(TrialAdded(Trial(id=8, parent=base, kind="improve", idea=Idea("another way"))))
     story.run(8, 0.4)
     gate = make_gate(story.config)
-    while events := gate.decide(history, Outlook(runs_left=0)):
+    while events := gate.decide(history, Outlook()):
         history.apply(*events)
     story.settle()
     assert history.incumbent.id == 8 and outcomes(story) == ["worked"]

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from surefoot.core.agent import Role
+from surefoot.core.candidate import Candidate
 from surefoot.core.event import Event
 from surefoot.core.job import Job, Move, Work
 from surefoot.core.method import Advice, Advise, Method, Question
 from surefoot.core.readings import island_of
 from surefoot.core.study_event import Exhausted
 from surefoot.core.study_history import StudyHistory
+from surefoot.core.trial import Trial
+from surefoot.methods.islands.gate import IslandGate
 from surefoot.methods.islands.history import seen_from
-from surefoot.methods.islands.search import in_opening
+from surefoot.methods.islands.search import IslandSearch, in_opening
 from surefoot.methods.islands.settings import Sections
 from surefoot.work.context import Context
 
@@ -45,6 +48,12 @@ class Islands(Method):
     def __init__(self, context: Context) -> None:
         self._context, self._islands = context, Sections.of(context.config).islands
 
+    def gate(self) -> IslandGate:
+        return IslandGate(self._context.config)
+
+    def search(self) -> IslandSearch:
+        return IslandSearch(self._context.config)
+
     def decide(self, history: StudyHistory) -> Sequence[Event]:
         if history.exhausted or not self._islands.keys() <= history.retired.keys():
             return ()
@@ -76,8 +85,11 @@ class OnIsland(Method):
     def preparing(self, history: StudyHistory) -> set[int]:
         return self._method.preparing(self._seen(history))
 
-    def proceed(self, history: StudyHistory, kinds: Collection[str]) -> Work | None:
-        return self._method.proceed(self._seen(history), kinds)
+    def offers(self, history: StudyHistory, kinds: Collection[str]) -> Sequence[Candidate[Work]]:
+        return self._method.offers(self._seen(history), kinds)
+
+    def pins(self, history: StudyHistory, trial: Trial) -> bool:
+        return trial.island == self._island and self._method.pins(self._seen(history), trial)
 
     def redirect(self, history: StudyHistory, move: Move) -> Move | Work:
         return self._method.redirect(self._seen(history), move) if move.island == self._island else move

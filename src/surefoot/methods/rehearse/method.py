@@ -5,15 +5,18 @@ from dataclasses import asdict
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
+from surefoot.core.candidate import Candidate, Priority
 from surefoot.core.event import Event
-from surefoot.core.job import Job, Move, Predict, Propose, Reflect, Work
+from surefoot.core.job import Edit, Job, Move, Predict, Propose, Reflect, Work
 from surefoot.core.method import Advise, Method, Question
 from surefoot.core.study_event import Warned
 from surefoot.core.study_history import StudyHistory
+from surefoot.core.trial import Trial
 from surefoot.methods.rehearse.events import NOTES_TOPIC, Proposed
 from surefoot.methods.rehearse.rounds import Rounds
 from surefoot.methods.rehearse.settings import Sections
 from surefoot.methods.rehearse.track_record import track_record
+from surefoot.schedule.rebasing import maker_of
 from surefoot.work.context import Context
 
 if TYPE_CHECKING:
@@ -46,8 +49,16 @@ class Rehearse(Method):
     def preparing(self, history: StudyHistory) -> set[int]:
         return set(self._rounds(history).open)
 
-    def proceed(self, history: StudyHistory, kinds: Collection[str]) -> Work | None:
-        return self._rounds(history).next(kinds)
+    def offers(self, history: StudyHistory, kinds: Collection[str]) -> Sequence[Candidate[Work]]:
+        step = self._rounds(history).next(kinds)
+        return [Candidate(step, Priority.NEXT_STEP)] if step else []
+
+    def pins(self, history: StudyHistory, trial: Trial) -> bool:
+        """A winner and its runner-up test the judge, which they can only do on one parent."""
+        work = maker_of(history, trial)
+        if not isinstance(work, Edit) or work.round is None:
+            return False
+        return bool(next(each.runner_up for each in reversed(history.all(Proposed)) if each.round == work.round))
 
     def redirect(self, history: StudyHistory, move: Move) -> Move | Work:
         # A runner-up takes the place of a new idea, and so waits for a slot and for room in the budget.

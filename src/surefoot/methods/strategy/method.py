@@ -121,7 +121,7 @@ class OuterLoop(Method):
         }
 
     def _review(self, history: StudyHistory, island: str) -> Review:
-        """For the planner's thread alone, whose history only grows."""
+        """For the scheduler's thread alone, whose history only grows."""
         key = island, len(history.runs), len(history.keeps), len(history.all(Judged)), len(history.all(Categorized))
         if not self._latest or self._latest[0] != key or self._latest[1].history is not history:
             self._latest = key, review_of(history, self._config, island)

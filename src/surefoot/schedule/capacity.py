@@ -1,0 +1,129 @@
+"""What the slots and the budget allow at one moment."""
+
+import math
+from functools import cached_property
+
+from surefoot.core.candidate import Candidate, Priority
+from surefoot.core.config.budget import Budget
+from surefoot.core.gate import Gate, Outlook
+from surefoot.core.job import AGENT_KINDS, Work
+from surefoot.core.study_history import StudyHistory
+from surefoot.schedule import budget
+from surefoot.schedule.load import Load, baseline_measured
+
+_FEW_RUNS = 4  # with no more than this left, a repeat must have a win to decide
+# The rest have been counted in the plan for `hours`, or something that has been counted waits for them.
+_OPTIONAL = (Priority.NOISE, Priority.REPEAT, Priority.IDEA)
+
+
+class Capacity:
+    """`runs_left` is what the tightest budget allows, and `unpromised` what the work under way leaves of that."""
+
+    def __init__(self, history: StudyHistory, limits: Budget, gate: Gate, load: Load, now: float) -> None:
+        self._history, self._limits, self._gate, self.load = history, limits, gate, load
+        self.reserve = gate.reserve(history)
+        left = budget.runs_left(history, limits, self.reserve)
+        self.runs_left = math.inf if left is None else left
+        self._has_money = budget.pays_for_a_call(history, limits)
+        self._rate_limited = history.waiting is not None and now < history.waiting.until
+        self.unpromised = max(0, self.runs_left - (load.promised if self._has_money else len(load.pending)))
+
+    def allows(self, candidate: Candidate[Work]) -> bool:
+        return self.has_room(candidate.priority) and self.affords(candidate.priority) and self._in_time(candidate)
+
+    def has_room(self, priority: Priority) -> bool:
+        load, slots, ahead = self.load, self._history.sitting.slots, self._history.sitting.ahead
+        free_slot = len(load.measuring) < slots
+        # With nothing ahead, an agent's work takes a slot too, so that it cannot disturb a run's timing.
+        stalled = load.preparing if self._rate_limited or not self._has_money else 0
+        room = load.total - stalled < slots + ahead
+        match priority:
+            case Priority.REBASE | Priority.NEXT_STEP:
+                return True
+            case Priority.CHECK | Priority.FIRST_RUN | Priority.HOLDOUT:
+                return free_slot
+            case Priority.IDEA:
+                return room and (baseline_measured(self._history) or slots + ahead > 1)
+        return free_slot and (room or ahead > 0)
+
+    def affords(self, priority: Priority) -> bool:
+        history = self._history
+        match priority:
+            case Priority.CHECK:  # even in a study that is closing, since the failures may be what closed it
+                return budget.within_limits(history, self._limits, len(self.load.measuring))
+            case Priority.REBASE:
+                return True
+            case Priority.EXTRA_FINAL:
+                return self.unpromised == 1 and not history.closing and not self._ideas_unfinished
+            case Priority.NOISE:
+                return self.outlook.can_repeat and self.unpromised > _FEW_RUNS
+            case Priority.DECISIVE:
+                return self.unpromised > 0
+            case Priority.CONFIRM | Priority.REPEAT:
+                return self.outlook.can_repeat
+            case Priority.FINAL:  # an idea that is still being made may yet be the final code
+                return self.unpromised > 0 and not self._ideas_unfinished
+            case Priority.FIRST_RUN:
+                return self.runs_left > len(self.load.measuring)
+            case Priority.NEXT_STEP:
+                return self._agents_can_work and self.runs_left > 0
+            case Priority.IDEA:
+                return self._agents_can_work and self._affords_idea
+            case Priority.HOLDOUT:
+                return not self._searching
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        history, pending = self._history, self.load.pending
+        closing = history.closing is not None or self.unpromised <= self.reserve
+        if history.runs and history.runs[-1].purpose == "final":
+            # With the final runs made and runs to spare, as after a small extension, the search goes on.
+            owed = math.inf if history.closing else 0
+        else:
+            # A closing study counted the runs under way when it set its final runs aside.
+            owed = self._gate.final_runs(history, len(pending) if history.closing else 0)
+        # A wait is free, but its runs still come out of the budget.
+        idle = self._rate_limited and not closing and self.unpromised > 2 * _FEW_RUNS
+        return Outlook(pending, history.sitting.number, self.unpromised > owed, idle, closing)
+
+    @property
+    def wants_ideas(self) -> bool:
+        return self._ideas_unfinished or self._affords_idea
+
+    @property
+    def on_last_runs(self) -> bool:
+        """Whether all that is left is the runs for closing the study, or a single run where there are none."""
+        return bool(self._history.closing) or self.runs_left - len(self.load.measuring) <= max(self.reserve, 1)
+
+    def _in_time(self, candidate: Candidate[Work]) -> bool:
+        hours = self._limits.hours
+        if not hours or candidate.priority not in _OPTIONAL:
+            return True
+        return self._history.seconds + candidate.seconds <= hours * 3600
+
+    @cached_property
+    def _affords_idea(self) -> bool:
+        history, load = self._history, self.load
+        if history.closing or not budget.pays_for_another(history, self._limits, load.preparing):
+            return False
+        if self.runs_left - load.promised > self._gate.reserve(history, load.promised):
+            return True
+        # The gate may have no use for the runs held back for it, as when a finished study is given a few more.
+        offers = self._gate.offers(history, self.outlook)
+        used = (self.affords(offer.priority) and self._in_time(offer) for offer in offers)
+        return self.runs_left > 0 and not load.promised and not any(used)
+
+    @cached_property
+    def _agents_can_work(self) -> bool:
+        calls = sum(job.work.kind in AGENT_KINDS for job in self._history.open_jobs.values())
+        return not self._rate_limited and budget.pays_for_a_call(self._history, self._limits, calls)
+
+    @property
+    def _ideas_unfinished(self) -> bool:
+        return self.load.preparing > 0 and self.runs_left > 0 and self._has_money
+
+    @property
+    def _searching(self) -> bool:
+        load = self.load
+        running = any(work.purpose != "holdout" for work in load.measuring) or bool(load.combining)
+        return running or bool(load.waiting and self.affords(Priority.FIRST_RUN)) or self.wants_ideas
