@@ -12,7 +12,7 @@ from surefoot.core.run import Run
 from surefoot.core.study_event import Noted
 from surefoot.core.trial import Attempt, Idea
 from surefoot.methods.rehearse.events import Proposed
-from surefoot.methods.rehearse.judge import Recollection
+from surefoot.methods.rehearse.judge import JudgeMemory
 from surefoot.methods.rehearse.precedents import Precedent
 from surefoot.methods.rehearse.settings import RehearseSettings
 
@@ -117,7 +117,7 @@ def test_the_brief_is_bounded_however_long_the_study_and_its_words(tmp_path, mem
 
 def test_the_reply_must_be_one_of_the_two_ideas_even_where_they_start_alike():
     ideas = [Idea(f'set "x" {"and so on " * 20}to {value}') for value in (2, 1)]
-    view = Recollection(RehearseSettings(), [Precedent(1, "x", True)], lambda *_: ()).judge_view(ideas, [(1, 0)])
+    view = JudgeMemory(RehearseSettings(), [Precedent(1, "x", True)], lambda *_: ()).judge_view(ideas, [(1, 0)])
     shape = view.shape()
     choices = Shape(shape).schema["properties"]["better"]["enum"]
     assert [view.picks(shape(better=choice), [(1, 0)]) for choice in choices] == [(1,), (0,)]

@@ -12,8 +12,8 @@ from surefoot.core.failures import BranchPruned, Rates, rates
 from surefoot.core.job import Job, Move, Predict
 from surefoot.core.study_event import SittingBegan
 from surefoot.methods.ledger.brief import MOST_RULES
+from surefoot.methods.ledger.code_check import nature_of
 from surefoot.methods.ledger.events import Found, RulesBriefed
-from surefoot.methods.ledger.examination import nature_of
 from surefoot.methods.ledger.ledger import Ledger, in_scope
 from surefoot.methods.ledger.method import FailureLedger
 from surefoot.methods.ledger.patterns import code_lines, shown, suspects
@@ -36,7 +36,7 @@ def refused(rig):
 
 
 def test_a_study_with_no_crash_reads_no_code_and_records_nothing_for_the_ledger(monkeypatch):
-    monkeypatch.setattr("surefoot.methods.ledger.examination.code_lines", lambda files: pytest.fail("it read the code"))
+    monkeypatch.setattr("surefoot.methods.ledger.code_check.code_lines", lambda files: pytest.fail("it read the code"))
     rig = study(runs=8).run()
     assert len(rig.history.trials) > 3
     assert not [event for event in rig.history.events if type(event).__module__.endswith(".rule")]

@@ -135,3 +135,11 @@ def test_the_tuner_starts_from_the_last_tasks_card_and_marks_down_one_that_fails
     assert "wrong, confidence 0.12 (faded)" in stream.cli("cards", folder).output
     listed = stream.cli("cards", folder, "--json").stdout
     assert len(json.loads(listed)["cards"]) == 4 and HIDDEN_PART not in listed
+
+
+def test_the_tuner_on_an_island_tries_a_card_too(tmp_path):
+    write_card(tmp_path / "cards", replace(CARD, settings={"LOSS": 2.5}))
+    tuner = {"settings": ["LOSS"], "bounds": {"LOSS": [0.5, 20]}}
+    toy = Toy(tmp_path, None, tuner=tuner, islands={"radical": {}}, gate={"rule": "greedy"}, cards={"read": "../cards"})
+    first = toy.run(runs=2).history.trials[1]
+    assert (first.island, first.idea.description) == ("radical", "LOSS 10.0 -> 2.5 (card fast)")

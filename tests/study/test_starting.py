@@ -41,7 +41,7 @@ def test_losing_the_race_to_a_coordinator_that_has_gone_again_is_no_error(tmp_pa
         return process
 
     monkeypatch.setattr(detach, "_start_coordinator", lose)
-    detach.detach(study, "--measure-only")
+    study.detach("--measure-only")
     assert "already running" in study.context.layout.coordinator_log.read_text()
 
 
@@ -52,4 +52,4 @@ def test_a_coordinator_that_cannot_start_is_still_an_error(tmp_path, monkeypatch
 
     monkeypatch.setattr(detach, "_start_coordinator", fail)
     with pytest.raises(SurefootError, match=r"^The disk is full"):
-        detach.detach(Study.open(Toy(tmp_path).path), "--measure-only")
+        Study.open(Toy(tmp_path).path).detach("--measure-only")

@@ -7,7 +7,6 @@ from surefoot.report.progress import Progress
 from surefoot.report.status import closing_text
 from surefoot.store.branch import branch_state
 from surefoot.study import cleaning
-from surefoot.study.detach import detach as detach_study
 from surefoot.study.sitting import Scope
 from surefoot.study.study import Study
 
@@ -42,7 +41,7 @@ def run(
     if not detach:
         return drive(study)
     flags = {"--runs": runs, "--slots": slots, "--ahead": ahead}
-    pid = detach_study(study, *(f"{flag}={value}" for flag, value in flags.items() if value is not None))
+    pid = study.detach(*(f"{flag}={value}" for flag, value in flags.items() if value is not None))
     log = study.context.layout.coordinator_log
     return click.echo(f"Study {study.name} runs as process {pid}. Follow it with `surefoot status`, or in {log}")
 

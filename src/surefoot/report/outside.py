@@ -13,7 +13,6 @@ from surefoot.report.words import number
 from surefoot.store.layout import studies
 from surefoot.store.lock import is_coordinated
 from surefoot.study.configuration import find_project
-from surefoot.study.detach import detach
 from surefoot.study.outside import Assignment, held
 from surefoot.study.study import Study
 
@@ -74,7 +73,7 @@ def _take_up(project: Path, name: str | None, resume: bool, new: bool) -> Study:
             return study
     study = Study.open(project, name, new=new)
     if resume and not is_coordinated(study.context.layout):
-        detach(study, "--measure-only")
+        study.detach("--measure-only")
     return study
 
 

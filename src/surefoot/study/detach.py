@@ -3,16 +3,14 @@
 import subprocess
 import sys
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from surefoot.core.errors import SurefootError
+from surefoot.core.history import History
 from surefoot.core.study_event import SittingBegan
 from surefoot.store.layout import Layout
 from surefoot.store.lock import ALREADY_RUNNING, is_coordinated
 from surefoot.study.running import refuse_if_running
-
-if TYPE_CHECKING:
-    from surefoot.study.study import Study
 
 
 def _start_coordinator(layout: Layout, *flags: str) -> subprocess.Popen[bytes]:
@@ -28,15 +26,14 @@ def _start_coordinator(layout: Layout, *flags: str) -> subprocess.Popen[bytes]:
         )
 
 
-def detach(study: "Study", *flags: str) -> int:
+def detach(layout: Layout, history: Callable[[], History], *flags: str) -> int:
     """The coordinator's process id, once it has passed its checks. If it fails them, its error is raised here."""
-    layout = study.context.layout
     already = layout.coordinator_log.stat().st_size if layout.coordinator_log.exists() else 0
-    earlier = len(study.history.all(SittingBegan))
+    earlier = len(history().all(SittingBegan))
     process = _start_coordinator(layout, *flags)
 
     def began() -> bool:
-        return any(sitting.pid == process.pid for sitting in study.history.all(SittingBegan)[earlier:])
+        return any(sitting.pid == process.pid for sitting in history().all(SittingBegan)[earlier:])
 
     while process.poll() is None and not began():
         time.sleep(0.05)
@@ -46,6 +43,5 @@ def detach(study: "Study", *flags: str) -> int:
     # Two clients may race to start it, and the winner may have come and gone by now.
     if "--measure-only" in flags and (ALREADY_RUNNING in said or is_coordinated(layout)):
         return process.pid
-    with study._giving_way():
-        refuse_if_running(layout.project, but=layout)
+    refuse_if_running(layout.project, but=layout)
     raise SurefootError(said.strip().removeprefix("Error: "))

@@ -25,7 +25,10 @@ from surefoot.store.lock import is_coordinated
 from surefoot.store.placed import placed_at
 from surefoot.study.board import Board
 from surefoot.study.configuration import find_project, validate
+from surefoot.study.detach import detach
 from surefoot.study.exact_config import as_written
+from surefoot.study.notify import notifying
+from surefoot.study.opening import discard_if_unused, open_study
 from surefoot.study.running import AnotherRuns, coordinating_alone, current_study
 from surefoot.study.summary import Status, summarise
 from surefoot.work.context import Context
@@ -61,8 +64,6 @@ class Study:
         ahead: int | None = None,
     ) -> Self:
         """Start a study from the project's surefoot.toml, or take up one as `load` finds it. Nothing runs yet."""
-        from surefoot.study.opening import open_study
-
         parallel = {key: value for key, value in {"slots": slots, "ahead": ahead}.items() if value is not None}
         flags = {"preset": preset, "budget": None if runs is None else {"runs": runs}, "parallel": parallel}
         given = {key: value for key, value in flags.items() if value}
@@ -105,8 +106,7 @@ class Study:
 
     def run(self, listener: "Listener | None" = None, *, scope: "Scope" = "all") -> Status:
         """Coordinate the study until its budget ends it, or a stop or signal does. A fault raises `SurefootError`."""
-        from surefoot.study.notify import notifying
-        from surefoot.study.sitting import Sitting
+        from surefoot.study.sitting import Sitting  # only a study that runs needs agents and executors
 
         with self._giving_way(), coordinating_alone(self._layout):
             self._board.refresh()
@@ -115,6 +115,11 @@ class Study:
         if ended.state == "failed":
             raise SurefootError(ended.reason)
         return self.status()
+
+    def detach(self, *flags: str) -> int:
+        """Start `surefoot run` with those flags in the background, and give its process id. Not in the stable API."""
+        with self._giving_way():
+            return detach(self._layout, lambda: self.history, *flags)
 
     def ask(self, kinds: Collection[str] = ("edit",), lease: float = 3600) -> "Assignment | None":
         """Lease a job for `lease` seconds. None while runs must finish first, and once the study has ended.
@@ -199,8 +204,6 @@ class Study:
             yield
         except AnotherRuns:
             if self._is_new:
-                from surefoot.study.opening import discard_if_unused
-
                 discard_if_unused(self._layout)
             raise
 
@@ -214,14 +217,12 @@ class Study:
         return self._built
 
     def _wake_coordinator(self) -> None:
-        from surefoot.study.detach import detach
-
         history, now = self.history, time.time()
         orphaned = any(job.expires is None for job in history.open_jobs.values())
         over = history.ended is not None and history.ended.state in ("finished", "failed", "stopped")
         due = self.scheduler.next(history, HARNESS_KINDS, now) or (not over and self.scheduler.ending(history, now))
         if (orphaned or due) and not is_coordinated(self._layout):
-            detach(self, "--measure-only")
+            self.detach("--measure-only")
 
 
 def _declare_keys(layout: Layout, history: StudyHistory) -> None:

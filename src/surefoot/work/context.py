@@ -9,6 +9,7 @@ from surefoot.core.code import Snapshot
 from surefoot.core.config import Config
 from surefoot.store.code import CodeStore
 from surefoot.store.layout import Layout
+from surefoot.work.fingerprints import fingerprints
 
 if TYPE_CHECKING:
     from surefoot.briefs.render import Briefs
@@ -39,19 +40,17 @@ class Context:
 
     @cached_property
     def code(self) -> "ProjectCode":
-        from surefoot.work.project_code import ProjectCode
+        from surefoot.work.project_code import ProjectCode  # the readers of source, which `status` can do without
 
         return self.whole.code if self.whole else ProjectCode(self.store, self.snapshot.commit, self.config.task)
 
     @cached_property
     def briefs(self) -> "Briefs":
-        from surefoot.briefs.render import Briefs
+        from surefoot.briefs.render import Briefs  # Jinja is slow to load
 
         return self.whole.briefs if self.whole else Briefs(self.layout.project, self.config)
 
     def fingerprints(self, commit: str) -> tuple[str, str]:
-        from surefoot.work.fingerprints import fingerprints
-
         return fingerprints(self.store, commit)
 
     def agent_kind(self, role: Role) -> AgentKind:

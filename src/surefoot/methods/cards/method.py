@@ -14,7 +14,7 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.methods.cards.confidence import live_cards, recommendations, weigh, weighed_cards
 from surefoot.methods.cards.events import Card, CardsRead, CardsWritten, CardWeighed
 from surefoot.methods.cards.settings import Sections
-from surefoot.methods.cards.writing import cards_by_rule
+from surefoot.methods.cards.writing import Insights, cards_by_rule, cards_of, writer_view
 from surefoot.work.context import Context
 
 _WRITING = Reflect("cards")
@@ -54,7 +54,6 @@ class Cards(Method):
     def question(self, history: StudyHistory, job: Job, advise: Advise) -> Question | None:
         if job.work != _WRITING:
             return None
-        from surefoot.methods.cards.brief import Insights, cards_of, writer_view
 
         def record(reply: Insights) -> list[Event]:
             settings = [card for card in cards_by_rule(history, self._source) if card.settings]
@@ -84,7 +83,7 @@ class Cards(Method):
 
     def _write(self, history: StudyHistory, cards: Sequence[Card]) -> list[Event]:
         """The files come first, so that a kill can only cause them to be written again."""
-        from surefoot.methods.cards.files import card_name, set_confidence, write_card
+        from surefoot.methods.cards.files import card_name, set_confidence, write_card  # tomlkit is slow to load
 
         assert self._folder is not None
         weighed = {event.card: event.confidence for event in history.all(CardWeighed)}

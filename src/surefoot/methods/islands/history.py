@@ -23,7 +23,7 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import MAIN_ISLAND, Trial
 
 
-class Perspective(StudyHistory):
+class IslandHistory(StudyHistory):
     """For an island's agents and methods: every trial of the study, but the island's own keeps and incumbent.
 
     `events` leaves out the other islands' agent jobs and rounds.
@@ -53,17 +53,17 @@ class Perspective(StudyHistory):
         return None if begun_by is None else island_of(self, self.jobs[begun_by].work)
 
 
-_PERSPECTIVES: WeakKeyDictionary[StudyHistory, dict[str, Perspective]] = WeakKeyDictionary()
+_HISTORIES: WeakKeyDictionary[StudyHistory, dict[str, IslandHistory]] = WeakKeyDictionary()
 
 
 def seen_from(history: StudyHistory, island: str | None) -> StudyHistory:
     """The same object for as long as `history` grows, so that what methods cache about it stays good."""
-    if island in (None, MAIN_ISLAND) or isinstance(history, Perspective):
+    if island in (None, MAIN_ISLAND) or isinstance(history, IslandHistory):
         return history
     assert island
-    known = _PERSPECTIVES.setdefault(history, {})
+    known = _HISTORIES.setdefault(history, {})
     if island not in known:
-        known[island] = Perspective(history, island)
+        known[island] = IslandHistory(history, island)
     known[island].catch_up(history)
     return known[island]
 

@@ -56,12 +56,12 @@ class FailureLedger(Method):
         return Advice(text, (RulesBriefed(job.id, role, tuple(rule.id for rule in rules)),))
 
     def oversee(self, history: StudyHistory, work: Measure, measure: Callable[[], Result]) -> Result:
-        from surefoot.methods.ledger.oversight import Oversight
+        from surefoot.methods.ledger.run_check import RunCheck
 
         if work.purpose == "holdout":
             return measure()
-        oversight = Oversight(self._context, history, ledger_of(history), history.trials[work.trial])
-        return oversight.refusal() or (oversight.observed(measure) if self._settings.record else measure())
+        check = RunCheck(self._context, history, ledger_of(history), history.trials[work.trial])
+        return check.refusal() or (check.observed(measure) if self._settings.record else measure())
 
     def details(self, history: StudyHistory) -> dict[str, Any]:
         seen = rates(history)

@@ -11,7 +11,7 @@ from surefoot.cli.options import COUNT, PATH, choice, echo_json, json_option, st
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
 from surefoot.methods.rehearse.cliff.report import cliff_json, cliff_text
-from surefoot.methods.rehearse.cliff.run import NO_MODEL, JudgeExam, Terms
+from surefoot.methods.rehearse.cliff.run import NO_MODEL, Benchmark, Options
 from surefoot.methods.rehearse.settings import MemoryKind
 from surefoot.study.study import Study
 
@@ -40,9 +40,9 @@ from surefoot.study.study import Study
 @log_options
 def cliff(files: tuple[Path, ...], name: str | None, yes: bool, as_json: bool, read: LogReader, **flags: Any) -> None:
     """Score a judge on pairs of past experiments, from the experiment logs FILES or else from a study."""
-    terms = Terms(**flags)
+    options = Options(**flags)
     study = Study.load(".", name) if name or not files else None
-    found = JudgeExam(terms, study, _say, partial(_agree, yes)).run(files, read)
+    found = Benchmark(options, study, _say, partial(_agree, yes)).run(files, read)
     if as_json:
         echo_json(cliff_json(found))
     else:

@@ -72,7 +72,7 @@ class Notes(BaseModel):
 
 
 @dataclass(frozen=True)
-class Recollection:
+class JudgeMemory:
     """All that a judge could remember. `settings.memory` chooses what it does."""
 
     settings: RehearseSettings

@@ -91,7 +91,7 @@ class Rehearse(Method):
         return self._folded
 
     def _questions(self) -> "Questions":
-        from surefoot.methods.rehearse.questions import Questions
+        from surefoot.methods.rehearse.questions import Questions  # retrieval, which `status` can do without
 
         with self._lock:
             self._built = self._built or Questions(self._context, self._settings)

@@ -14,7 +14,7 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Idea
 from surefoot.methods.rehearse.embeddings import named_files
 from surefoot.methods.rehearse.events import JudgeNoted, Predicted, Proposed
-from surefoot.methods.rehearse.judge import Notes, Recollection, writes_notes
+from surefoot.methods.rehearse.judge import JudgeMemory, Notes, writes_notes
 from surefoot.methods.rehearse.precedents import Precedent, precedents
 from surefoot.methods.rehearse.proposer import Proposal, RoundView, proposal_shape
 from surefoot.methods.rehearse.repeats import split_repeats
@@ -47,7 +47,7 @@ class Questions:
 
     def predict(self, history: StudyHistory, work: Predict) -> Question:
         ideas = next(event.ideas for event in reversed(history.all(Proposed)) if event.round == work.round)
-        view = self._recollection(history).judge_view(ideas, work.pairs)
+        view = self._judge_memory(history).judge_view(ideas, work.pairs)
 
         def record(reply: BaseModel) -> list[Event]:
             return [Predicted(work.round, work.pairs, view.picks(reply, work.pairs))]
@@ -56,7 +56,7 @@ class Questions:
 
     def reflect(self, history: StudyHistory) -> Question:
         new = self._unnoted(history)
-        view = self._recollection(history).notes_view(new)
+        view = self._judge_memory(history).notes_view(new)
 
         def record(reply: Notes) -> list[Event]:
             return [JudgeNoted(view.memory, view.text(reply), tuple(each.number for each in new))]
@@ -88,9 +88,9 @@ class Questions:
             warning=None if Warned(warning or "") in history.all(Warned) else warning,
         )
 
-    def _recollection(self, history: StudyHistory) -> Recollection:
+    def _judge_memory(self, history: StudyHistory) -> JudgeMemory:
         written = [noted.text for noted in self._noted(history)]
-        return Recollection(self._settings, precedents(history), self._retriever.similar, written)
+        return JudgeMemory(self._settings, precedents(history), self._retriever.similar, written)
 
     def _noted(self, history: StudyHistory) -> list[JudgeNoted]:
         return [noted for noted in history.all(JudgeNoted) if noted.memory == self._settings.memory]

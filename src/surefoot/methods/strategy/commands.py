@@ -73,6 +73,7 @@ def _usual_log(folder: Path) -> Path | None:
 
 
 def _advice_on_study(folder: Path, name: str | None, noise: float | None, asked: Mode | None) -> Steering:
+    # Advice on a log is quick, since it loads nothing of a study.
     from surefoot.methods.strategy.method import review_of
     from surefoot.methods.strategy.report import next_steps, strategy_lines
     from surefoot.study.study import Study

@@ -8,8 +8,8 @@ from typing import Any
 
 from surefoot.core.agent import Usage
 from surefoot.core.text import counted, printable
-from surefoot.methods.rehearse.cliff.exam import Ballot
 from surefoot.methods.rehearse.cliff.pairs import Series
+from surefoot.methods.rehearse.cliff.voting import PairResult
 from surefoot.methods.rehearse.events import LATE_KEEPS
 from surefoot.report.shares import Share, grouped_share
 from surefoot.report.words import dollars, share_text, table
@@ -22,13 +22,13 @@ _DEPTHS["51+"] = range(51, 10**9)
 
 @dataclass(frozen=True)
 class Findings:
-    """`repeats` holds a ballot for each pair in each repeat. `usages` leave out answers that were stored."""
+    """`repeats` holds a result for each pair in each repeat. `usages` leave out answers that were stored."""
 
     judge: str
     memory: str
     retrieval: str | None
     series: Sequence[Series]
-    repeats: Sequence[Sequence[Ballot]]
+    repeats: Sequence[Sequence[PairResult]]
     skipped: Sequence[str]
     usages: Sequence[Usage] = ()
     unanswered: int = 0
@@ -95,19 +95,19 @@ def cliff_text(found: Findings) -> str:
     return printable("\n".join(lines))
 
 
-def _late(ballot: Ballot) -> bool:
-    return ballot.match.keeps >= LATE_KEEPS
+def _late(result: PairResult) -> bool:
+    return result.match.keeps >= LATE_KEEPS
 
 
-def _early(ballot: Ballot) -> bool:
-    return not _late(ballot)
+def _early(result: PairResult) -> bool:
+    return not _late(result)
 
 
-def _score(repeats: Sequence[Sequence[Ballot]], wanted: Callable[[Ballot], bool] = lambda _: True) -> _Score:
+def _score(repeats: Sequence[Sequence[PairResult]], wanted: Callable[[PairResult], bool] = lambda _: True) -> _Score:
     """Pairs that share their better idea are one group, and so are a pair's repeats."""
     groups: dict[int, list[bool | None]] = defaultdict(list)
-    for ballot in (ballot for ballots in repeats for ballot in ballots if wanted(ballot)):
-        groups[id(ballot.match.better)].append(ballot.right)
+    for result in (result for results in repeats for result in results if wanted(result)):
+        groups[id(result.match.better)].append(result.right)
     return _Score(
         pairs=sum(map(len, groups.values())) // len(repeats),
         coverage=grouped_share([right is not None for right in group] for group in groups.values()),
@@ -117,15 +117,15 @@ def _score(repeats: Sequence[Sequence[Ballot]], wanted: Callable[[Ballot], bool]
 
 def _by_keeps(found: Findings) -> Iterator[tuple[str, _Score]]:
     for label, keeps in _KEEPS.items():
-        score = _score([[each for each in ballots if each.match.keeps in keeps] for ballots in found.repeats])
+        score = _score([[each for each in results if each.match.keeps in keeps] for results in found.repeats])
         if score.pairs:
             yield label, score
 
 
 def _by_kind(found: Findings) -> Iterable[tuple[str, _Score]]:
     kinds = {
-        "one worked": _score(found.repeats, lambda ballot: not ballot.match.worse.worked),
-        "both worked": _score(found.repeats, lambda ballot: ballot.match.worse.worked),
+        "one worked": _score(found.repeats, lambda result: not result.match.worse.worked),
+        "both worked": _score(found.repeats, lambda result: result.match.worse.worked),
     }
     return [(label, score) for label, score in kinds.items() if score.pairs]
 

@@ -10,10 +10,10 @@ from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import counted
 from surefoot.logs import Log
-from surefoot.methods.rehearse.cliff.exam import Exam, precedent_vote, sampled
-from surefoot.methods.rehearse.cliff.examiner import Examiner
+from surefoot.methods.rehearse.cliff.calls import JudgeCalls
 from surefoot.methods.rehearse.cliff.pairs import Series, log_series, matches, study_series
 from surefoot.methods.rehearse.cliff.report import Findings
+from surefoot.methods.rehearse.cliff.voting import ModelVoting, precedent_vote, sampled
 from surefoot.methods.rehearse.retrieval import Retriever
 from surefoot.methods.rehearse.settings import MemoryKind, Sections
 from surefoot.study.configuration import find_project, load_config, validate
@@ -27,7 +27,7 @@ _NO_TASK = {"run": "none", "metric": "none", "direction": "min", "edit": ["none"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Terms:
+class Options:
     """The flags of `cliff`."""
 
     judge: str
@@ -46,29 +46,32 @@ class Terms:
 
 
 @dataclass(frozen=True, slots=True)
-class JudgeExam:
+class Benchmark:
     """`say` hears of what is skipped or slow. `agree` is called before any call to a model, and raises to refuse."""
 
-    terms: Terms
+    options: Options
     study: Study | None
     say: Callable[[str], None]
     agree: Callable[[], None]
 
     def run(self, files: Sequence[Path], read: Callable[[Path], Log]) -> Findings:
-        terms = self.terms
+        options = self.options
         series, skipped = self._gather(files, read)
-        chosen = sampled([match for each in series for match in matches(each)], terms.sample)
-        project = find_project(Path()) if self.study or terms.judge == _CONFIGURED else Path()
+        chosen = sampled([match for each in series for match in matches(each)], options.sample)
+        project = find_project(Path()) if self.study or options.judge == _CONFIGURED else Path()
         config = self._config(project)
-        retriever = Retriever(Sections.of(config).rehearse, Path() if terms.embeddings else project)
-        embedder, warning = retriever.load() if terms.memory == "focused" else (None, None)
+        retriever = Retriever(Sections.of(config).rehearse, Path() if options.embeddings else project)
+        embedder, warning = retriever.load() if options.memory == "focused" else (None, None)
         if warning:
             self.say(warning)
-        found = Findings(terms.judge, terms.memory, embedder.name if embedder else None, series, [], skipped)
-        if terms.judge == NO_MODEL:
-            return replace(found, repeats=[precedent_vote(chosen, retriever)] * terms.repeats)
-        return self._examine(
-            found, Exam(chosen, Sections.of(config).rehearse, Briefs(project, config), retriever), config, project
+        found = Findings(options.judge, options.memory, embedder.name if embedder else None, series, [], skipped)
+        if options.judge == NO_MODEL:
+            return replace(found, repeats=[precedent_vote(chosen, retriever)] * options.repeats)
+        return self._ask_model(
+            found,
+            ModelVoting(chosen, Sections.of(config).rehearse, Briefs(project, config), retriever),
+            config,
+            project,
         )
 
     def _gather(self, files: Sequence[Path], read: Callable[[Path], Log]) -> tuple[list[Series], list[str]]:
@@ -92,28 +95,28 @@ class JudgeExam:
 
     def _config(self, project: Path) -> Config:
         """One whose judge is the one asked for, with the study's task and templates if there is a study."""
-        terms, own = self.terms, self.study.config if self.study else None
+        options, own = self.options, self.study.config if self.study else None
         table: Table = {"task": own.task, "limits": own.limits, "briefs": own.briefs} if own else {"task": _NO_TASK}
         table["rehearse"] = {
-            "memory": terms.memory,
-            "reasons": terms.reasons,
-            "both_orders": not terms.one_order,
-            "concurrency": terms.concurrency,
-            "embeddings": terms.embeddings or (Sections.of(own).rehearse.embeddings if own else None),
+            "memory": options.memory,
+            "reasons": options.reasons,
+            "both_orders": not options.one_order,
+            "concurrency": options.concurrency,
+            "embeddings": options.embeddings or (Sections.of(own).rehearse.embeddings if own else None),
         }
-        agent: Table = {"use": terms.judge}
-        if terms.judge == _CONFIGURED:
+        agent: Table = {"use": options.judge}
+        if options.judge == _CONFIGURED:
             agent = load_config(project).agent.for_role("judge").model_dump(exclude_unset=True)
-        return validate(table | {"agent": agent | ({"base_url": terms.base_url} if terms.base_url else {})})
+        return validate(table | {"agent": agent | ({"base_url": options.base_url} if options.base_url else {})})
 
-    def _examine(self, found: Findings, exam: Exam, config: Config, project: Path) -> Findings:
+    def _ask_model(self, found: Findings, voting: ModelVoting, config: Config, project: Path) -> Findings:
         choice = config.agent.for_role("judge")
         agent = make_agent(choice, config, project, {})
         if agent.kind in ("tuner", "command"):
             raise SurefootError("That agent cannot judge. Give --judge a provider:model, claude, codex or opencode.")
-        examiner = Examiner(agent, choice, self.say)
-        if calls := exam.calls_left(examiner, self.terms.repeats):
+        caller = JudgeCalls(agent, choice, self.say)
+        if calls := voting.calls_left(caller, self.options.repeats):
             self.say(f"This takes {counted(calls, 'call')} to {agent.name} ({agent.check().credential}).")
             self.agree()
-        ballots = exam.run(examiner, self.terms.repeats)
-        return replace(found, judge=agent.name, repeats=ballots, usages=examiner.usages, unanswered=examiner.unanswered)
+        results = voting.run(caller, self.options.repeats)
+        return replace(found, judge=agent.name, repeats=results, usages=caller.usages, unanswered=caller.unanswered)

@@ -34,7 +34,7 @@ _API = re.compile(
 _BUILT_IN = {"NoneType", "bool", "bytes", "dict", "float", "function", "int", "list", "set", "str", "tuple"}
 
 
-class Examination:
+class CodeCheck:
     """`files` gives a trial's editable files, or with None those that the study began from."""
 
     def __init__(

@@ -25,7 +25,7 @@ M = TypeVar("M", bound=BaseModel)
 _WAIT = 20.0  # seconds, where a busy service names no time
 
 
-class Examiner:
+class JudgeCalls:
     """Safe for several threads. `usages` holds what each call used, and `unanswered` counts the failures."""
 
     def __init__(self, agent: Agent, choice: AgentChoice, say: Callable[[str], None]) -> None:

@@ -11,9 +11,9 @@ from surefoot.core.job import Result
 from surefoot.core.run import Failure, Run
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
-from surefoot.methods.ledger.circumstances import carried, environment_of, offered_rules, source_of
+from surefoot.methods.ledger.code_check import CodeCheck
+from surefoot.methods.ledger.environment import carried, environment_of, offered_rules, source_of
 from surefoot.methods.ledger.events import Environment, Finding, Found, Relocation, Rule, Suspicion
-from surefoot.methods.ledger.examination import Examination
 from surefoot.methods.ledger.ledger import Ledger, in_scope
 from surefoot.methods.ledger.settings import Sections
 from surefoot.metrics.output import diagnose
@@ -24,11 +24,11 @@ from surefoot.work.context import Context
 _REFUSALS_IN_A_ROW = 2
 
 
-class Oversight:
+class RunCheck:
     def __init__(self, context: Context, history: StudyHistory, ledger: Ledger, trial: Trial) -> None:
         self._context, self._history, self._ledger, self._trial = context, history, ledger, trial
         self._settings = Sections.of(context.config).ledger
-        self._examination = Examination(history, ledger, trial, self._files)
+        self._code_check = CodeCheck(history, ledger, trial, self._files)
         latest = next((run for run in reversed(history.runs) if run.status != "lost"), None)
         # The environment may have changed between sittings, and only a run can tell.
         self._latest = latest if latest and latest.sitting == history.sitting.number else None
@@ -38,7 +38,7 @@ class Oversight:
         if not self._settings.prune or trial.measured or trial.sources or not self._latest or self._refused_enough():
             return None
         rules = in_scope(self._ledger, history, trial.parent, self._context.config.task.timeout)
-        rule = next((r for r in rules if r.terms.status == "confirmed" and self._examination.repeats(r)), None)
+        rule = next((r for r in rules if r.terms.status == "confirmed" and self._code_check.repeats(r)), None)
         if rule is None:
             return None
         fix = f" Known fix: {rule.terms.fixes[0].description}" if rule.terms.fixes else ""
@@ -74,14 +74,14 @@ class Oversight:
 
     def _of_the_run(self, run: Run, place: Environment) -> Iterator[Finding]:
         if run.score is not None:
-            yield from self._examination.scored()
+            yield from self._code_check.scored()
         elif run.failure and run.status != "tampered":
             yield from self._of_the_failure(run.failure, place)
 
     def _of_the_failure(self, failure: Failure, place: Environment) -> Iterator[Finding]:
         if failure.blame == "code" and self._trial.kind != "baseline":
             source = source_of(self._context, self._history, self._trial, failure, place)
-            yield self._examination.failed(failure, source)
+            yield self._code_check.failed(failure, source)
 
     def _refused_enough(self) -> bool:
         refused = {each.trial for each in self._history.all(BranchPruned)[-50:] if each.how == "refused"}
