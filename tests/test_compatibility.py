@@ -70,7 +70,8 @@ def test_a_stored_study_opens_whole_and_unchanged(tmp_path, monkeypatch, stored)
 
     now = json.loads(_printed("status", "--json"))
     for key, value in status.items():
-        assert now[key] == pytest.approx(value, rel=1e-3) if key in FITTED else _holds(now[key], value), key
+        fitted = key in FITTED and value is not None
+        assert now[key] == pytest.approx(value, rel=1e-3) if fitted else _holds(now[key], value), key
     assert _holds(json.loads(_printed("export", "--format", "json")), export)
     assert all(_printed("export", "--format", "tsv") == tsv.read_text() for tsv in tmp_path.glob("export.tsv"))
     assert status["study"] in _printed("status")
