@@ -9,7 +9,7 @@ from pathlib import Path
 
 from surefoot.core.errors import SurefootError
 from surefoot.core.run import Direction
-from surefoot.core.text import one_line
+from surefoot.core.text import first_few, one_line
 from surefoot.core.trial import Verdict
 from surefoot.logs import words
 from surefoot.logs.columns import Columns, check_alignment, find_columns
@@ -227,5 +227,4 @@ def _perfect(segment: Segment) -> list[Row]:
 
 
 def _lines(rows: Sequence[Row]) -> str:
-    more = f" and {len(rows) - 3} more" if len(rows) > 3 else ""
-    return f"line{'s' * (len(rows) > 1)} {', '.join(str(row.line) for row in rows[:3])}{more}"
+    return f"line{'s' * (len(rows) > 1)} {first_few([str(row.line) for row in rows], 3)}"

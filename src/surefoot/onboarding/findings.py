@@ -6,7 +6,7 @@ from pathlib import Path
 from surefoot.agents.tuner import all_settings, tunable
 from surefoot.core.config import Config
 from surefoot.core.config.task import Task
-from surefoot.core.text import one_line
+from surefoot.core.text import first_few, one_line
 from surefoot.source.metric.lines import reporting
 from surefoot.source.notebooks import as_scripts, where
 from surefoot.source.protection import protected_lines
@@ -87,7 +87,7 @@ def _protection(code: Mapping[str, str], task: Task) -> Iterator[str]:
 
 
 def _some(places: Sequence[str]) -> str:
-    return one_line(", ".join(places[:3])) + (f" and {len(places) - 3} more" if places[3:] else "")
+    return first_few([one_line(place) for place in places], 3)
 
 
 def _table(heading: str, rows: Sequence[Sequence[str]], most: int = _MOST_ROWS) -> Iterator[str]:

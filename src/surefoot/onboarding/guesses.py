@@ -11,6 +11,7 @@ from surefoot.logs.words import usual_direction
 from surefoot.metrics.quantities import plain
 from surefoot.source.reading import read
 from surefoot.store.paths import matcher
+from surefoot.store.project.editable import module_scripts
 from surefoot.store.project.inputs import default_inputs
 
 _SCRIPTS = {".py", ".sh", ".r", ".jl", ".js"}
@@ -59,8 +60,7 @@ def guess_edit(project: Path, run: str) -> list[str]:
         words = [word.rpartition("=")[2].removeprefix("./") for word in shlex.split(run)]
     except ValueError:
         return []
-    modules = [module.replace(".", "/") for module in re.findall(r"\s-m\s+([\w.]+)", run)]
-    words += [f"{src}{module}{end}" for module in modules for src in ("", "src/") for end in (".py", "/__main__.py")]
+    words += module_scripts(run)
     named = [word for word in dict.fromkeys(words) if not word.startswith(("/", "..")) and len(word) < 250]
     files = [word for word in named if (project / word).is_file()]
     scripts = [word for word in files if Path(word).suffix.lower() in _SCRIPTS]

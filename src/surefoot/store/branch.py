@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field, replace
 from filelock import FileLock
 
 from surefoot.core.errors import SurefootError
-from surefoot.core.text import one_line
+from surefoot.core.text import first_few, one_line
 from surefoot.store import patches
 from surefoot.store.code import CodeStore
 from surefoot.store.git import Git, writing_to
@@ -152,8 +152,7 @@ def _whereabouts(git: Git, name: str, last: str) -> tuple[str | None, str | None
 
 def _untracked_note(store: CodeStore, record: _Record, name: str) -> str | None:
     def listed(paths: list[str]) -> str:
-        names = ", ".join(one_line(readable(store.rules.local(path))) for path in paths[:_LISTED])
-        return names + (f" and {len(paths) - _LISTED} more" if paths[_LISTED:] else "")
+        return first_few([one_line(readable(store.rules.local(path))) for path in paths], _LISTED)
 
     notes = {
         f"Untracked files added to {name}, which a push would publish": record.added,

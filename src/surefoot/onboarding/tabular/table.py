@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 from surefoot.core.errors import SurefootError
-from surefoot.core.text import one_line
+from surefoot.core.text import first_few, one_line
 from surefoot.logs.numbers import is_number
 from surefoot.metrics.separated import Line, guess_separator, quoted_rows
 
@@ -47,9 +47,7 @@ def is_missing(cell: str) -> bool:
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:
-    names = list(names)
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(one_line(name, 40) for name in names[:most]) + more
+    return first_few([one_line(name, 40) for name in names], most)
 
 
 def read_table(path: Path) -> Table:

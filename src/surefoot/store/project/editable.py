@@ -64,13 +64,18 @@ class EditRule:
 
 
 def _named_in(command: str) -> Iterator[str]:
-    """Every word that could be a path, and the files that `-m package.module` could mean."""
+    """Every word that could be a path, and every module's script."""
     try:
         words = shlex.split(command)
     except ValueError:
         words = []
     yield from words
     yield from re.findall(r"""[^\s"'=:;&|<>()]+""", command)
+    yield from module_scripts(command)
+
+
+def module_scripts(command: str) -> Iterator[str]:
+    """The files that `-m package.module` could start."""
     for module in re.findall(r"-m\s+([\w.]+)", command):
         stem = module.replace(".", "/")
         yield from (f"{src}{stem}{end}" for src in ("", "src/") for end in (".py", "/__main__.py"))

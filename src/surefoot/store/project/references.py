@@ -1,14 +1,17 @@
-"""Which files a task's commands lead to, by following imports and the names that code mentions."""
+"""Which files a task's commands lead to, by following imports and the names that code mentions.
+
+In doubt a file counts, since the user's branch would not run without it. `source.reach` follows only what is certain.
+"""
 
 import ast
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from posixpath import basename, dirname, normpath
 
 from wcmatch import fnmatch
 
+from surefoot.source.syntax import UNPARSABLE, parse
 from surefoot.store.paths import parents, rooted, within
 from surefoot.store.project import kinds
 
@@ -82,9 +85,8 @@ def _mentions(path: str, text: str) -> Iterable[str]:
     if not path.endswith(".py"):
         return _in_script(text)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return list(_in_python(ast.parse(text.removeprefix("\ufeff"))))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):  # the user's Python may be newer than ours
+        return list(_in_python(parse(text)))
+    except UNPARSABLE:  # the user's Python may be newer than ours
         return _in_lines(text)
 
 
