@@ -58,6 +58,7 @@ def test_two_islands_each_find_half_and_pollination_joins_them(tmp_path, monkeyp
     assert (found["add left"].island, found["add right"].island) == ("west", "east")
     best = history.incumbent
     assert (best.kind, best.island, best.sources) == ("transplant", "west", (found["add right"].id,))
+    assert best.origin.by == "islands"
     assert (round(status.baseline), round(status.best), status.provisional, status.runs) == (100, 50, False, 10)
     assert toy.git("ls-tree", "--name-only", f"{status.branch}:parts").split() == ["left", "none", "right"]
     assert int(toy.git("rev-list", "--count", f"main..{status.branch}")) == status.keeps == 2

@@ -9,7 +9,6 @@ from toy import Toy
 from surefoot.core.event import Withdrawn
 from surefoot.core.job import Edit, Propose, Reflect
 from surefoot.methods.strategy.events import StrategySet
-from surefoot.schedule.rebasing import is_redo
 
 
 def model_at(server):
@@ -47,7 +46,7 @@ def test_each_island_has_its_own_rounds_and_strategies_and_all_share_the_ledger(
     works = [job.work for job in history.jobs.values()]
     assert {work.move.island for work in works if isinstance(work, Propose)} == {"model"}
     assert {work.island for work in works if isinstance(work, Reflect)} == {"model"}
-    edits = [work for work in works if isinstance(work, Edit) and not is_redo(work)]
+    edits = [work for work in works if isinstance(work, Edit) and work.origin.purpose != "redo"]
     assert {(work.move.island, work.round is not None) for work in edits} == {("model", True), ("script", False)}
     assert {work.move.parent for work in edits if work.move.island == "script"} == {0}
     assert history.incumbent.scores == [9.0]
@@ -70,5 +69,6 @@ def test_an_idea_that_conflicts_goes_back_to_a_model_once(tmp_path):
     (withdrawn,) = history.all(Withdrawn)
     again = history.trials[3]
     assert (withdrawn.trial, withdrawn.redo) == (2, True)
+    assert [history.trials[each].origin.purpose for each in range(4)] == ["baseline", "idea", "idea", "redo"]
     assert (again.parent, again.idea, again.kept) == (1, history.trials[2].idea, True)
     assert f"# Make this change\n\n{again.idea.description}" in server.calls[-1].text

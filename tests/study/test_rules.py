@@ -96,6 +96,7 @@ print("loss:", 1.0)
     history = toy.run(name="night", runs=5).history
     assert [trial.id for trial in history.trials.values() if trial.rejection][:2] == [3, 4]
     assert history.trials[5].kind == "canary"
+    assert (history.trials[5].origin.by, history.trials[5].origin.purpose) == ("ledger", "recheck")
     assert (history.incumbent.kind, history.incumbent.parent) == ("canary", 0)
     assert Ledger(history).rules[1].terms.status == "overturned"
     assert "mirror" in toy.git("show", "surefoot/night:train.py")

@@ -107,7 +107,7 @@ def _lines(trials: Iterable[Trial]) -> tuple[TrialLine, ...]:
 
 def _rejected(history: StudyHistory) -> tuple[TrialLine, ...]:
     # A combination that conflicts is the harness's own doing, and says nothing of an idea.
-    return _lines(t for t in recent_trials(history, MENTION_WITHIN) if t.rejection and not t.sources)
+    return _lines(t for t in recent_trials(history, MENTION_WITHIN) if t.rejection and not t.derived)
 
 
 def _worth_making_cheaper(history: StudyHistory, config: Config, trial: Trial) -> bool:

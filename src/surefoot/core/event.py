@@ -94,8 +94,16 @@ class Judged(Event):
 
 
 @dataclass(frozen=True)
+class Selected(Event):
+    """The agent chose its own solution, once the study had made `runs` runs. The gate then keeps it."""
+
+    runs: int
+    trial: int
+
+
+@dataclass(frozen=True)
 class Kept(Event):
-    """The study's overall incumbent changed."""
+    """The study's overall incumbent changed. Only a gate decides that."""
 
     trial: int
 

@@ -67,13 +67,13 @@ def _tried(history: History) -> list[Trial]:
     withdrawn = {event.trial for event in history.all(Withdrawn)}
     made = (trial for trial in history.trials.values() if trial.kind != "baseline")
     made = (trial for trial in made if trial.same_as is None or not history.trials[trial.same_as].scores)
-    return [t for t in made if t.measured or (t.rejection and not t.sources and t.id not in withdrawn)]
+    return [t for t in made if t.measured or (t.rejection and not t.derived and t.id not in withdrawn)]
 
 
 def _new_bug(history: History, trial: Trial) -> str | None:
     """A canary repeats a bug on purpose, and a failed repair still has the one that it was given."""
     signature = signature_of(trial if trial.same_as is None else history.trials[trial.same_as])
-    if signature is None or trial.kind == "canary" or LIMIT.match(signature):
+    if signature is None or trial.origin.purpose == "recheck" or LIMIT.match(signature):
         return None
     return None if signature in map(signature_of, failed_line(history, trial)[1:]) else signature
 

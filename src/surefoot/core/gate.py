@@ -8,6 +8,7 @@ from surefoot.core.candidate import Candidate, Priority, run_seconds
 from surefoot.core.event import IslandKept, Judged, Kept
 from surefoot.core.history import History
 from surefoot.core.run import Purpose
+from surefoot.core.trial import COMBINATION, Origin
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,7 @@ class Combine:
     canary: bool = False
     in_place: bool = False
     island: str | None = None
+    origin: Origin = COMBINATION
     kind: Literal["combine"] = "combine"
 
 

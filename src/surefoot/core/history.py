@@ -17,9 +17,10 @@ from surefoot.core.event import (
     RunRecorded,
     TrialAdded,
     TrialRejected,
+    Withdrawn,
 )
 from surefoot.core.run import Direction, Run
-from surefoot.core.trial import MAIN_ISLAND, Trial
+from surefoot.core.trial import COMBINATION, MAIN_ISLAND, NEW_IDEA, REDO, START, Origin, Trial
 
 E = TypeVar("E", bound=Event)
 
@@ -98,10 +99,24 @@ class History:
 
     def apply(self, *events: Event) -> None:
         for event in events:
+            if isinstance(event, TrialAdded) and not event.trial.origin.by:
+                event = TrialAdded(replace(event.trial, origin=self._format_1_origin(event.trial)))
             self.events.append(event)
             self._by_kind[type(event)].append(event)
             self._fold(event)
         self._make_changes()
+
+    def _format_1_origin(self, trial: Trial) -> Origin:
+        """The one place that works out why a trial exists, for those that were stored without saying."""
+        if trial.kind == "baseline":
+            return START
+        if trial.kind == "canary":
+            return Origin("ledger", "recheck")
+        if trial.sources:
+            imported = any(self.trials[source].island != trial.island for source in trial.sources)
+            return Origin("islands", "combine") if imported else COMBINATION
+        redone = any(each.redo and self.trials[each.trial].idea == trial.idea for each in self.all(Withdrawn))
+        return REDO if redone else NEW_IDEA
 
     def _make_changes(self) -> None:
         """Making a trial is the dearest part of opening a long study, so each is made once."""

@@ -8,7 +8,7 @@ from pydantic import Discriminator
 
 from surefoot.core.event import Event
 from surefoot.core.gate import Combine, Measure
-from surefoot.core.trial import MAIN_ISLAND, Idea, Trial, TrialKind
+from surefoot.core.trial import MAIN_ISLAND, NEW_IDEA, Idea, Origin, Trial, TrialKind
 
 # In a repair's description, this stands between the idea and what mended it.
 REPAIRED = "; repaired: "
@@ -53,6 +53,7 @@ class Edit:
     move: Move
     idea: Idea | None = None
     round: int | None = None
+    origin: Origin = NEW_IDEA
     kind: Literal["edit"] = "edit"
 
 

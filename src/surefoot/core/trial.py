@@ -31,6 +31,25 @@ class Idea:
 
 
 @dataclass(frozen=True, slots=True)
+class Origin:
+    """Who asked for a trial, which is a part of Surefoot or a method, and for what `purpose`.
+
+    A `redo` makes an idea again, since its code conflicted with a keep. To `combine` is to apply other trials' changes,
+    and a `recheck` runs the exact code of a failed trial.
+    """
+
+    by: str
+    purpose: Literal["baseline", "idea", "redo", "combine", "recheck"]
+
+
+START = Origin("study", "baseline")
+NEW_IDEA = Origin("search", "idea")
+REDO = Origin("scheduler", "redo")
+COMBINATION = Origin("gate", "combine")
+UNRECORDED = Origin("", "idea")  # format 1 stored none, and `History` fills it in
+
+
+@dataclass(frozen=True, slots=True)
 class Judgement:
     """A gate's verdict on a trial.
 
@@ -76,6 +95,12 @@ class Trial:
     code: str = ""
     logic: str = ""
     same_as: int | None = None
+    origin: Origin = UNRECORDED
+
+    @property
+    def derived(self) -> bool:
+        """Whether Surefoot made it from other trials' code, so that it is no new idea."""
+        return self.origin.purpose in ("combine", "recheck")
 
     @property
     def verdict(self) -> Verdict | None:

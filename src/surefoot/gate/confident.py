@@ -8,7 +8,7 @@ from surefoot.core.history import History
 from surefoot.core.reason import Reason, Why
 from surefoot.core.trial import Judgement, Trial, Verdict
 from surefoot.gate.closing import final_runs, outcome, with_finals
-from surefoot.gate.plain_verdicts import BASELINE, failure
+from surefoot.gate.plain_verdicts import BASELINE, failure, selection
 from surefoot.gate.repeats import Repeats, reserve, sure_to_need
 from surefoot.gate.standing import NO_LONGER_APPLIES, Standing, take_stock
 from surefoot.gate.statistics.appraisal import Appraisal, appraise
@@ -27,6 +27,8 @@ class ConfidentGate:
         self._standing: tuple[int, Appraisal, Standing] | None = None
 
     def decide(self, history: History, outlook: Outlook) -> list[Judged | Kept]:
+        if selected := selection(history):
+            return selected
         appraisal, standing = self._survey(history)
         judgements = _overlooked(history, standing) | standing.judgements
         if standing.wins and not Repeats(appraisal, standing, self._criteria, outlook).holds_wins():

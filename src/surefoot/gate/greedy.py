@@ -11,7 +11,7 @@ from surefoot.core.history import History
 from surefoot.core.reason import Reason, Why
 from surefoot.core.trial import Judgement, Trial, Verdict
 from surefoot.gate.limits import breaches, over_limit
-from surefoot.gate.plain_verdicts import BASELINE, FIRST_SCORE, NO_REFERENCE, failure
+from surefoot.gate.plain_verdicts import BASELINE, FIRST_SCORE, NO_REFERENCE, failure, selection
 from surefoot.gate.run_time import TimeLimit
 
 
@@ -22,6 +22,8 @@ class GreedyGate:
         self._limits, self._time = config.limits, TimeLimit.of(config)
 
     def decide(self, history: History, outlook: Outlook) -> list[Judged | Kept]:
+        if selected := selection(history):
+            return selected
         best = history.incumbent
         if best and any(isinstance(job, Measure) and job.trial == best.id for job in outlook.pending):
             return []

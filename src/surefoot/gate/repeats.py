@@ -163,7 +163,7 @@ class Repeats:
         """One combination at a time: a second would be overtaken by the first."""
         running = (self._history.trials[trial] for trial in self._running)
         being_made = any(isinstance(job, Combine) for job in self._outlook.pending)
-        return being_made or any(trial.sources and not trial.kept for trial in running)
+        return being_made or any(trial.derived and not trial.kept for trial in running)
 
     def _ageing(self, trials: list[Trial]) -> bool:
         return any(self._window.now - self._window.attempts(trial.id)[-1] > _SHELF_LIFE for trial in trials)

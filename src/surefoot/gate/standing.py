@@ -65,7 +65,7 @@ def _place(trial: Trial, appraisal: Appraisal, standing: Standing, criteria: Cri
         return judgement
     history = appraisal.window.history
     incumbent, overrun = history.incumbent, criteria.time.overrun(trial, history)
-    doubtful = judgement.verdict is Verdict.MARGINAL and not trial.sources  # not worth two runs of its own
+    doubtful = judgement.verdict is Verdict.MARGINAL and not trial.derived  # not worth two runs of its own
     if judgement == NO_REFERENCE:
         standing.unmatched.append(trial)
     elif trial.id in standing.combinations.stuck or superseded(history, trial, judgement.against):

@@ -129,7 +129,7 @@ class Criteria:
             return False
         if not self.linear:
             return attempts < 2 or estimate.probability >= 0.6
-        if trial.sources:
+        if trial.derived:
             return attempts < 2 and estimate.probability >= 0.6
         return attempts < 3 and estimate.probability >= 0.7 and estimate.gain >= _LARGE * noise
 

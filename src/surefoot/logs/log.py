@@ -8,7 +8,7 @@ from typing import Literal
 from surefoot.core.event import Event, Judged, Kept, RunRecorded, TrialAdded
 from surefoot.core.history import History
 from surefoot.core.run import Direction, Run, RunStatus
-from surefoot.core.trial import Attempt, Idea, Judgement, Trial, TrialKind, Verdict
+from surefoot.core.trial import NEW_IDEA, START, Attempt, Idea, Judgement, Trial, TrialKind, Verdict
 
 # `invalid` ran but broke a rule, such as a failed check or a size limit. `other` states no decision.
 Status = Literal["keep", "discard", "crash", "invalid", "other"]
@@ -124,7 +124,8 @@ class Log:
 def _events(row: Row, gain: float | None, incumbent: Trial | None) -> Iterator[Event]:
     parent = None if incumbent is None or row.baseline else incumbent.id
     kind: TrialKind = "baseline" if row.kept and incumbent is None else "draft" if parent is None else "improve"
-    yield TrialAdded(Trial(id=row.number, parent=parent, kind=kind, idea=Idea(row.description), commit=row.commit))
+    idea, origin = Idea(row.description), START if kind == "baseline" else NEW_IDEA
+    yield TrialAdded(Trial(id=row.number, parent=parent, kind=kind, idea=idea, commit=row.commit, origin=origin))
     if row.verdict or row.score is not None:
         yield RunRecorded(_run(row))
     if row.verdict:

@@ -88,7 +88,7 @@ class Progress:
                 agents = "; ".join(f"{agent} ({payer})" for agent, payer in credentials.items())
                 verb = "Resuming" if history.runs else "Starting"
                 return f"{verb} study {self._study.name}" + (f" with {agents}." if agents else ".")
-            case TrialAdded(trial) if trial.rejection and not trial.sources:
+            case TrialAdded(trial) if trial.rejection and not trial.derived:
                 return f"Rejected trial {trial.id}, {one_line(trial.idea.description, 80)}: {trial.rejection}"
             case TrialRejected(trial_id, reason):
                 return f"Rejected trial {trial_id}: {reason}"

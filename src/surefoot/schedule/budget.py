@@ -121,7 +121,7 @@ def _reached(history: StudyHistory, budget: Budget, gate: Gate, preparing: int) 
 
 
 def _is_idea(trial: Trial) -> bool:
-    return trial.kind != "baseline" and not trial.sources
+    return trial.origin.purpose in ("idea", "redo")
 
 
 def _usd_an_idea(history: StudyHistory) -> float | None:

@@ -58,7 +58,7 @@ def _twins(history: StudyHistory, trial: Trial) -> Iterator[Trial]:
     Comments and layout make no difference to an edit that changes more than those. They may be the very point of
     any other edit, or of one that follows a failure.
     """
-    if trial.sources or trial.kind == "baseline":
+    if trial.derived or trial.kind == "baseline":
         return
     changes_logic = trial.parent is None or history.trials[trial.parent].logic not in ("", trial.logic)
     for twin in map(history.trials.__getitem__, history.by_logic.get(trial.logic, ())):

@@ -132,9 +132,9 @@ def _rejected(history: StudyHistory, recent: list[Event]) -> Faulted | None:
         match event:
             case RunRecorded(run) if run.purpose == "search":
                 break
-            case TrialRejected(number, reason) if not history.trials[number].sources:
+            case TrialRejected(number, reason) if not history.trials[number].derived:
                 reasons.append(reason)
-            case TrialAdded(trial) if trial.rejection and not trial.sources:
+            case TrialAdded(trial) if trial.rejection and not trial.derived:
                 reasons.append(trial.rejection)
     if len(reasons) < REJECTED_TRIALS:
         return None

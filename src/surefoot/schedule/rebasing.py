@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from surefoot.core.candidate import Candidate, Priority
 from surefoot.core.event import Excused
 from surefoot.core.gate import Combine
-from surefoot.core.job import Edit, Move, Work
+from surefoot.core.job import Edit, Move
 from surefoot.core.method import Method
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.trial import Trial
+from surefoot.core.trial import REDO, Trial
 
 
 def offers(history: StudyHistory, ready: Iterable[int], methods: Sequence[Method]) -> Iterator[Candidate[Combine]]:
@@ -24,21 +24,17 @@ def next_redo(history: StudyHistory) -> Edit | None:
     """An idea whose code conflicted with the incumbent, for the editor to make again there."""
     for trial in map(history.trials.__getitem__, history.to_redo):
         if incumbent := history.incumbent_of(trial.island):
-            return Edit(Move("improve", incumbent.id, trial.island), trial.idea)
+            return Edit(Move("improve", incumbent.id, trial.island), trial.idea, origin=REDO)
     return None
-
-
-def is_redo(work: Work | None) -> bool:
-    return isinstance(work, Edit) and work.idea is not None and work.round is None
-
-
-def maker_of(history: StudyHistory, trial: Trial) -> Work | None:
-    return history.jobs[history.made_by[trial.id]].work if trial.id in history.made_by else None
 
 
 def _follows(history: StudyHistory, trial: Trial, methods: Sequence[Method]) -> bool:
     """Whether it was meant for whichever trial is the incumbent."""
-    if trial.parent is None or trial.kind == "canary" or not history.was_incumbent(history.trials[trial.parent]):
+    if (
+        trial.parent is None
+        or trial.origin.purpose == "recheck"
+        or not history.was_incumbent(history.trials[trial.parent])
+    ):
         return False
     if any(trial.id in excused.trials for excused in history.all(Excused)):
         return False  # it was promised its run, which a conflict would take away

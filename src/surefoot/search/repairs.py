@@ -34,7 +34,7 @@ class Repairs:
         return [trial for trial in failed if trial.id not in taken and len(failed_line(history, trial)) <= self._limit]
 
     def _mendable(self, history: StudyHistory, trial: Trial) -> bool:
-        if trial.scores or trial.sources or trial.kind == "baseline" or not self._has_reader(history, trial):
+        if trial.scores or trial.derived or trial.kind == "baseline" or not self._has_reader(history, trial):
             return False
         if any(pruned.trial == trial.id for pruned in history.all(BranchPruned)[-RECENT:]):
             return False

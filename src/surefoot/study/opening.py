@@ -18,7 +18,7 @@ from surefoot.core.readings import deciding_trials, outcome
 from surefoot.core.study_event import Configured, SittingBegan, StudyStarted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
-from surefoot.core.trial import Attempt, Idea, Trial
+from surefoot.core.trial import START, Attempt, Idea, Trial
 from surefoot.runs.containment.sandbox import check_containment
 from surefoot.runs.process import end_strays
 from surefoot.runs.secrets import redact
@@ -110,7 +110,7 @@ def _attempt(idea: Trial, trial: Trial, worked: bool) -> Attempt:
 
 def first_trials(task: Task, snapshot: Snapshot) -> list[TrialAdded]:
     """The baseline, unless the task starts from nothing."""
-    baseline = Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline"), commit=snapshot.commit)
+    baseline = Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline"), commit=snapshot.commit, origin=START)
     return [TrialAdded(baseline)] if task.baseline else []
 
 

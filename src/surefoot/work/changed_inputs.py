@@ -64,6 +64,6 @@ def _unscored(history: StudyHistory, run: Run, change: str) -> Run:
     trial = history.trials[run.trial]
     earlier = (each for each in trial.runs if each.sitting != run.sitting)
     again = any(each.failure and each.failure.signature == _SIGNATURE for each in earlier)
-    guilty = again and not trial.measured and trial.kind not in ("baseline", "canary")
+    guilty = again and not trial.measured and trial.origin.purpose not in ("baseline", "recheck")
     failure = Failure(_SIGNATURE, "code" if guilty else "environment", change)
     return replace(run, status="tampered" if guilty else "lost", score=None, metrics={}, curves=(), failure=failure)

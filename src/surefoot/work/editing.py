@@ -9,8 +9,7 @@ from surefoot.core.gate import Combine
 from surefoot.core.job import REPAIRED, Edit, Result
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
-from surefoot.core.trial import Idea, Trial
-from surefoot.schedule.rebasing import is_redo, maker_of
+from surefoot.core.trial import REDO, Idea, Trial
 from surefoot.source.protection import protected_changes
 from surefoot.source.seeds.finding import fixed_seeds_changed, only_seeds_differ
 from surefoot.source.settings import changed_settings
@@ -31,12 +30,18 @@ class TrialMaker:
         """`result` with the trial that an editor's change amounts to."""
         if not change.files and not change.violations:
             # The keep that a redone idea conflicted with may have made the same change.
-            return replace(result, outcome="abandoned" if is_redo(work) else "failed", note="the agent changed nothing")
+            redone = work.origin == REDO
+            return replace(result, outcome="abandoned" if redone else "failed", note="the agent changed nothing")
         idea = _tidy(work.idea or said, f"edit {', '.join(change.files)}")
         if work.move.kind == "repair" and work.move.parent is not None:
             idea = _repaired(history.trials[work.move.parent].idea, idea)
         trial = Trial(
-            id=_NOT_RECORDED, parent=work.move.parent, kind=work.move.kind, island=work.move.island, idea=idea
+            id=_NOT_RECORDED,
+            parent=work.move.parent,
+            kind=work.move.kind,
+            island=work.move.island,
+            idea=idea,
+            origin=work.origin,
         )
         return replace(result, trial=self._with_code(history, trial, change))
 
@@ -45,9 +50,9 @@ class TrialMaker:
         if work.in_place:
             return Result(events=(self._rebased(history, sources[0], work.parent),))
         if work.canary:
-            copy = replace(sources[0], id=_NOT_RECORDED, kind="canary", sources=work.sources)
-            return Result(trial=replace(copy, runs=(), judgement=None, rejection=None))
-        changes = [(self.commit_of(history, _origin(history, each, work.sources)), each.commit) for each in sources]
+            copy = replace(sources[0], id=_NOT_RECORDED, kind="canary", sources=work.sources, origin=work.origin)
+            return Result(trial=replace(copy, runs=(), judgement=None, rejection=None, kept=False))
+        changes = [(self.commit_of(history, _made_on(history, each, work.sources)), each.commit) for each in sources]
         change, applied = self._context.store.combine(self.commit_of(history, work.parent), changes)
         used = [sources[index] for index in applied] or sources
         trial = Trial(
@@ -57,6 +62,7 @@ class TrialMaker:
             island=work.island or history.trials[work.parent].island,
             idea=Idea("; ".join(source.idea.description for source in used)) if used[1:] else used[0].idea,
             sources=tuple(source.id for source in used),
+            origin=work.origin,
         )
         if not applied:
             return Result(trial=replace(trial, commit=change.commit, rejection=f"conflicts with trial {work.parent}"))
@@ -70,11 +76,11 @@ class TrialMaker:
             change_made = moved.commit, moved.files, moved.added, moved.removed
             return Rebased(trial.id, parent, *change_made, moved.settings, moved.code, moved.logic)
         reason = f"conflicts with trial {parent}"
-        if trial.sources:
+        if trial.derived:
             return TrialRejected(trial.id, reason)  # as for any combination, so that the gate takes its sources back
         # Only a model or a coding agent is sure to make the idea that its brief names.
         obeys = self._context.on(trial.island).can_answer("editor")
-        return Withdrawn(trial.id, reason, redo=obeys and not is_redo(maker_of(history, trial)))
+        return Withdrawn(trial.id, reason, redo=obeys and trial.origin != REDO)
 
     def _with_code(self, history: StudyHistory, trial: Trial, change: Change) -> Trial:
         trial = replace(trial, commit=change.commit, files=change.files, added=change.added, removed=change.removed)
@@ -94,7 +100,7 @@ class TrialMaker:
         return replace(trial, settings=changed_settings(before, after), rejection=rejection, code=code, logic=logic)
 
 
-def _origin(history: StudyHistory, trial: Trial, sources: tuple[int, ...]) -> int | None:
+def _made_on(history: StudyHistory, trial: Trial, sources: tuple[int, ...]) -> int | None:
     """The trial that a change was made on. A repair's change includes what it repairs, unless that is a source too."""
     return next(each.parent for each in history.lineage(trial.id) if each.kind != "repair" or each.parent in sources)
 

@@ -78,7 +78,7 @@ def answers_for_scorer(history: StudyHistory, trial: Trial) -> bool:
     if history.sitting.slots + history.sitting.ahead == 1:
         return True
     again = any(run.failure and run.failure.signature == _SCORER for run in trial.runs)
-    return again and not trial.measured and trial.kind not in ("baseline", "canary")
+    return again and not trial.measured and trial.origin.purpose not in ("baseline", "recheck")
 
 
 def unjudged(seen: Measurement, paths: Iterable[str]) -> Measurement:

@@ -77,7 +77,7 @@ def _reference(trial: Trial, history: History, linear: bool) -> int | None:
 
 def _fit(window: Window, noise: Noise, pairs: list[Pair]) -> tuple[Effects, Array, Array, Array]:
     trials = [window.history.trials[pair.trial] for pair in pairs]
-    ideas = np.array([not trial.sources for trial in trials])
+    ideas = np.array([not trial.derived for trial in trials])
     witnesses = ideas * [float(trial.parent == pair.against) for trial, pair in zip(trials, pairs, strict=True)]
     count, witnesses = witnesses.sum(), credibility(pairs, witnesses, noise)
     trust = witnesses.sum() / count if count else 1.0

@@ -71,7 +71,7 @@ def weigh(history: History) -> Iterator[CardWeighed]:
 
 def _helped(history: History, trial: Trial) -> bool | None:
     """None while that is open, and for a trial that only repeats another's change."""
-    if trial.sources or not trial.measured:
+    if trial.derived or not trial.measured:
         return None
     if history.was_incumbent(trial):
         return True

@@ -8,14 +8,13 @@ from pydantic import BaseModel
 from surefoot.briefs.views import TrialLine, trial_line
 from surefoot.core.agent import Reply, Request, Role
 from surefoot.core.errors import SurefootError
-from surefoot.core.event import Event, Judged, Kept
+from surefoot.core.event import Event, Selected
 from surefoot.core.job import Job, Move, Reflect, Work
 from surefoot.core.method import Advice, Advise, Call, Method, Question
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.trial import Judgement, Trial, Verdict
+from surefoot.core.trial import Trial
 from surefoot.gate.limits import beyond_limits
 from surefoot.methods.continual.conversation import EARLIER, NOTES, converse, converses
-from surefoot.methods.continual.events import Selected
 from surefoot.methods.continual.settings import Sections
 from surefoot.work.context import Context
 
@@ -97,8 +96,7 @@ class Submissions(Method):
         def record(reply: Selection) -> list[Event]:
             if reply.trial not in (trial.id for trial in solutions):
                 raise ValueError(f"trial {reply.trial} is not one of the solutions")
-            kept = Judged(reply.trial, Judgement(Verdict.KEEP, "The agent selected it.")), Kept(reply.trial)
-            return [Selected(len(history.runs), reply.trial), *(() if history.keeps[-1:] == [reply.trial] else kept)]
+            return [Selected(len(history.runs), reply.trial)]
 
         best = sorted(solutions, key=lambda trial: history.sign * trial.scores[0])[-_SHOWN:]
         view = SelectorView(tuple(map(trial_line, sorted(best, key=lambda trial: trial.id))))

@@ -12,6 +12,7 @@ from surefoot.core.history import History
 from surefoot.gate.closing import final_runs, outcome, with_finals
 from surefoot.gate.confident import ConfidentGate
 from surefoot.gate.greedy import GreedyGate
+from surefoot.gate.plain_verdicts import selection
 from surefoot.gate.repeats import sure_to_need
 from surefoot.gate.statistics.appraisal import Appraisal, appraise_with
 from surefoot.gate.statistics.noise import Noise, measure_noise
@@ -19,7 +20,7 @@ from surefoot.gate.statistics.window import Window
 from surefoot.gate.verdicts import Criteria
 from surefoot.methods.islands.contest import Contest
 from surefoot.methods.islands.history import Line
-from surefoot.methods.islands.pollination import keeps_to_import
+from surefoot.methods.islands.pollination import POLLINATION, keeps_to_import
 
 _SHELF_RUNS = 2  # held back for all the islands' shelves together
 _SHORT_STUDY = 6  # runs
@@ -36,6 +37,8 @@ class IslandGate:
         self._appraisal: tuple[tuple[int, int], Appraisal] | None = None
 
     def decide(self, history: History, outlook: Outlook) -> Sequence[Judged | Kept | IslandKept]:
+        if selected := selection(history):
+            return selected
         if kept := next((each for each in self._contests(history) if isinstance(each, Kept)), None):
             return [kept]
         for line in self._caught_up(history):
@@ -84,10 +87,10 @@ class IslandGate:
         if line.incumbent is None or any(isinstance(job, Combine) for job in outlook.pending):
             return
         running = (line.whole.trials[job.trial] for job in outlook.pending if isinstance(job, Measure))
-        if any(trial.sources and not trial.measured for trial in running):
+        if any(trial.derived and not trial.measured for trial in running):
             return
         if sources := keeps_to_import(line.whole, line.island, self._config.parallel.pollinate_every):
-            yield Combine(line.incumbent.id, sources, island=line.island)
+            yield Combine(line.incumbent.id, sources, island=line.island, origin=POLLINATION)
 
     def _contests(self, history: History) -> Iterator[Kept | Measure | None]:
         whole = self._whole(history)

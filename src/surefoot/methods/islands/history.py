@@ -20,7 +20,7 @@ from surefoot.core.history import History
 from surefoot.core.readings import island_of
 from surefoot.core.study_event import JobClosed, JobLeased
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.trial import MAIN_ISLAND, Trial
+from surefoot.core.trial import MAIN_ISLAND, NEW_IDEA, START, Trial
 
 
 class IslandHistory(StudyHistory):
@@ -110,11 +110,11 @@ class Line(History):
     def _adopted(self, trial: Trial) -> Trial:
         """Without its ties to other islands' trials."""
         parent = self.trials.get(-1 if trial.parent is None else trial.parent, self.incumbent)
-        sources = trial.sources if self.trials.keys() >= set(trial.sources) else ()
-        return replace(trial, parent=parent.id if parent else None, sources=sources)
+        trial = replace(trial, parent=parent.id if parent else None)
+        return trial if self.trials.keys() >= set(trial.sources) else replace(trial, sources=(), origin=NEW_IDEA)
 
     def _rooted(self, number: int) -> Iterator[Event]:
         """Take in a trial as the baseline, with the runs that it has had so far."""
         trial = self.whole.trials[number]
-        yield TrialAdded(replace(trial, kind="baseline", parent=None, sources=(), runs=()))
+        yield TrialAdded(replace(trial, kind="baseline", parent=None, sources=(), runs=(), origin=START))
         yield from (RunRecorded(run) for run in trial.runs if run.id in self._when and run.purpose != "final")

@@ -12,7 +12,7 @@ from surefoot.core.text import one_line
 from surefoot.core.trial import MAIN_ISLAND, Trial
 from surefoot.gate.closing import run_margin
 from surefoot.gate.statistics.noise import known_noise
-from surefoot.methods.islands.pollination import holdings, is_pollinated
+from surefoot.methods.islands.pollination import POLLINATION, holdings
 from surefoot.methods.islands.search import shares
 from surefoot.methods.islands.settings import Sections
 from surefoot.report.words import number, rate_cells, table
@@ -89,7 +89,7 @@ class Leaderboard:
         scores = self._scores(incumbent)
         reach = self._margin / math.sqrt(len(scores)) if scores and self._margin is not None else None
         own = [trial for trial in history.trials.values() if trial.island == name and trial.kind != "baseline"]
-        kept = Counter(is_pollinated(history, trial) for trial in own if history.was_incumbent(trial))
+        kept = Counter(trial.origin == POLLINATION for trial in own if history.was_incumbent(trial))
         seen = rates(history, name)
         return Entry(
             island=name,
@@ -103,7 +103,7 @@ class Leaderboard:
             scored=len(scores),
             valid_run_rate=seen.valid_run_rate,
             repeated_bug_rate=seen.repeated_bug_rate,
-            ideas=sum(trial.measured and not trial.sources for trial in own),
+            ideas=sum(trial.measured and not trial.derived for trial in own),
             runs=sum(len(trial.runs) for trial in own),
             keeps=kept.total(),
             pollinated=kept[True],

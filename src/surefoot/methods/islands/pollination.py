@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from itertools import takewhile
 
 from surefoot.core.history import History
-from surefoot.core.trial import Trial
+from surefoot.core.trial import Origin, Trial
 
+POLLINATION = Origin("islands", "combine")
 _MOST_AT_ONCE = 6
 
 
@@ -18,23 +19,19 @@ def keeps_to_import(history: History, island: str, every: int) -> tuple[int, ...
     if not every or not history.island_keeps.keys() - {island} or history.incumbent is None:
         return ()
     own = [trial for trial in history.trials.values() if trial.island == island]
-    since = takewhile(lambda trial: not is_pollinated(history, trial), reversed(own))
-    if history.incumbent.island != island and sum(not trial.sources for trial in since) < every:
+    since = takewhile(lambda trial: trial.origin != POLLINATION, reversed(own))
+    if history.incumbent.island != island and sum(not trial.derived for trial in since) < every:
         return ()
-    seen = origins(history, (trial.id for trial in own))
+    seen = first_made_in(history, (trial.id for trial in own))
     leader = history.incumbent.island
     donors = sorted(history.island_keeps, key=lambda donor: donor != leader)
     offers = (
-        [keep for keep in history.island_keeps[donor] if not origins(history, [keep]) <= seen] for donor in donors
+        [keep for keep in history.island_keeps[donor] if not first_made_in(history, [keep]) <= seen] for donor in donors
     )
     return tuple(next(filter(None, offers), [])[:_MOST_AT_ONCE])
 
 
-def is_pollinated(history: History, trial: Trial) -> bool:
-    return any(history.trials[source].island != trial.island for source in trial.sources)
-
-
-def origins(history: History, trials: Iterable[int]) -> set[int]:
+def first_made_in(history: History, trials: Iterable[int]) -> set[int]:
     """The trials in which these trials' own changes were first made."""
     found, waiting = set(), set(trials)
     while waiting:
@@ -47,4 +44,4 @@ def origins(history: History, trials: Iterable[int]) -> set[int]:
 
 def holdings(history: History, trial: Trial) -> set[int]:
     """Every change that a trial's code holds. Two trials with the same are one solution, reached in two ways."""
-    return origins(history, (each.id for each in history.lineage(trial.id)))
+    return first_made_in(history, (each.id for each in history.lineage(trial.id)))

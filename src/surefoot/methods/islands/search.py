@@ -65,12 +65,12 @@ def shares(history: History, islands: Collection[str]) -> dict[str, float]:
 
 
 def in_opening(history: History, island: str) -> bool:
-    ideas = (trial for trial in history.trials.values() if trial.island == island and not trial.sources)
+    ideas = (trial for trial in history.trials.values() if trial.island == island and not trial.derived)
     return next(islice(ideas, _OPENING - 1, None), None) is None
 
 
 def _recent_ideas(history: History, islands: Collection[str]) -> list[Trial]:
-    ideas = (trial for trial in reversed(history.trials.values()) if trial.island in islands and not trial.sources)
+    ideas = (trial for trial in reversed(history.trials.values()) if trial.island in islands and not trial.derived)
     return list(islice(ideas, _RECENT * len(islands)))
 
 

@@ -9,7 +9,7 @@ from surefoot.core.event import Duplicated
 from surefoot.core.failures import BranchPruned
 from surefoot.core.gate import Combine
 from surefoot.core.study_history import StudyHistory
-from surefoot.methods.ledger.events import Rule, RulesBriefed
+from surefoot.methods.ledger.events import CANARY, Rule, RulesBriefed
 from surefoot.methods.ledger.ledger import Ledger
 
 # Costs are in briefs that warned against the change. With a known fix, the idea behind it can still be tried.
@@ -25,7 +25,7 @@ def next_canary(history: StudyHistory, ledger: Ledger, share: float) -> Combine 
     doubtful = [*_doubtful(ledger), *_insisted_on(history, ledger, copies)]
     if not doubtful:
         return None
-    canaries = [trial for trial in history.trials.values() if trial.kind == "canary"]
+    canaries = [trial for trial in history.trials.values() if trial.origin == CANARY]
     being_made = any(isinstance(job.work, Combine) and job.work.canary for job in history.open_jobs.values())
     if being_made or any(t.id in history.unmeasured for t in canaries) or len(canaries) + 1 > share * len(history.runs):
         return None
@@ -37,7 +37,7 @@ def next_canary(history: StudyHistory, ledger: Ledger, share: float) -> Combine 
         (_cost(rule, refused[rule.id], briefed[rule.id]) / _BACK_OFF ** tried[rule.id], trial)
         for rule, trial in doubtful
     )
-    return Combine(trial, (trial,), canary=True) if cost >= _COSTLY else None
+    return Combine(trial, (trial,), canary=True, origin=CANARY) if cost >= _COSTLY else None
 
 
 def _copies(history: StudyHistory) -> list[int]:
@@ -56,7 +56,7 @@ def _insisted_on(history: StudyHistory, ledger: Ledger, copies: list[int]) -> It
             or _CERTAIN.match(rule.signature)
         ):
             continue
-        if not any(each.kind == "canary" and each.sources == (trial,) for each in history.trials.values()):
+        if not any(each.origin == CANARY and each.sources == (trial,) for each in history.trials.values()):
             yield rule, trial
 
 

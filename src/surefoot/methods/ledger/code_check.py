@@ -12,6 +12,7 @@ from surefoot.core.run import Failure
 from surefoot.core.text import one_line
 from surefoot.core.trial import Trial
 from surefoot.methods.ledger.events import (
+    CANARY,
     Ban,
     Counterexample,
     Finding,
@@ -96,7 +97,7 @@ class CodeCheck:
         trial = self._trial
         bans = (ban for ban in rule.terms.bans if self._has(ban, exactly=rule.nature == "limit"))
         lines = tuple(line for ban in bans for line in ban.lines)
-        if trial.kind == "canary" and self._ledger.rule_of.get(trial.sources[0]) == rule.id:
+        if trial.origin == CANARY and self._ledger.rule_of.get(trial.sources[0]) == rule.id:
             return Counterexample(rule.id, trial.id, lines)
         if not lines:
             return None

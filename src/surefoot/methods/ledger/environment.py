@@ -46,7 +46,7 @@ def source_of(context: Context, history: StudyHistory, trial: Trial, failure: Fa
         task=_task(context),
         environment=place,
         model=f"{agent} ({model})" if agent and model else agent,
-        brief=job if agent != "tuner" and not trial.sources else None,
+        brief=job if agent != "tuner" and not trial.derived else None,
         budget=", ".join(f"{amount:g} {unit}" for unit, amount in budget.items() if amount),
         timeout=config.task.timeout,
     )

@@ -10,6 +10,9 @@ from surefoot.core.agent import Role
 from surefoot.core.event import Event
 from surefoot.core.failures import BranchPruned
 from surefoot.core.history import History
+from surefoot.core.trial import Origin
+
+CANARY = Origin("ledger", "recheck")
 
 # A `library` error follows from what is installed. A `limit` is a failure of degree, such as a timeout.
 Nature = Literal["code", "library", "limit"]

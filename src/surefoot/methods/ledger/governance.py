@@ -7,6 +7,7 @@ from surefoot.core.failures import BranchPruned, failed_line, first_failure
 from surefoot.core.history import History
 from surefoot.core.trial import Trial
 from surefoot.methods.ledger.events import (
+    CANARY,
     Ban,
     Counterexample,
     Environment,
@@ -90,7 +91,7 @@ class Governance:
 
     def _again(self, rule: Rule, new: Rule, trial: Trial) -> RuleChanged:
         above = failed_line(self._history, trial)[1:]
-        if trial.kind != "canary" and any(self._ledger.rule_of.get(each.id) == rule.id for each in above):
+        if trial.origin != CANARY and any(self._ledger.rule_of.get(each.id) == rule.id for each in above):
             return self._change(rule, "recurred", "A repair left the error in place.", rule.terms, trial.id)
         bans, repeated = _merged(rule.terms.bans, new.terms.bans)
         held_in = rule.terms.environments if rule.terms.status == "confirmed" else (rule.source.environment,)
@@ -107,7 +108,7 @@ class Governance:
             terms = rule.terms
         if rule.terms.bans and not repeated:
             return self._change(rule, "missed", "The same error came from other lines.", terms, trial.id)
-        reason = "A canary failed in the same way." if trial.kind == "canary" else "Another trial failed the same way."
+        reason = "A canary failed in the same way." if trial.origin == CANARY else "Another trial failed the same way."
         return self._change(rule, "reproduced", reason, terms, trial.id)
 
     def _fixed(self, rule: Rule, repair: Repair) -> RuleChanged:
@@ -123,7 +124,7 @@ class Governance:
         return self._change(rule, "fixed", f"A repair worked: {repair.fix.description}", terms, repair.trial)
 
     def _contradicted(self, rule: Rule, example: Counterexample) -> RuleChanged:
-        canary = self._history.trials[example.trial].kind == "canary"
+        canary = self._history.trials[example.trial].origin == CANARY
         bans = tuple(ban for ban in rule.terms.bans if not set(ban.lines) <= set(example.lines))
         terms = replace(self._demoted(rule), bans=bans)
         if not bans and (canary or rule.terms.status == "suspect"):

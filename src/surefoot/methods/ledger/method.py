@@ -12,7 +12,7 @@ from surefoot.core.method import Advice, Method
 from surefoot.core.study_history import StudyHistory
 from surefoot.methods.ledger.brief import rule_views, rules_for
 from surefoot.methods.ledger.canaries import next_canary
-from surefoot.methods.ledger.events import FindingWeighed, Found, RulesBriefed
+from surefoot.methods.ledger.events import CANARY, FindingWeighed, Found, RulesBriefed
 from surefoot.methods.ledger.governance import Governance
 from surefoot.methods.ledger.ledger import ledger_of
 from surefoot.methods.ledger.settings import Sections
@@ -75,6 +75,6 @@ class FailureLedger(Method):
                 "repeated_bugs": seen.repeats,
                 "active_rules": len(ledger_of(history).active),
                 "refused": sum(pruned.how == "refused" for pruned in history.all(BranchPruned)),
-                "canaries": sum(trial.kind == "canary" for trial in history.trials.values()),
+                "canaries": sum(trial.origin == CANARY for trial in history.trials.values()),
             },
         }

@@ -35,7 +35,7 @@ class RunCheck:
 
     def refusal(self) -> Result | None:
         trial, history = self._trial, self._history
-        if not self._settings.prune or trial.measured or trial.sources or not self._latest or self._refused_enough():
+        if not self._settings.prune or trial.measured or trial.derived or not self._latest or self._refused_enough():
             return None
         rules = in_scope(self._ledger, history, trial.parent, self._context.config.task.timeout)
         rule = next((r for r in rules if r.terms.status == "confirmed" and self._code_check.repeats(r)), None)

@@ -16,7 +16,6 @@ from surefoot.methods.rehearse.events import NOTES_TOPIC, Proposed
 from surefoot.methods.rehearse.rounds import Rounds
 from surefoot.methods.rehearse.settings import Sections
 from surefoot.methods.rehearse.track_record import track_record
-from surefoot.schedule.rebasing import maker_of
 from surefoot.work.context import Context
 
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ class Rehearse(Method):
 
     def pins(self, history: StudyHistory, trial: Trial) -> bool:
         """A winner and its runner-up test the judge, which they can only do on one parent."""
-        work = maker_of(history, trial)
+        work = history.jobs[history.made_by[trial.id]].work if trial.id in history.made_by else None
         if not isinstance(work, Edit) or work.round is None:
             return False
         return bool(next(each.runner_up for each in reversed(history.all(Proposed)) if each.round == work.round))

@@ -66,7 +66,7 @@ def _did_better(first: Trial, second: Trial, sign: int) -> bool | None:
     """By mean score, with a crash the worst. None for a tie, or where a bundle's score stands for either."""
     if first.same_as is not None or second.same_as is not None:
         return None
-    if not all((trial.measured or trial.rejection) and not trial.sources for trial in (first, second)):
+    if not all((trial.measured or trial.rejection) and not trial.derived for trial in (first, second)):
         return None
     one, other = (sign * fmean(trial.scores) if trial.scores else float("-inf") for trial in (first, second))
     return None if one == other else one > other

@@ -148,7 +148,7 @@ class OuterLoop(Method):
         """Reading a diff takes git, so it is done here, outside any transaction, and recorded."""
         done = {event.trial for event in history.all(Categorized)[-WINDOW:]}
         for trial in recent_trials(history, _DIFFS, island):
-            unread = trial.files and not trial.sources and not trial.rejection and trial.id not in done
+            unread = trial.files and not trial.derived and not trial.rejection and trial.id not in done
             if unread and trial.parent is not None and category_of(trial) == "other":
                 patch = self._context.store.diff(history.trials[trial.parent].commit, trial.commit)
                 yield Categorized(trial.id, category_of_diff(patch))
