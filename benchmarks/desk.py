@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from surefoot.core.code import Snapshot
 from surefoot.core.event import RunRecorded, TrialAdded
 from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Job, Result
 from surefoot.core.method import Question
 from surefoot.core.run import Run
 from surefoot.core.study_event import SittingBegan, StudyStarted
-from surefoot.core.trial import Idea, Trial
+from surefoot.core.trial import Idea, Snapshot, Trial
 from surefoot.schedule.scheduler import Scheduler
 from surefoot.store.journal import Journal
 from surefoot.store.layout import Layout

@@ -6,13 +6,12 @@ from functools import cached_property, partial
 from pathlib import Path
 from random import Random
 
-from surefoot.core.code import Change, Snapshot
 from surefoot.core.event import RunRecorded, TrialAdded
 from surefoot.core.gate import Combine, Measure
 from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Job, Result
 from surefoot.core.run import Run
 from surefoot.core.study_event import SittingBegan, StudyStarted
-from surefoot.core.trial import Idea, Trial
+from surefoot.core.trial import Change, Idea, Snapshot, Trial
 from surefoot.metrics.output import diagnose
 from surefoot.schedule.scheduler import Scheduler
 from surefoot.store.journal import Journal
@@ -118,7 +117,7 @@ class InProcess:
         if isinstance(work, Measure):
             measure = partial(self._measure, job, work)
             for method in self.scheduler.methods:
-                measure = partial(method.oversee, history, work, measure)
+                measure = partial(method.around_run, history, work, measure)
             return measure()
         briefing = Briefing(self.context, self.scheduler.methods, history, job)
         self.briefs[job.id] = brief = briefing.edit(work)[1]

@@ -24,7 +24,6 @@ import numpy as np
 
 from surefoot.agents.tuner import Tuner
 from surefoot.core.agent import Request
-from surefoot.core.code import Snapshot
 from surefoot.core.config import Config
 from surefoot.core.event import RunRecorded, TrialAdded
 from surefoot.core.gate import Combine, Measure
@@ -32,7 +31,7 @@ from surefoot.core.job import Edit
 from surefoot.core.run import Run
 from surefoot.core.study_event import StudyStarted
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.trial import Idea, Trial
+from surefoot.core.trial import Idea, Snapshot, Trial
 from surefoot.methods.strategy import method as strategy
 from surefoot.methods.strategy.events import StrategyEnded, StrategySet
 from surefoot.metrics.output import OutputReader

@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
-from surefoot.core.code import Snapshot
 from surefoot.core.config import Config
 from surefoot.core.config.budget import Budget
 from surefoot.core.event import RunRecorded, TrialAdded
@@ -14,7 +13,7 @@ from surefoot.core.job import Edit, Job
 from surefoot.core.run import Run
 from surefoot.core.study_event import JobClosed, JobLeased, SittingBegan, StudyStarted
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.trial import Idea, Trial
+from surefoot.core.trial import Idea, Snapshot, Trial
 from surefoot.schedule.scheduler import Scheduler
 
 sys.path.append(str(Path(__file__).parent / "arena"))

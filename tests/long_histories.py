@@ -5,13 +5,12 @@ from pathlib import Path
 from random import Random
 
 from surefoot.core.agent import CATEGORIES
-from surefoot.core.code import Snapshot
 from surefoot.core.event import Judged, Kept, RunRecorded, TrialAdded
 from surefoot.core.job import Edit, Job, Move, Predict, Propose
 from surefoot.core.run import Curve, Failure, Run
 from surefoot.core.study_event import JobClosed, JobLeased, Noted, StudyStarted
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.trial import MAIN_ISLAND, Idea, Judgement, Trial, Verdict
+from surefoot.core.trial import MAIN_ISLAND, Idea, Judgement, Snapshot, Trial, Verdict
 from surefoot.methods.ledger.events import (
     Ban,
     Environment,

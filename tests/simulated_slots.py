@@ -6,13 +6,12 @@ from pathlib import Path
 from random import Random
 
 from surefoot.core.agent import Usage
-from surefoot.core.code import Snapshot
 from surefoot.core.event import Rebased, RunRecorded, TrialAdded
 from surefoot.core.gate import Combine, Measure
 from surefoot.core.job import AGENT_KINDS, HARNESS_KINDS, Result
 from surefoot.core.run import Run
 from surefoot.core.study_event import AgentCalled, SittingBegan, StudyStarted, Ticked
-from surefoot.core.trial import Idea, Trial
+from surefoot.core.trial import Idea, Snapshot, Trial
 from surefoot.methods.islands import method as islands
 from surefoot.schedule.scheduler import Scheduler
 from surefoot.store.journal import Journal

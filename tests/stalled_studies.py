@@ -3,14 +3,13 @@
 import math
 from pathlib import Path
 
-from surefoot.core.code import Snapshot
 from surefoot.core.config import Config
 from surefoot.core.event import Judged, Kept, RunRecorded, TrialAdded
 from surefoot.core.job import Job, Move
 from surefoot.core.run import Curve, Progress, Run
 from surefoot.core.study_event import StudyStarted
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.trial import Idea, Judgement, Trial, Verdict
+from surefoot.core.trial import Idea, Judgement, Snapshot, Trial, Verdict
 from surefoot.methods.strategy import method as strategy
 from surefoot.store.layout import unused_layout
 from surefoot.work.context import Context

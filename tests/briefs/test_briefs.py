@@ -7,13 +7,12 @@ from surefoot import SurefootError
 from surefoot.briefs.goal import without_loop
 from surefoot.briefs.render import Briefs
 from surefoot.briefs.views import proposer_view
-from surefoot.core.code import Snapshot
 from surefoot.core.event import Kept, RunRecorded, TrialAdded
 from surefoot.core.job import Move
 from surefoot.core.run import Run
 from surefoot.core.study_event import Noted, StudyStarted
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.trial import Idea, Trial
+from surefoot.core.trial import Idea, Snapshot, Trial
 from surefoot.study.configuration import load_config
 
 PROGRAM = """

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from surefoot.core.run import Measurement, Point
-from surefoot.core.score_form import ScoreForm
+from surefoot.core.run import Measurement, Point, ScoreForm
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

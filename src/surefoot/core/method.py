@@ -71,7 +71,7 @@ class Method:
         """What to ask for a propose, predict or reflect job, if it is this method's."""
         return None
 
-    def oversee(self, history: StudyHistory, work: Measure, measure: Callable[[], Result]) -> Result:
+    def around_run(self, history: StudyHistory, work: Measure, measure: Callable[[], Result]) -> Result:
         """Around a run, where code may be read: refuse the run by not calling `measure`, or add to its events."""
         return measure()
 

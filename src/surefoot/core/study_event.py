@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from surefoot.core.agent import Fault, Role, Usage
-from surefoot.core.code import Snapshot
 from surefoot.core.event import Event
 from surefoot.core.executor import Handle
 from surefoot.core.job import Job
 from surefoot.core.run import Direction
+from surefoot.core.trial import Snapshot
 
 # `waiting` is a study whose coordinator has run all that outside clients have given it.
 EndState = Literal["finished", "failed", "interrupted", "stopped", "waiting"]

@@ -17,12 +17,11 @@ from surefoot.core.event import (
     Withdrawn,
 )
 from surefoot.core.executor import Handle
-from surefoot.core.failures import BranchPruned, still_standing
+from surefoot.core.failures import BranchPruned, Setback, Streak, still_standing
 from surefoot.core.gate import Measure
 from surefoot.core.history import History
 from surefoot.core.job import Edit, Job
 from surefoot.core.run import Run
-from surefoot.core.streak import Setback, Streak
 from surefoot.core.study_event import (
     AgentCalled,
     AgentsWaiting,

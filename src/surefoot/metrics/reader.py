@@ -5,8 +5,7 @@ from dataclasses import replace
 from threading import Lock
 
 from surefoot.core.config.task import Task
-from surefoot.core.run import Point
-from surefoot.core.score_form import ScoreForm
+from surefoot.core.run import Point, ScoreForm
 from surefoot.metrics.printed_tables import PrintedTables
 from surefoot.metrics.reading import Reading, Request, Tally
 from surefoot.metrics.routes import Router

@@ -8,8 +8,7 @@ from functools import lru_cache, partial
 from typing import Self
 
 from surefoot.core.config.task import Task
-from surefoot.core.run import Curve, Direction, Point, Progress
-from surefoot.core.score_form import ScoreForm
+from surefoot.core.run import Curve, Direction, Point, Progress, ScoreForm
 from surefoot.core.text import one_line
 from surefoot.metrics.quantities import Unit, plain, quantity
 from surefoot.metrics.rows import Cell, Row

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import count
 
-from surefoot.core.run import Direction
-from surefoot.core.score_form import LineKind, ScoreForm
+from surefoot.core.run import Direction, LineKind, ScoreForm
 from surefoot.core.text import one_line
 from surefoot.metrics.quantities import plain
 from surefoot.metrics.text.numbers import MISSING, NO_VALUE, resolution_of, value_of

@@ -11,8 +11,7 @@ from threading import Event as Signal
 from surefoot.core.config.task import Task
 from surefoot.core.executor import Order, Refusal
 from surefoot.core.launch import Exit, Launch, Launcher
-from surefoot.core.run import Failure, Measurement
-from surefoot.core.score_form import ScoreForm
+from surefoot.core.run import Failure, Measurement, ScoreForm
 from surefoot.core.text import one_line, printable
 from surefoot.metrics.output import OutputReader, Reading, Request, hidden_crash, read_metric_file
 from surefoot.runs.containment.sandbox import Job, Sandbox

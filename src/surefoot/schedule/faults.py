@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import takewhile
 
 from surefoot.core.event import Event, RunRecorded, TrialAdded, TrialRejected
+from surefoot.core.failures import LONG
 from surefoot.core.job import AGENT_KINDS
 from surefoot.core.run import Failure, Measurement, Run
-from surefoot.core.streak import LONG
 from surefoot.core.study_event import AgentCalled, Faulted, JobClosed
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from surefoot.core.candidate import Candidate, Priority, run_seconds
 from surefoot.core.event import Event, Excused, Judged
+from surefoot.core.failures import LONG, Setback
 from surefoot.core.gate import Measure
-from surefoot.core.streak import LONG, Setback
 from surefoot.core.study_event import Faulted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Verdict

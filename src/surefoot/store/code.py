@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from surefoot.core.code import Change, Snapshot
 from surefoot.core.config.task import Task
+from surefoot.core.trial import Change, Snapshot
 from surefoot.store.git import Git, writing_to
 from surefoot.store.merge import merge
 from surefoot.store.objects import SYMLINK, Blob, Entry, Objects, as_text, read_blob

@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from surefoot.core.code import Change
 from surefoot.core.text import printable
+from surefoot.core.trial import Change
 from surefoot.store.git import AUTHOR, EMAIL, Git, writing_to
 
 PLAIN, EXECUTABLE, SYMLINK = "100644", "100755", "120000"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from surefoot.core.code import Snapshot
 from surefoot.core.study_event import StudyStarted
+from surefoot.core.trial import Snapshot
 from surefoot.runs.secrets import redact
 from surefoot.store.journal import Journal
 from surefoot.store.placed import PlacedLayout

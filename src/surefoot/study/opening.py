@@ -7,7 +7,6 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from surefoot.core.code import Snapshot
 from surefoot.core.config import Config
 from surefoot.core.config.task import Task
 from surefoot.core.errors import SurefootError
@@ -18,7 +17,7 @@ from surefoot.core.readings import deciding_trials, outcome
 from surefoot.core.study_event import Configured, SittingBegan, StudyStarted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
-from surefoot.core.trial import START, Attempt, Idea, Trial
+from surefoot.core.trial import START, Attempt, Idea, Snapshot, Trial
 from surefoot.runs.containment.sandbox import check_containment
 from surefoot.runs.process import end_strays
 from surefoot.runs.secrets import redact

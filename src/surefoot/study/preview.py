@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from surefoot.core.code import Snapshot
 from surefoot.core.config import Config
 from surefoot.core.job import AGENT_KINDS, Edit, Job
 from surefoot.core.study_event import Configured, StudyStarted
 from surefoot.core.study_history import StudyHistory
+from surefoot.core.trial import Snapshot
 from surefoot.schedule.scheduler import Scheduler
 from surefoot.store.layout import studies, unused_layout
 from surefoot.study.configuration import find_project, load_config

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, get_args
 
 from surefoot.core.agent import AgentKind, Role
-from surefoot.core.code import Snapshot
 from surefoot.core.config import Config
+from surefoot.core.trial import Snapshot
 from surefoot.store.code import CodeStore
 from surefoot.store.layout import Layout
 from surefoot.work.fingerprints import fingerprints

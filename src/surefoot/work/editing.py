@@ -3,13 +3,12 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from surefoot.core.code import Change
 from surefoot.core.event import Event, Rebased, TrialRejected, Withdrawn
 from surefoot.core.gate import Combine
 from surefoot.core.job import REPAIRED, Edit, Result
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
-from surefoot.core.trial import REDO, Idea, Trial
+from surefoot.core.trial import REDO, Change, Idea, Trial
 from surefoot.source.protection import protected_changes
 from surefoot.source.seeds.finding import fixed_seeds_changed, only_seeds_differ
 from surefoot.source.settings import changed_settings

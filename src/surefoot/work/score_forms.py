@@ -6,8 +6,7 @@ from dataclasses import replace
 from surefoot.core.config.task import Task
 from surefoot.core.errors import SurefootError
 from surefoot.core.gate import Measure
-from surefoot.core.run import Failure, Measurement, Run
-from surefoot.core.score_form import ScoreForm
+from surefoot.core.run import Failure, Measurement, Run, ScoreForm
 from surefoot.core.study_event import Warned
 from surefoot.core.study_history import StudyHistory
 from surefoot.metrics.output import OutputReader

@@ -69,7 +69,7 @@ class Worker:
                 if inputs := self._sandbox.inputs:
                     measure = partial(on_unchanged_inputs, inputs, self._context.layout, history, measure)
                 for method in self._methods:
-                    measure = partial(method.oversee, history, work, measure)
+                    measure = partial(method.around_run, history, work, measure)
                 return measure()
             case Combine() as work:
                 return self._maker.combined(history, work)

@@ -55,7 +55,7 @@ class FailureLedger(Method):
         text = self._context.briefs.render("ledger", rule_views(ledger, history, rules))
         return Advice(text, (RulesBriefed(job.id, role, tuple(rule.id for rule in rules)),))
 
-    def oversee(self, history: StudyHistory, work: Measure, measure: Callable[[], Result]) -> Result:
+    def around_run(self, history: StudyHistory, work: Measure, measure: Callable[[], Result]) -> Result:
         from surefoot.methods.ledger.run_check import RunCheck
 
         if work.purpose == "holdout":

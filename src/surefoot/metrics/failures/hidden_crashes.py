@@ -5,8 +5,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from surefoot.core.run import Failure
-from surefoot.core.score_form import ScoreForm
+from surefoot.core.run import Failure, ScoreForm
 from surefoot.metrics.failures.signatures import diagnose
 from surefoot.metrics.reading import Reading
 

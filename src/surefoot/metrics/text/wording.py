@@ -9,7 +9,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from surefoot.core.score_form import LineKind
+from surefoot.core.run import LineKind
 from surefoot.metrics.quantities import plain, quantity, split_named
 from surefoot.metrics.text.gaps import Gap
 from surefoot.metrics.text.layout import Field, Layout, texts_of

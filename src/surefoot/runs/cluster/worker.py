@@ -12,8 +12,7 @@ from typing import Literal
 
 from surefoot.core.config.task import Task
 from surefoot.core.executor import Order, Refusal
-from surefoot.core.run import Measurement, Point
-from surefoot.core.score_form import ScoreForm
+from surefoot.core.run import Measurement, Point, ScoreForm
 from surefoot.runs.cluster.run_folder import RunFolder
 from surefoot.runs.cluster.transfer import Chunk, Unpacker, file_size, listing, pack
 from surefoot.runs.cluster.worker_setup import WorkerSetup

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from posixpath import basename
 
-from surefoot.core.code import Snapshot
 from surefoot.core.config.task import Task
+from surefoot.core.trial import Snapshot
 from surefoot.store.git import joined, split
 from surefoot.store.objects import EXECUTABLE, SYMLINK, Entry, Objects, overlay
 from surefoot.store.paths import (

@@ -10,9 +10,9 @@ from pathlib import Path
 from posixpath import basename
 from typing import Self
 
-from surefoot.core.code import Snapshot
 from surefoot.core.config.task import Task
 from surefoot.core.errors import SurefootError
+from surefoot.core.trial import Snapshot
 from surefoot.store.git import Git, writing_to
 from surefoot.store.objects import Blob, read_blob, write_commit
 from surefoot.store.paths import local, matcher, on_disk, outermost, rooted, with_targets, within

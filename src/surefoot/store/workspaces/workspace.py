@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from posixpath import basename
 
-from surefoot.core.code import Change
 from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
+from surefoot.core.trial import Change
 from surefoot.store.git import AUTHOR, EMAIL, writing_to
 from surefoot.store.objects import PLAIN, SYMLINK, Blob, Entry, read_blob
 from surefoot.store.paths import escapes, parents, readable
