@@ -28,8 +28,8 @@ _SIZED = Phrases(r"batch\w*, n?heads?, width, hidden\w*, dim, \w*embed\w*")
 class Axis:
     """A setting between `low` and `high`. A step of 1 multiplies its distance from `anchor` by `factor`.
 
-    `weight` is how much it is expected to matter, `lean` whether more of it is expected to help, and `cost` the power
-    of it by which run time is expected to grow. Measurements soon overrule all three.
+    `weight` is how much it is expected to matter, `benefit` whether more of it is expected to help, and `cost` the
+    power of it by which run time is expected to grow. Measurements soon overrule all three.
     """
 
     setting: Setting
@@ -39,7 +39,7 @@ class Axis:
     anchor: float = 0.0
     factor: float = 2.0
     weight: float = 1.0
-    lean: float = 0.0
+    benefit: float = 0.0
     cost: float = 0.0
 
     @property
@@ -110,10 +110,10 @@ def _integers(setting: Setting) -> Axis:
     if value.bit_count() != 1:
         axis = replace(axis, grid="integer")
     if _LENGTH(key) and "accum" not in key.lower():
-        return replace(axis, lean=1, cost=1)
+        return replace(axis, benefit=1, cost=1)
     if category(key) in ("architecture", "embedding"):
-        return replace(axis, lean=0.25, cost=0.8, factor=1.6 if _COUNTED(key) else 2)
-    return replace(axis, cost=0.3, lean=0.3 if category(key) == "efficiency" else 0)
+        return replace(axis, benefit=0.25, cost=0.8, factor=1.6 if _COUNTED(key) else 2)
+    return replace(axis, cost=0.3, benefit=0.3 if category(key) == "efficiency" else 0)
 
 
 def _reals(setting: Setting) -> Axis:
@@ -133,7 +133,7 @@ def _reals(setting: Setting) -> Axis:
     if not value:
         return Axis(setting=setting, anchor=-0.05, factor=3)
     if learning_rate(key):
-        return Axis(setting=setting, low=1e-30, factor=3, weight=1.6, lean=0.3)
+        return Axis(setting=setting, low=1e-30, factor=3, weight=1.6, benefit=0.3)
     return Axis(setting=setting, low=1e-30, factor=2.5)
 
 

@@ -22,7 +22,7 @@ _MOST_CHANGES = 3  # with more at once, a trial cannot tell which change helped
 _ASTRAY = 4.0  # a move that ignores the strategy must promise 55 times the gain
 _TOO_SLOW = 50.0  # a move that is expected to take too long is the last resort, whatever it promises
 # In standard deviations of the loss:
-_LEAN = 0.15  # what a step the way that an axis leans is expected to gain
+_BENEFIT = 0.15  # what a step up is expected to gain, for each unit of an axis's `benefit`
 _DRIFT = 0.02  # what a step from the baseline must earn
 _THRIFT = 0.02  # what multiplying run time by e must earn
 
@@ -88,10 +88,10 @@ class Proposal:
             self._model.expect(self._at(pending))
 
     def _trend(self, points: Floats) -> Floats:
-        """The loss expected before any run: a little lower where an axis leans, and higher far from the baseline."""
+        """The loss expected before any run: lower where more is likely to help, and higher far from the baseline."""
         walked = points - self._start
-        leans = np.array([axis.lean for axis in self._axes])
-        trend: Floats = _DRIFT * np.abs(walked).sum(1) - _LEAN * 2.5 * np.tanh(walked / 2.5) @ leans
+        benefits = np.array([axis.benefit for axis in self._axes])
+        trend: Floats = _DRIFT * np.abs(walked).sum(1) - _BENEFIT * 2.5 * np.tanh(walked / 2.5) @ benefits
         return trend
 
     def draw(self, random: np.random.Generator) -> Point | None:

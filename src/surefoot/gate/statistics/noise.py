@@ -25,7 +25,7 @@ _CHANCE_NOISIER = 0.15
 _CHANCE_NOISIER_IF_HALVED = 0.8
 _DRIFT_GAP = 60  # runs: a repeat this long after the last is half drift
 _LEAST_WEIGHT = 2.5
-_LEAN = 0.5  # the prior leans toward more noise, since too little is the costlier mistake
+_BIAS = 0.5  # the prior favours more noise, since too little is the costlier mistake
 _JUMP = 25  # times a small step between two runs of a trial
 _CANDIDATES = 11
 
@@ -183,12 +183,12 @@ def halved(before: float, after: float) -> bool:
 
 def _belief(sizes: Array, weights: Array, noisier: Array, floor: float) -> tuple[Array, Array]:
     """The posterior under a prior that is nearly flat in the logarithm, on candidates that span nearly all of it."""
-    lean = _LEAN if len(sizes) > 1 else 0  # one repeat alone leaves a long tail already
+    bias = _BIAS if len(sizes) > 1 else 0  # one repeat alone leaves a long tail already
 
     def log_likelihood(values: Array) -> Array:
         deviations = sizes / values[:, None]
         density = (1 - noisier) * run_density(deviations) + noisier * run_density(deviations / _NOISIER) / _NOISIER
-        return np.log(density / values[:, None]) @ weights + lean * np.log(values)
+        return np.log(density / values[:, None]) @ weights + bias * np.log(values)
 
     wide = np.geomspace(max(floor, median_low(sizes) / 30), median_high(sizes) * 300, 80)
     ends = np.searchsorted(np.cumsum(normalised(log_likelihood(wide))), [0.005, 0.997])
