@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from surefoot.source.number import Number
 from surefoot.source.reading import read
-from surefoot.source.untunable import is_declared, reason_to_spare
+from surefoot.source.untunable import is_declared, why_untunable
 
 _PLENTY = 10  # declared settings, from which numbers deep in the code only dilute the search
 
@@ -34,7 +34,7 @@ class Setting:
 
 def find_settings(files: Mapping[str, str]) -> list[Setting]:
     """Every named number, by path and then in order."""
-    found = [Setting(name, number, reason_to_spare(number, files)) for name, number in named_numbers(files).items()]
+    found = [Setting(name, number, why_untunable(number, files)) for name, number in named_numbers(files).items()]
     if sum(is_declared(setting.number) and not setting.left_alone for setting in found) < _PLENTY:
         return found
     reason = "is deep in the code, and the project declares its settings elsewhere"

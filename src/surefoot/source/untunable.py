@@ -47,7 +47,7 @@ def is_declared(number: Number) -> bool:
     )
 
 
-def reason_to_spare(number: Number, files: Mapping[str, str]) -> str | None:
+def why_untunable(number: Number, files: Mapping[str, str]) -> str | None:
     """The end of a sentence that starts with the number's name, or None for a setting."""
     return _by_name(number) or _by_structure(number, files) or _by_use(number, files)
 
@@ -106,7 +106,7 @@ def _well_known(number: Number) -> bool:
 
 
 def _evaluates(place: Place, number: Number) -> bool:
-    """A model may well be built inside `evaluate()`, so there only a batch size or an unknown name is spared."""
+    """A model may well be built inside `evaluate()`, so there only a batch size or an unknown name is left alone."""
     if category(number.key) and not _LENGTH(number.key):
         return False
     loaders = place.targets if "load" in place.call.lower() else ()
@@ -135,7 +135,7 @@ def _by_use(number: Number, files: Mapping[str, str]) -> str | None:
         return "is a seed"
     if any(splitting(use.call) and _evaluates(use, number) for use in uses):
         return _EVALUATION
-    # A small script may compute its whole result in `score()`, so only a count is spared for being used there alone.
+    # A small script may compute its whole result in `score()`, so only a count is skipped for being used there alone.
     working = [use for use in uses if not _REPORTS(*use.calls[:1])]
     counts = number.integer and any(use.call == "range" or _LENGTH(number.key, use.keyword) for use in working)
     return _EVALUATION if counts and all(_evaluates(use, number) for use in working) else None

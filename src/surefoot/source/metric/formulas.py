@@ -82,8 +82,10 @@ class Formulas:
             case ast.IfExp(_, one, other) | ast.BinOp(one, ast.BitOr(), other):
                 return self._value(one, steps) | self._value(other, steps)
             case _ if is_text(node) and not (isinstance(node, ast.BinOp) and not is_text(node.left)):
-                holes = (it for it in self._texts.pieces(node) if not isinstance(it, str) and it.value is not node)
-                return _union(self._value(it.value) for it in holes)
+                placeholders = (
+                    it for it in self._texts.pieces(node) if not isinstance(it, str) and it.value is not node
+                )
+                return _union(self._value(it.value) for it in placeholders)
             case ast.Call():
                 return self._called(node, steps)
             case ast.BinOp(left, change, right):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise, product
 
 from surefoot.metrics.quantities import plain
-from surefoot.source.metric.sampling import Sampler
+from surefoot.source.metric.probe import Probe
 from surefoot.source.metric.texts import Piece, Texts, is_text
 from surefoot.source.program import Program, Step
 from surefoot.source.syntax import bare_name
@@ -31,10 +31,10 @@ class Label:
 
 
 class Labels:
-    def __init__(self, program: Program, sampler: Sampler, metric_file: str) -> None:
-        self._program, self._sampler, self._metric, self._width = program, sampler, sampler.metric, sampler.width
+    def __init__(self, program: Program, probe: Probe, metric_file: str) -> None:
+        self._program, self._probe, self._metric, self._width = program, probe, probe.metric, probe.width
         self._file = re.split(r"[/*]", metric_file)[-1]
-        self.texts = Texts(program, sampler.metric)
+        self.texts = Texts(program, probe.metric)
 
     def found(self) -> list[Label]:
         nodes = self._program.nodes
@@ -94,14 +94,16 @@ class Labels:
         return [piece, *sorted(self.texts.held(piece.value))]
 
     def _scored(self, node: ast.AST, pieces: Sequence[Piece]) -> Label | None:
-        holes = {at: piece for at, piece in enumerate(pieces) if not isinstance(piece, str)}
-        found = self._sampler.carrier([piece if isinstance(piece, str) else "" for piece in pieces], list(holes))
+        placeholders = {at: piece for at, piece in enumerate(pieces) if not isinstance(piece, str)}
+        found = self._probe.score_part(
+            [piece if isinstance(piece, str) else "" for piece in pieces], list(placeholders)
+        )
         if found is None:
             return None
         if found.at is None:
             return Label(node, ast.Constant(found.score), "written out")
-        hole = holes[found.at]
-        return Label(node, hole.value, f"{hole.form} as {found.score:g}", hole.steps)
+        placeholder = placeholders[found.at]
+        return Label(node, placeholder.value, f"{placeholder.form} as {found.score:g}", placeholder.steps)
 
     def _in_record(self, node: ast.AST) -> Iterator[Label]:
         for key, value in self._pairs(node):
@@ -139,7 +141,7 @@ class Labels:
         mine, theirs = plain(self._metric), plain(name)
         # A nested record has only the last part of the name.
         nested = self._width > 0 and bool(theirs) and f" {mine}".endswith(f" {theirs}")
-        return mine == theirs or nested or (self._width > 0 and self._sampler.score(f"{name}: 0.5") == 0.5)
+        return mine == theirs or nested or (self._width > 0 and self._probe.score(f"{name}: 0.5") == 0.5)
 
     def _in_tables(self) -> Iterator[Label]:
         """A header has the name, and each row of its length in that file has the value."""
@@ -164,9 +166,16 @@ class Labels:
         pieces = self.texts.printed(node)
         text = "".join(it if isinstance(it, str) else f"\0{at}\0" for at, it in enumerate(pieces)).strip(" |\n")
         cells = _CELLS.split(text) if _CELLS.search(text) and "\0 \0" not in text else text.split()
-        holes = [pieces[int(cell.split("\0")[1])] if "\0" in cell else cell for cell in cells]
+        placeholders = [pieces[int(cell.split("\0")[1])] if "\0" in cell else cell for cell in cells]
         labelled = "\0" in text and re.search(r"[A-Za-z]{2}[:= ]+\0", text) and not re.search(r"\w\s\s+\0", text)
-        return [] if labelled else [hole if isinstance(hole, str) else _word(hole.value) for hole in holes]
+        return (
+            []
+            if labelled
+            else [
+                placeholder if isinstance(placeholder, str) else _word(placeholder.value)
+                for placeholder in placeholders
+            ]
+        )
 
     def _is_written(self, row: ast.AST) -> bool:
         return isinstance(row, ast.Call) or OUTPUT(*self._calls_around(row)[:1])

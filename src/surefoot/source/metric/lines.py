@@ -9,7 +9,7 @@ from surefoot.core.text import one_line
 from surefoot.source.metric.formulas import CONSTANT, Formulas
 from surefoot.source.metric.labels import Label, Labels
 from surefoot.source.metric.other_languages import labellings
-from surefoot.source.metric.sampling import WIDTHS, Sampler, ScoreOf
+from surefoot.source.metric.probe import WIDTHS, Probe, ScoreOf
 from surefoot.source.notebooks import as_scripts, where
 from surefoot.source.program import Program
 from surefoot.source.reach import is_code, reach
@@ -60,8 +60,8 @@ def reporting(files: Mapping[str, str], task: Task, score_of: ScoreOf, width: in
     """`files` holds protected files as well as editable ones. With no `width`, the narrowest that finds the score."""
     scripts = as_scripts(files)
     program = Program(reach(scripts, task).files)
-    samplers = (Sampler(task, score_of, each) for each in (WIDTHS if width is None else (width,)))
-    attempts = (_reporting(scripts, program, sampler, task.metric_file or "") for sampler in samplers)
+    probes = (Probe(task, score_of, each) for each in (WIDTHS if width is None else (width,)))
+    attempts = (_reporting(scripts, program, probe, task.metric_file or "") for probe in probes)
     first = Reporting(files=scripts)
     try:
         for found in attempts:
@@ -80,13 +80,13 @@ def metric_changes(before: Reporting, files: Mapping[str, str], task: Task, scor
     A file that no longer parses most likely crashes, and its traceback says more. But the project's Python may be
     newer than Surefoot's, so such a file is still searched for a new line that prints the metric.
     """
-    scripts, sampler = as_scripts(files), Sampler(task, score_of, 0)
+    scripts, probe = as_scripts(files), Probe(task, score_of, 0)
     for path, text in list(scripts.items()):
         old = before.files.get(path, "")
         if text != old and parse_python(path, old) and not parse_python(path, text):
             new = ((n, line) for n, line in enumerate(text.splitlines(), 1) if line.strip() not in old)
             for number, line in new:
-                if any(labellings(line, sampler)):
+                if any(labellings(line, probe)):
                     return [_said(Line(path=path, at=where(path, text, number), text=line.strip()), _CHANGES)]
             scripts[path] = old
     return _differences(before, reporting(scripts, task, score_of, before.width))
@@ -107,13 +107,13 @@ def _said(line: Line, what: str) -> str:
     return f"{one_line(line.at)}: `{one_line(line.text, 100)}` {what}, which is protected"
 
 
-def _reporting(files: Mapping[str, str], program: Program, sampler: Sampler, metric_file: str) -> Reporting:
-    labels = Labels(program, sampler, metric_file)
+def _reporting(files: Mapping[str, str], program: Program, probe: Probe, metric_file: str) -> Reporting:
+    labels = Labels(program, probe, metric_file)
     formulas, found = Formulas(program, labels.texts), labels.found()
-    prints = (*filter(None, (_print(it, formulas, program) for it in found)), *_unparsed_prints(program, sampler))
+    prints = (*filter(None, (_print(it, formulas, program) for it in found)), *_unparsed_prints(program, probe))
     sources = tuple(dict.fromkeys(program.statement(node) for node in formulas.passed if node in program.parents))
     values, feeding = tuple(label.value for label in found), tuple(_line(program, node) for node in sources)
-    return Reporting(files=files, prints=prints, values=values, sources=sources, feeding=feeding, width=sampler.width)
+    return Reporting(files=files, prints=prints, values=values, sources=sources, feeding=feeding, width=probe.width)
 
 
 def _print(label: Label, formulas: Formulas, program: Program) -> Print | None:
@@ -125,10 +125,10 @@ def _print(label: Label, formulas: Formulas, program: Program) -> Print | None:
     return Print(line=_line(program, label.node), formula=formula, form=form, constant=constant)
 
 
-def _unparsed_prints(program: Program, sampler: Sampler) -> Iterator[Print]:
+def _unparsed_prints(program: Program, probe: Probe) -> Iterator[Print]:
     for path, text in program.files.items():
         if path not in program.trees and (is_code(path) or text.startswith("#!")):
-            for it in labellings(text, sampler):
+            for it in labellings(text, probe):
                 line = Line(path=path, at=f"{path}:{it.line}", text=it.code.strip())
                 yield Print(line=line, formula="\n".join([it.code, *it.feeding]), form="line", constant=it.written_out)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from surefoot.metrics.quantities import plain
-from surefoot.source.metric.sampling import Sampler
+from surefoot.source.metric.probe import Probe
 
 _LONGEST_STATEMENT = 8  # lines
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|\* |--\s|% )")
@@ -26,23 +26,23 @@ class Labelling:
     written_out: bool
 
 
-def labellings(text: str, sampler: Sampler) -> Iterator[Labelling]:
+def labellings(text: str, probe: Probe) -> Iterator[Labelling]:
     statements = _statements(text)
     for line, code in statements:
-        if (value := _value(code, sampler)) is not None:
+        if (value := _value(code, probe)) is not None:
             names = "|".join(sorted(set(re.findall(r"(?<![%\w.:])[A-Za-z_]\w*\b(?!\s*\()", value)))) or "$^"
             assigns = re.compile(rf"(?<![\w.-])(?:{names})\s*(?:[-+*/]?=(?!=)|<-)")
             feeding = tuple(it.strip() for _, it in statements if assigns.search(it) and not _SETTING.search(it))
             yield Labelling(line, code, feeding, written_out=not value)
 
 
-def _value(code: str, sampler: Sampler) -> str | None:
+def _value(code: str, probe: Probe) -> str | None:
     """The code of the value that a statement prints as the metric. Empty if the number is part of the text."""
     parts, values = _pieces(code)
-    if found := sampler.carrier(parts, list(values)):
+    if found := probe.score_part(parts, list(values)):
         return "" if found.at is None else values[found.at]
     # A key or a column's name.
-    named = sampler.width == 2 and f" {plain(sampler.metric)} " in f" {plain(code)} " and not _SETTING.search(code)
+    named = probe.width == 2 and f" {plain(probe.metric)} " in f" {plain(code)} " and not _SETTING.search(code)
     return _STRING.sub("", code) if named else None
 
 

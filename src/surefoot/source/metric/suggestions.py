@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 from surefoot.core.config.task import Task
 from surefoot.source.metric.lines import Reporting, reporting
-from surefoot.source.metric.sampling import ScoreOf
+from surefoot.source.metric.probe import ScoreOf
 from surefoot.source.metric.texts import is_text
 from surefoot.source.notebooks import as_scripts
 from surefoot.source.reach import is_editable

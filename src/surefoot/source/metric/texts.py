@@ -19,7 +19,7 @@ _DEEPEST = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Hole:
+class Placeholder:
     """A value in a text, with its format."""
 
     value: ast.expr
@@ -27,7 +27,7 @@ class Hole:
     steps: tuple[Step, ...] = ()
 
 
-Piece = str | Hole
+Piece = str | Placeholder
 
 
 def is_text(node: ast.AST) -> bool:
@@ -86,7 +86,7 @@ class Texts:
                 return list(self._formatted(template, node))
             case ast.Call(ast.Attribute(ast.Constant(str(between)), "join"), [ast.List(parts) | ast.Tuple(parts)]):
                 return self._joined(between, parts)
-        return [Hole(node)]
+        return [Placeholder(node)]
 
     def names(self, node: ast.expr) -> list[str]:
         """What a key or a label can be."""
@@ -125,7 +125,7 @@ class Texts:
             case ast.Call(function, arguments, keywords) if bare_name(function) in _COLLECTS:
                 held = (text for value in (*arguments, *(it.value for it in keywords)) for text in self.held(value))
                 return [*held, *(each.arg for each in keywords if each.arg)]
-            case _ if is_text(node) and self.pieces(node) != [Hole(node)]:
+            case _ if is_text(node) and self.pieces(node) != [Placeholder(node)]:
                 return self.names(node)
             case ast.Call(function):
                 inner = [value for own in self._program.definitions(function) for value in self._program.returned(own)]
@@ -136,7 +136,7 @@ class Texts:
         return next((it.value for it in values if isinstance(it, ast.Constant) and isinstance(it.value, str)), "")
 
     def _filled(self, value: ast.expr, form: str) -> list[Piece]:
-        return self.pieces(value) if is_text(value) else [Hole(value, form)]
+        return self.pieces(value) if is_text(value) else [Placeholder(value, form)]
 
     def _joined(self, between: str, parts: Sequence[ast.expr]) -> list[Piece]:
         return [piece for part in parts for piece in (between, *self.pieces(part))][1:]
@@ -160,7 +160,7 @@ class Texts:
             if name in named:
                 yield from self._filled(named[name], form or "")
             elif name.isidentifier():
-                yield Hole(named.get(None, call.func), form or "", (name,))
+                yield Placeholder(named.get(None, call.func), form or "", (name,))
             elif field is not None:
                 yield from self._argument(call.args, int(name) if name.isdecimal() else next(positions), form or "")
 
@@ -168,4 +168,4 @@ class Texts:
         """One value may hold them all, as a tuple or a dict."""
         if isinstance(which, int) and which < len(values) and not isinstance(values[which], ast.Starred):
             return self._filled(values[which], form)
-        return [Hole(values[-1], form, (which,))] if values else []
+        return [Placeholder(values[-1], form, (which,))] if values else []

@@ -1,4 +1,4 @@
-"""Judges whether a draw of random numbers makes or splits the data, or belongs to training.
+"""Decides whether a draw of random numbers makes or splits the data, or belongs to training.
 
 Where nothing says which, a draw that could be the data's counts as the data's: varying it would change the task.
 """

@@ -9,7 +9,7 @@ from surefoot.source.notebooks import as_scripts, where
 from surefoot.source.number import Number, line_of, rewrite_files
 from surefoot.source.reach import is_editable
 from surefoot.source.reading import read, readable
-from surefoot.source.seeds.roles import holds_seed, judge_seed
+from surefoot.source.seeds.roles import holds_seed, should_vary
 
 _MENTION = re.compile(r"seed|rng|random(?:_?state|\(|\.key)|pcg64|mt19937|philox|srand")
 COMMAND = "`run`.sh"  # the name under which the task's command is read
@@ -48,17 +48,17 @@ def find_seeds(files: Mapping[str, str], task: Task) -> list[Seed]:
     """Every seed, by path and then in order. `files` holds protected files as well as editable ones."""
     related = {path: files[path] for path in sorted(files) if readable(path) and mentions_seeds(files[path])}
     numbers = (number for path, text in related.items() for number in read(path, text).numbers)
-    return [_judged(number, files, task) for number in numbers if holds_seed(number, related)]
+    return [_seed(number, files, task) for number in numbers if holds_seed(number, related)]
 
 
-def _judged(number: Number, files: Mapping[str, str], task: Task) -> Seed:
+def _seed(number: Number, files: Mapping[str, str], task: Task) -> Seed:
     path = number.place.path
     line = line_of(files[path], number)
     if any(re.search(pattern, line) for pattern in task.fixed_seeds):
         return Seed(number, line.strip(), False, "matches `fixed_seeds`", by_user=True)
     if any(re.search(pattern, line) for pattern in task.varied_seeds):
         return Seed(number, line.strip(), True, "matches `varied_seeds`", by_user=True)
-    return Seed(number, line.strip(), *judge_seed(number, files, path == COMMAND or is_editable(path, task)))
+    return Seed(number, line.strip(), *should_vary(number, files, path == COMMAND or is_editable(path, task)))
 
 
 def fresh_values(seeds: Sequence[Seed], seed: int) -> dict[Number, str]:

@@ -1,4 +1,4 @@
-"""Judges whether a seed feeds training, or the data and its evaluation."""
+"""Decides whether a seed feeds training, or the data and its evaluation."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -39,7 +39,7 @@ def holds_seed(number: Number, files: Mapping[str, str]) -> bool:
     return constant and any(use.takes_seed for use in uses_of(files, number.key))
 
 
-def judge_seed(number: Number, files: Mapping[str, str], editable: bool) -> tuple[bool, str]:
+def should_vary(number: Number, files: Mapping[str, str], editable: bool) -> tuple[bool, str]:
     """Whether to vary a seed, and why."""
     if role := _role(number.key):
         return False, f"its name says that it seeds {role}"

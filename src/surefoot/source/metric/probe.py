@@ -17,14 +17,14 @@ WIDTHS = (0, 1, 2)
 
 
 @dataclass(frozen=True, slots=True)
-class Carrier:
+class ScorePart:
     """`at` is the part that gave the `score`. It is None if the number is in the fixed text."""
 
     at: int | None
     score: float
 
 
-class Sampler:
+class Probe:
     """Each `width` is for code in which the one before finds nothing.
 
     0 takes the metric's own name, 1 also a longer one such as `Test accuracy`, and 2 a name that the code holds only
@@ -36,13 +36,13 @@ class Sampler:
         self._read = cache(partial(score_of, task))
         self._word = "" if task.metric_pattern else plain(task.metric).rpartition(" ")[2]
 
-    def carrier(self, parts: Sequence[str], values: Sequence[int]) -> Carrier | None:
+    def score_part(self, parts: Sequence[str], values: Sequence[int]) -> ScorePart | None:
         """`values` are the positions of the parts that stand for numbers. A pattern may want whole ones."""
         for usual, other in (("0.25", "0.75"), ("25", "75")):
             filled = [usual if at in values else part for at, part in enumerate(parts)]
             if (score := self.score("".join(filled))) is not None:
                 changed = ((at, "".join([*filled[:at], other, *filled[at + 1 :]])) for at in values)
-                return Carrier(next((at for at, text in changed if self.score(text) != score), None), score)
+                return ScorePart(next((at for at, text in changed if self.score(text) != score), None), score)
         return None
 
     def score(self, text: str) -> float | None:
