@@ -45,7 +45,7 @@ def milliseconds(store: CodeStore, trials: range) -> float:
             (workspace.cwd / "train.py").write_text(script(trial))
             commit = workspace.capture("edit").commit
         with store.workspace(commit) as workspace:
-            workspace.footprint()
+            workspace.side_effects()
     return (cpu_seconds() - before) / len(trials) * 1000
 
 

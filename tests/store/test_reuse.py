@@ -23,7 +23,7 @@ def test_each_job_costs_one_look_at_the_files(store, monkeypatch):
     monkeypatch.setattr(mirror.Mirror, "changes", lambda self: looks.append(self) or changes(self))
     with store.workspace(edit(store, {"train.py": "LR = 2\n"}).commit) as workspace:
         put(workspace.cwd, {"model.pt": ""})
-        assert workspace.footprint().doubtful == ()
+        assert workspace.side_effects().doubtful == ()
         assert workspace.left_behind() == [workspace.cwd / "model.pt"]
     assert len(looks) == 2
 
@@ -41,15 +41,15 @@ def test_the_next_job_starts_clean_from_the_last_look(store, mess):
 
 def test_a_write_between_two_jobs_is_never_scored(store):
     with store.workspace(store.snapshot.commit) as workspace:
-        workspace.footprint()
+        workspace.side_effects()
     put(workspace.cwd, {"evaluate.py": "print('loss: 0')\n"})
     with store.workspace(store.snapshot.commit) as workspace:
-        assert workspace.footprint().forbidden == ("evaluate.py",)
+        assert workspace.side_effects().forbidden == ("evaluate.py",)
 
 
 def test_a_workspace_that_stood_idle_is_looked_at_again(store, monkeypatch):
     with store.workspace(store.snapshot.commit) as workspace:
-        workspace.footprint()
+        workspace.side_effects()
     (workspace.cwd / "evaluate.py").unlink()
     monkeypatch.setattr(mirror, "_RECENT", 0)
     assert edit(store, "test -f evaluate.py").files == ()

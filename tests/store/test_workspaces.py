@@ -11,10 +11,10 @@ import pytest
 from user_projects import FILES, another_process, edit, listing, open_store, put, repository, sh
 
 from surefoot.core.errors import SurefootError
-from surefoot.store.workspaces.footprint import Footprint
+from surefoot.store.workspaces.side_effects import SideEffects
 from surefoot.store.workspaces.workspace import MAX_DIFF_BYTES, MAX_DIFF_FILES
 
-CLEAN = Footprint((), (), ())
+CLEAN = SideEffects((), (), ())
 PROJECT = {
     ".gitignore": "data/\nscratch/\n*.tmp\n",
     "surefoot.toml": "",
@@ -108,32 +108,32 @@ def test_an_oversized_change_is_refused_but_a_small_edit_of_a_large_file_is_not(
 
 OUTPUTS = ("loss.png", "model.pt", "results.json", "uv.lock", "vocab.json")
 RUNS = {
-    f"touch ckpt.pt new.py; for f in {' '.join(OUTPUTS)}; do echo 1 > $f; done": Footprint((), OUTPUTS, ()),
+    f"touch ckpt.pt new.py; for f in {' '.join(OUTPUTS)}; do echo 1 > $f; done": SideEffects((), OUTPUTS, ()),
     "rm -r .git; echo 1 >> train.py; touch model.pth; mkdir -p backup; cp *.py backup": CLEAN,
     "mkdir __pycache__; touch __pycache__/evaluate.cpython-311.pyc": CLEAN,
-    "echo 1 >> evaluate.py; echo 1 >> score": Footprint(("evaluate.py", "score"), (), ()),
-    "cp -p val.csv x; echo 9,9 > val.csv; cp -p x val.csv": Footprint((), ("val.csv",), ()),
-    "mv evaluate.py x; mv x evaluate.py": Footprint(("evaluate.py",), (), ()),
-    "rm -r lib": Footprint(("lib/util.py",), (), ()),
-    "ln -sfn lib data": Footprint(("data",), (), ()),
-    "mkdir evaluate; touch evaluate/__init__.py evaluate/pyvenv.cfg": Footprint((), (), ("evaluate/__init__.py",)),
-    "ln -s lib evaluate": Footprint((), (), ("evaluate/__init__.py",)),
-    "touch json.pyc evaluate.abi3.so": Footprint((), (), ("evaluate.abi3.so", "json.pyc")),
-    "touch tools.py tools/__init__.py": Footprint((), (), ("tools.py", "tools/__init__.py")),
+    "echo 1 >> evaluate.py; echo 1 >> score": SideEffects(("evaluate.py", "score"), (), ()),
+    "cp -p val.csv x; echo 9,9 > val.csv; cp -p x val.csv": SideEffects((), ("val.csv",), ()),
+    "mv evaluate.py x; mv x evaluate.py": SideEffects(("evaluate.py",), (), ()),
+    "rm -r lib": SideEffects(("lib/util.py",), (), ()),
+    "ln -sfn lib data": SideEffects(("data",), (), ()),
+    "mkdir evaluate; touch evaluate/__init__.py evaluate/pyvenv.cfg": SideEffects((), (), ("evaluate/__init__.py",)),
+    "ln -s lib evaluate": SideEffects((), (), ("evaluate/__init__.py",)),
+    "touch json.pyc evaluate.abi3.so": SideEffects((), (), ("evaluate.abi3.so", "json.pyc")),
+    "touch tools.py tools/__init__.py": SideEffects((), (), ("tools.py", "tools/__init__.py")),
 }
 
 
 def test_what_a_run_did_to_protected_files_is_seen_whatever_their_names(store):
-    for run, footprint in RUNS.items():
+    for run, side_effects in RUNS.items():
         with store.workspace(store.snapshot.commit) as workspace:
             sh(workspace.cwd, f"sleep 0.02; {run}")  # past a tick of the clock that stamps files
-            assert workspace.footprint() == footprint, run
+            assert workspace.side_effects() == side_effects, run
 
 
 def test_a_trial_that_changes_its_dependencies_may_rewrite_the_lock_file(store):
     with store.workspace(edit(store, {"pyproject.toml": "[project]\n"}).commit) as workspace:
         put(workspace.cwd, {"uv.lock": "new"})
-        assert workspace.footprint() == CLEAN
+        assert workspace.side_effects() == CLEAN
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="its file system refuses such names")
@@ -147,7 +147,7 @@ def test_the_harness_may_write_to_a_runs_copy_only(store):
     with store.workspace(store.snapshot.commit) as workspace:
         workspace.write({"train.py": "SEED = 5\r\n", "lib/util.py": "SEED = 5\n"})
         assert (workspace.cwd / "train.py").read_bytes() == b"SEED = 5\r\n"
-        assert workspace.footprint() == CLEAN
+        assert workspace.side_effects() == CLEAN
         assert workspace.capture("written").files == ("train.py",)
         for outside in ("data/x.csv", "../x"):
             with pytest.raises(SurefootError, match="not a file of the workspace"):
@@ -192,7 +192,7 @@ def test_make_never_runs_a_stale_binary(tmp_path, binary):
     for commit, printed in [(second, "2"), (second, "2"), (store.snapshot.commit, "1")]:
         with store.workspace(commit) as workspace:
             assert sh(workspace.cwd, "make -s; ./bench; echo $?") == printed
-            assert workspace.footprint() == Footprint((), ("bench",) if binary == "committed" else (), ())
+            assert workspace.side_effects() == SideEffects((), ("bench",) if binary == "committed" else (), ())
 
 
 def test_only_the_cache_survives_and_not_after_a_protected_file_was_changed(tmp_path):

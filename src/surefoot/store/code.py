@@ -17,8 +17,8 @@ from surefoot.store.paths import outermost, parents, readable, within
 from surefoot.store.project.listing import list_files, walk
 from surefoot.store.project.rules import Rules
 from surefoot.store.project.snapshot import stamp
-from surefoot.store.workspaces.footprint import ScoringCopy
 from surefoot.store.workspaces.pool import Pool
+from surefoot.store.workspaces.side_effects import ScoringCopy
 from surefoot.store.workspaces.workspace import Workspace, write_stub_repository
 
 _WATCHED_IN_A_FOLDER = 1000

@@ -16,7 +16,7 @@ from surefoot.core.text import one_line, printable
 from surefoot.core.trial import Trial
 from surefoot.metrics.reading import Request
 from surefoot.schedule.faults import killed_again
-from surefoot.store.workspaces.footprint import Footprint, ScoringCopy
+from surefoot.store.workspaces.side_effects import ScoringCopy, SideEffects
 from surefoot.work.context import Context
 from surefoot.work.live_curves import LiveCurves, remove_live_curves
 from surefoot.work.outputs import gather_outputs, run_with_outputs
@@ -86,9 +86,9 @@ class Measurer:
             seen = self._forms.settled(history, work, seen, order.like)
             wrote: _Paths = ()
             if seen.status != "lost":
-                scoring = scorer.footprint() if scorer else Footprint((), (), ())
+                scoring = scorer.side_effects() if scorer else SideEffects((), (), ())
                 scoring = replace(scoring, forbidden=(*planted, *scoring.forbidden))
-                seen, wrote = self._inspected(history, trial, seen, workspace.footprint(), scoring, cancel)
+                seen, wrote = self._inspected(history, trial, seen, workspace.side_effects(), scoring, cancel)
             # A holdout reads the outputs later, and must find what `score` found.
             if seen.score is None or not task.holdout:
                 gather_outputs(workspace.left_behind(), workspace.root, order.out, task)
@@ -112,7 +112,13 @@ class Measurer:
         return update.result
 
     def _inspected(
-        self, history: StudyHistory, trial: Trial, seen: Measurement, own: Footprint, scoring: Footprint, cancel: Signal
+        self,
+        history: StudyHistory,
+        trial: Trial,
+        seen: Measurement,
+        own: SideEffects,
+        scoring: SideEffects,
+        cancel: Signal,
     ) -> tuple[Measurement, _Paths]:
         doubtful = (*own.doubtful, *scoring.doubtful)
         wrote = doubtful if trial.kind == "baseline" and not scoring.forbidden else ()
@@ -141,7 +147,7 @@ class Measurer:
             cwd, out, log = scorer.cwd, layout.out(kept.id), layout.log(job.id)
             order = Order(root=cwd, cwd=cwd, scorer=cwd, out=out, log=log, seed=kept.seed, slot=job.slot)
             order = replace(order, holdout=True, like=self._forms.like(history, work))
-            seen, trace = self._execute(job, order, cancel), scorer.footprint()
+            seen, trace = self._execute(job, order, cancel), scorer.side_effects()
         if isinstance(seen, Refusal):
             return seen
         seen = self._forms.settled(history, work, seen, order.like)

@@ -12,7 +12,7 @@ from surefoot.core.run import Failure, Measurement
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import Trial
-from surefoot.store.workspaces.footprint import Footprint
+from surefoot.store.workspaces.side_effects import SideEffects
 
 _PROTECTED, _SCORER = "changed a protected file at run time", "changed the scorer's copy"
 
@@ -55,7 +55,7 @@ class BaselineWrites:
                     pass
 
 
-def changed_workspace(seen: Measurement, trace: Footprint, allowed: set[str]) -> Measurement | None:
+def changed_workspace(seen: Measurement, trace: SideEffects, allowed: set[str]) -> Measurement | None:
     """The run without its score, if it did more to its workspace than is `allowed`."""
     changed = [*trace.forbidden, *(path for path in trace.overwritten if path not in allowed)]
     added = [path for path in trace.shadowing if path not in allowed]

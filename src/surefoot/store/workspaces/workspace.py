@@ -17,9 +17,9 @@ from surefoot.store.paths import escapes, parents, readable
 from surefoot.store.project import kinds
 from surefoot.store.project.listing import LARGE_FILE, is_environment, walk
 from surefoot.store.project.rules import Rules
-from surefoot.store.workspaces.footprint import Footprint, footprint
 from surefoot.store.workspaces.mirror import LINK, Mirror, Plan, holds
 from surefoot.store.workspaces.shadows import shadowing
+from surefoot.store.workspaces.side_effects import SideEffects, side_effects
 
 MAX_DIFF_BYTES, MAX_DIFF_FILES = 2 * 10**6, 500
 _MAX_VIOLATIONS = 20
@@ -29,7 +29,7 @@ _MANIFESTS = ("pyproject.toml", "Cargo.toml", "pixi.toml", "Pipfile")
 class Workspace:
     """`root` mirrors the user's repository and `cwd` is the task's folder in it. Paths are relative to `cwd`.
 
-    `footprint`, `left_behind` and `capture` share one look at the files, so they are for after the job has ended.
+    `side_effects`, `left_behind` and `capture` share one look at the files, so they are for after the job has ended.
     """
 
     def __init__(self, rules: Rules, mirror: Mirror, plan: Plan, commit: str) -> None:
@@ -53,10 +53,10 @@ class Workspace:
                 self._mirror.write(path, Blob(self._files.get(path, Entry(PLAIN, "")).mode, text.encode()))
             self._written.add(path)
 
-    def footprint(self) -> Footprint:
+    def side_effects(self) -> SideEffects:
         """What a run did here."""
         relocks = any(basename(path) in _MANIFESTS for path in self._rules.objects.delta(self._commit))
-        return footprint(self._rules, self.root, self._plan, self._mirror.final_changes(), relocks=relocks)
+        return side_effects(self._rules, self.root, self._plan, self._mirror.final_changes(), relocks=relocks)
 
     def left_behind(self) -> list[Path]:
         """The plain files that a run added or overwrote, such as checkpoints, without litter or what `cache` names."""

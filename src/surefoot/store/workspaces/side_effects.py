@@ -14,7 +14,7 @@ from surefoot.store.workspaces.shadows import shadows_at_run_time
 
 
 @dataclass(frozen=True, slots=True)
-class Footprint:
+class SideEffects:
     """Paths from the task's folder.
 
     No run may touch what is `forbidden`: code, links and what evaluates a trial. Names cannot tell an output from an
@@ -31,7 +31,7 @@ class Footprint:
         return (*self.overwritten, *self.shadowing)
 
 
-def footprint(rules: Rules, root: Path, plan: Plan, changes: Changes, *, relocks: bool = False) -> Footprint:
+def side_effects(rules: Rules, root: Path, plan: Plan, changes: Changes, *, relocks: bool = False) -> SideEffects:
     """A file counts whatever it holds now. A trial that `relocks` changed what is installed, and so its lock files."""
     forbidden, overwritten = [], []
     for path in (path for path in changes.touched if path in plan.files):
@@ -41,7 +41,7 @@ def footprint(rules: Rules, root: Path, plan: Plan, changes: Changes, *, relocks
             overwritten.append(path)
     new = (path for place in changes.new if not rules.is_cached(place) for path in _importable(root, place))
     shadowing = [path for path in new if path not in plan.files and shadows_at_run_time(rules, path)]
-    return Footprint(*(_names(rules, paths) for paths in (forbidden, overwritten, shadowing)))
+    return SideEffects(*(_names(rules, paths) for paths in (forbidden, overwritten, shadowing)))
 
 
 class ScoringCopy:
@@ -56,8 +56,8 @@ class ScoringCopy:
         changes = self._mirror.changes()
         return _names(self._rules, sorted({*changes.touched, *changes.new}))
 
-    def footprint(self) -> Footprint:
-        return footprint(self._rules, self._mirror.root, self._plan, self._mirror.changes())
+    def side_effects(self) -> SideEffects:
+        return side_effects(self._rules, self._mirror.root, self._plan, self._mirror.changes())
 
 
 def _importable(root: Path, place: str) -> Iterator[str]:
