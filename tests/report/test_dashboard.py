@@ -102,7 +102,7 @@ time.sleep(600)
             wait_for(lambda: changes(server)["running"]["charts"])
             (series,) = changes(server)["running"]["charts"]["running"]["series"]
             assert series["y"] == [3.5, 2.5, 2.25]
-            assert [handle.executor for handle in Study.load(toy.path).history.handles.values()] == ["local"]
+            wait_for(lambda: [each.executor for each in Study.load(toy.path).history.handles.values()] == ["local"])
             coordinator.kill()
             coordinator.wait()
             assert changes(server)["running"]["charts"] == {}

@@ -1,5 +1,6 @@
 """The built-in loop: ask for jobs, do them on threads, tell their results."""
 
+import time
 from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
@@ -12,6 +13,8 @@ from surefoot.work.worker import Worker
 
 # How soon the loop sees a note, a stop, an outside answer or the end of a wait.
 POLL_SECONDS = 0.25
+# A run's handle waits this long to share a commit with a result, so that a short run costs no more writes to disk.
+_HANDLE_SECONDS = 1.0
 _MOST_THREADS = 1024  # the scheduler bounds the work; threads start only as needed
 
 
@@ -24,6 +27,7 @@ def run_loop(
 ) -> SittingEnded:
     """`kinds` gives the kinds of job to take, and `ending` is asked whenever nothing is running."""
     running: dict[Future[Result], Job] = {}
+    told = time.monotonic()
 
     def start_jobs() -> None:
         while not worker.cancel.is_set() and (job := board.ask(kinds())):
@@ -41,9 +45,10 @@ def run_loop(
                         return ended
                     worker.cancel.wait(POLL_SECONDS)
                 done = wait(running, POLL_SECONDS, FIRST_COMPLETED).done
-                # A short run's start is written with its result, which spares a write to disk.
-                if not done and (started := worker.started_runs()):
-                    board.record(*started)
+                if done:
+                    told = time.monotonic()
+                elif time.monotonic() - told > _HANDLE_SECONDS and (started := worker.started_runs()):
+                    board.record(*started, *upkeep.tick(), settle=True)
                 for place, future in enumerate(done):
                     if place:
                         start_jobs()  # when many jobs end together, the first slot does not wait for the last
