@@ -73,7 +73,7 @@ def test_it_changes_no_file_and_serves_nothing_but_the_page(tmp_path):
     before = files()
     with serving(toy.path) as server:
         assert [get(server, path)[0] for path in ("/", "/changes?since=", "/trials/4")] == [200] * 3
-        assert [get(server, path)[0] for path in ("/trials/5", "/trials/x", "/train.py", "/../train.py")] == [404] * 4
+        assert [get(server, path)[0] for path in ("/trials/9", "/trials/x", "/train.py", "/../train.py")] == [404] * 4
         assert get(server, "/", method="POST")[0] == 501
     assert files() == before
 
