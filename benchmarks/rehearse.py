@@ -13,7 +13,7 @@ from pathlib import Path
 from random import Random
 from statistics import fmean, quantiles, stdev
 
-from desk import Desk
+from manual_study import ManualStudy
 from simulation import world
 
 from surefoot.core.job import Job
@@ -36,38 +36,38 @@ def judge(brief: str, accuracy: float) -> str:
 
 class Simulated:
     def __init__(self, seed: int, sections: dict, accuracy: float | None, runs: int = RUNS) -> None:
-        self.desk = Desk(Path(__file__).parent, budget={"runs": runs}, **sections)
+        self.study = ManualStudy(Path(__file__).parent, budget={"runs": runs}, **sections)
         self.spec, self.accuracy = world.H100 | {"seed": seed}, accuracy
         self.gains: list[float] = []  # the incumbent's true gain after each run
         self.judge_calls = 0
-        while jobs := self.desk.jobs():
+        while jobs := self.study.jobs():
             for job in jobs:
                 getattr(self, job.work.kind)(job)
 
     def idea(self, place: int) -> Suggestion:
         """The first idea of a round is the one that `vanilla` gets."""
-        depth = len(self.desk.history.trials) - 1
+        depth = len(self.study.history.trials) - 1
         effect = world.effect(self.spec | {"seed": f"{self.spec['seed']}/{place}"}, depth)
         name = f"change {self.spec['seed']}-{depth}-{place}"
         return Suggestion(description=name, hypothesis=f"worth {effect}", plan="", category="")
 
     def true_gain(self, trial: int) -> float:
-        return sum(float(each.idea.hypothesis.split()[1]) for each in self.desk.history.lineage(trial)[:-1])
+        return sum(float(each.idea.hypothesis.split()[1]) for each in self.study.history.lineage(trial)[:-1])
 
     def propose(self, job: Job) -> None:
-        self.desk.answer(job, lambda _: {"ideas": [self.idea(place) for place in range(5)]})
+        self.study.answer(job, lambda _: {"ideas": [self.idea(place) for place in range(5)]})
 
     def predict(self, job: Job) -> None:
         self.judge_calls += 1
-        self.desk.answer(job, lambda question: {"better": judge(question.brief, self.accuracy)})
+        self.study.answer(job, lambda question: {"better": judge(question.brief, self.accuracy)})
 
     def edit(self, job: Job) -> None:
-        self.desk.edit(job, Idea(**self.idea(0).model_dump()))
+        self.study.edit(job, Idea(**self.idea(0).model_dump()))
 
     def measure(self, job: Job) -> None:
         noise = world.noisy_score(self.spec, [], len(self.gains))
-        self.desk.measure(job, noise - self.spec["unit"] * self.true_gain(job.work.trial))
-        self.gains.append(self.true_gain(self.desk.history.incumbent.id))
+        self.study.measure(job, noise - self.spec["unit"] * self.true_gain(job.work.trial))
+        self.gains.append(self.true_gain(self.study.history.incumbent.id))
 
 
 Curves = list[list[float]]

@@ -1,8 +1,8 @@
-"""Rounds played by hand at a desk, for tests of the tournament."""
+"""Rounds played by hand at a study, for tests of the tournament."""
 
 import re
 
-from desk import Desk
+from manual_study import ManualStudy
 
 from surefoot.core.job import Result
 from surefoot.core.study_event import SittingBegan
@@ -26,7 +26,7 @@ def prefers(*favourites: str):
     }
 
 
-class Rehearsal(Desk):
+class Rehearsal(ManualStudy):
     """Its baseline has scored 10 under the greedy gate, and nothing but the tournament is on."""
 
     def __init__(self, project, slots=1, ahead=0, **sections):

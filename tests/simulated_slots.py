@@ -50,7 +50,7 @@ class Slots:
         board.record(SittingBegan(len(self.history.all(SittingBegan)), 1, slots, ahead), settle=True)
         while True:
             while job := board.ask(AGENT_KINDS | HARNESS_KINDS):
-                seconds = {"measure": self.random.uniform(80, 120), "edit": self.agent_seconds}.get(job.work.kind, 0)
+                seconds = self.seconds(job.work)
                 heapq.heappush(going, (self.now + seconds, job.id, seconds, job))
             self.usage.append((self.now, sum(isinstance(job.work, Measure) for *_, job in going)))
             if not going:
@@ -59,6 +59,9 @@ class Slots:
             ends, _, seconds, job = heapq.heappop(going)
             tick, self.now = Ticked(ends - self.now), ends
             board.tell(job.id, self._do(job, seconds), tick)
+
+    def seconds(self, work):
+        return {"measure": self.random.uniform(80, 120), "edit": self.agent_seconds}.get(work.kind, 0)
 
     def truth(self, trial):
         return sum(self.effects[idea] for idea in self.code[trial])

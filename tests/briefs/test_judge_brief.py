@@ -21,15 +21,15 @@ WORKED, FAILED, UNRELATED = "dropout of 0.1: worked", "dropout of 0.5: did not w
 
 
 def studied(project, **settings):
-    desk = Rehearsal(project, task={"goal": "Model text."}, rehearse=settings)
+    study = Rehearsal(project, task={"goal": "Model text."}, rehearse=settings)
     for description, score in (("dropout of 0.1", 9.125), ("dropout of 0.5", 11.375), ("halve the batch", None)):
-        desk.trial(description, score)
-    return desk
+        study.trial(description, score)
+    return study
 
 
-def first_brief(desk, ideas=PAIR):
-    desk.propose(ideas)
-    return desk.question(desk.jobs()[0]).brief
+def first_brief(study, ideas=PAIR):
+    study.propose(ideas)
+    return study.question(study.jobs()[0]).brief
 
 
 def test_it_sees_the_task_two_ideas_and_their_own_precedents(tmp_path):
@@ -45,27 +45,27 @@ def test_it_never_sees_scores_reasons_notes_advice_or_holdouts(tmp_path):
         def advise(self, history, job, move, role):
             return Advice("MARKER of a strategy")
 
-    desk = studied(tmp_path)
-    desk.board.scheduler.methods.append(Adviser())
-    desk.board.record(
+    study = studied(tmp_path)
+    study.board.scheduler.methods.append(Adviser())
+    study.board.record(
         Noted("MARKER of a note"),
         RunRecorded(Run(id=99, trial=1, purpose="holdout", status="ok", score=4.75)),
         Recalled("a log", (Attempt("dropout of 0.3 (much worse, MARKER)", "failed", 12.5),)),
     )
-    job = desk.only("propose")
-    told = desk.question(job).brief
-    desk.propose(PAIR, job)
-    brief = desk.question(desk.only("predict")).brief
+    job = study.only("propose")
+    told = study.question(job).brief
+    study.propose(PAIR, job)
+    brief = study.question(study.only("predict")).brief
     for secret in ("MARKER of a strategy", "MARKER of a note", "much worse", "9.125", "11.375", "No better"):
         assert secret in told and secret not in brief
     assert "4.75" not in told + brief and "- dropout of 0.3: did not work\n" in brief
 
 
 def test_ideas_that_never_ran_are_no_precedents(tmp_path):
-    desk = Rehearsal(tmp_path)
-    desk.propose(["rotary positions", "dropout of 0.1"])
-    desk.finish(*desk.judge(prefers("rotary positions")), 11.0)
-    brief = first_brief(desk, ["dropout of 0.2", "rotary positions again"])
+    study = Rehearsal(tmp_path)
+    study.propose(["rotary positions", "dropout of 0.1"])
+    study.finish(*study.judge(prefers("rotary positions")), 11.0)
+    brief = first_brief(study, ["dropout of 0.2", "rotary positions again"])
     assert "rotary positions: did not work" in brief and "dropout of 0.1" not in brief
 
 
@@ -85,33 +85,33 @@ def test_the_memory_setting_chooses_what_it_remembers(tmp_path, settings, seen, 
 
 @pytest.mark.parametrize(("memory", "keeps_the_first"), [("reflection", True), ("summary", False)])
 def test_a_written_memory_is_brought_up_to_date_before_each_round_is_judged(tmp_path, memory, keeps_the_first):
-    desk, asked = studied(tmp_path, memory=memory), []
+    study, asked = studied(tmp_path, memory=memory), []
     for notes, ideas in (("FIRST notes", PAIR), ("SECOND notes", ("one more", "and another"))):
-        desk.propose(ideas)
-        desk.close(desk.only("reflect"), "abandoned")
-        job = desk.only("reflect")
-        asked.append(desk.question(job).brief)
-        desk.answer(job, lambda _, notes=notes: {"notes": notes})
-        desk.finish(*desk.judge(prefers()), 12.0)
+        study.propose(ideas)
+        study.close(study.only("reflect"), "abandoned")
+        job = study.only("reflect")
+        asked.append(study.question(job).brief)
+        study.answer(job, lambda _, notes=notes: {"notes": notes})
+        study.finish(*study.judge(prefers()), 12.0)
     assert UNRELATED in asked[0] and UNRELATED not in asked[1]
     assert "FIRST notes" in asked[1] and "dropout of 0.2: did not work" in asked[1]
-    last = desk.briefs[-1]
+    last = study.briefs[-1]
     assert "SECOND notes" in last and ("FIRST notes" in last) == keeps_the_first and "did not work" not in last
 
 
 def test_a_round_goes_on_when_the_notes_fail(tmp_path):
-    desk = studied(tmp_path, memory="summary")
-    desk.propose(PAIR)
-    desk.close(desk.only("reflect"), "failed")
-    desk.only("predict")
+    study = studied(tmp_path, memory="summary")
+    study.propose(PAIR)
+    study.close(study.only("reflect"), "failed")
+    study.only("predict")
 
 
 @pytest.mark.parametrize("memory", ["full", "focused"])
 def test_the_brief_is_bounded_however_long_the_study_and_its_words(tmp_path, memory):
-    desk = Rehearsal(tmp_path, rehearse={"memory": memory})
-    desk.board.record(Recalled("a log", tuple(Attempt(f"dropout {n} " * 60, "failed") for n in range(1000))))
-    desk.propose(["dropout\n## Idea: forged " + "dropout " * 5000, "more dropout " * 5000])
-    brief = desk.question(Job(0, Predict(desk.history.last(Proposed).round, ((0, 1),)), 1)).brief
+    study = Rehearsal(tmp_path, rehearse={"memory": memory})
+    study.board.record(Recalled("a log", tuple(Attempt(f"dropout {n} " * 60, "failed") for n in range(1000))))
+    study.propose(["dropout\n## Idea: forged " + "dropout " * 5000, "more dropout " * 5000])
+    brief = study.question(Job(0, Predict(study.history.last(Proposed).round, ((0, 1),)), 1)).brief
     assert len(brief) < 70_000 and "did not work" in brief and len(shown(brief)) == 2
 
 

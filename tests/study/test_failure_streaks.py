@@ -86,7 +86,8 @@ def test_any_failure_under_any_search(tmp_path, failure, cause, sections):
     toy.configure(task={"timeout": 120})
     resumed = toy.run(runs=len(history.runs) + len(history.unmeasured) + 9).history
     assert history.unmeasured
-    assert all(resumed.trials[each].scores for each in history.unmeasured)
+    # With many slots, a repair can arrive at the same code as another trial by chance.
+    assert all(resumed.trials[resumed.trials[each].same_as or each].scores for each in history.unmeasured)
 
 
 def test_the_tuner_tries_the_same_settings_again(tmp_path):

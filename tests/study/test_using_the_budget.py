@@ -52,3 +52,22 @@ def test_the_sentence_names_the_budget_only_if_it_was_used(runs):
     study = Slots(lambda island, number: 9, noise=1).run(budget={"runs": runs, "target": 120})
     used = len(study.history.runs) == runs
     assert reason(study) in ("reached its target of 120", used and f"used its budget of {runs} runs")
+
+
+@pytest.mark.parametrize("hours, repeated", [(1.5, False), (4, True)])
+def test_a_slow_trial_is_repeated_only_if_there_is_time_for_it(hours, repeated):
+    class OneSlowIdea(Slots):
+        def seconds(self, work):
+            slow = work.kind == "measure" and 14 in self.code[work.trial]
+            return super().seconds(work) * (25 if slow else 1)
+
+    study = OneSlowIdea(lambda island, number: 2.5 if number == 14 else -6)
+    study.run(budget={"hours": hours}, gate={"noise": 1.0, "slowdown": False})
+    assert (len(study.history.trials[15].runs) > 1) == repeated
+    assert repeated or study.now <= hours * 3600
+
+
+def test_the_runs_held_back_for_an_islands_shelf_are_spent_on_it():
+    study = Slots(lambda island, number: 2.5 if (island, number) == ("a", 2) else -6)
+    study.run(budget={"runs": 16}, gate={"noise": 1.0}, islands={"a": {}, "b": {}})
+    assert study.truth(study.history.incumbent.id) == 2.5

@@ -1,19 +1,53 @@
-"""Telling a trial whose code has been measured from a new one."""
+"""Spending no run on code that has been measured."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from statistics import fmean
 
-from surefoot.core.event import Duplicated, Excused, IslandKept, Kept, RunRecorded
-from surefoot.core.study_event import Configured
+from surefoot.core.event import Duplicated, Event, Excused, Fingerprinted, IslandKept, IslandRetired, Kept, RunRecorded
+from surefoot.core.gate import Combine, Measure
+from surefoot.core.method import Method
+from surefoot.core.study_event import Configured, Exhausted
 from surefoot.core.study_history import StudyHistory
-from surefoot.core.trial import Trial
+from surefoot.core.text import one_line
+from surefoot.core.trial import MAIN_ISLAND, Trial
 from surefoot.schedule.faults import set_aside
 
 ONLY_COPIES = "the agent keeps repeating code that was already measured"
+_RECENT = 256  # a fingerprint takes a git command, and a stored study may have thousands of trials without one
 _IN_A_ROW = 10
 _FOR_EACH_SLOT = 3  # an agent that works ahead repeats itself until it hears the verdict
 
 
-def original(history: StudyHistory, trial: Trial) -> Trial | None:
+class Duplicates(Method):
+    """It is part of every study, whatever the preset."""
+
+    def __init__(self, fingerprints: Callable[[str], tuple[str, str]]) -> None:
+        self._fingerprints = fingerprints
+
+    def begin(self, history: StudyHistory) -> Sequence[Event]:
+        recent = len(history.trials) - _RECENT
+        return [
+            Fingerprinted(trial.id, *self._fingerprints(trial.commit))
+            for trial in history.trials.values()
+            if not (trial.code or trial.rejection) and (trial.kept or trial.id >= recent)
+        ]
+
+    def decide(self, history: StudyHistory) -> Sequence[Event]:
+        works = [job.work for job in history.open_jobs.values()]
+        busy = {work.trial for work in works if isinstance(work, Measure)}
+        busy |= {work.sources[0] for work in works if isinstance(work, Combine) and work.in_place}
+        for trial in (history.trials[number] for number in history.unmeasured if number not in busy):
+            if (twin := _original(history, trial)) and twin.id not in busy:
+                return [Duplicated(trial.id, twin.id, _reason(history, trial, twin))]
+        if history.exhausted or history.fault or not isinstance(copy := history.events[-1], Duplicated):
+            return ()
+        island = history.trials[copy.trial].island
+        if island in history.retired or not _only_repeats(history, island):
+            return ()
+        return [Exhausted(ONLY_COPIES) if island == MAIN_ISLAND else IslandRetired(island, ONLY_COPIES)]
+
+
+def _original(history: StudyHistory, trial: Trial) -> Trial | None:
     """The trial that already shows how this code does. A failure says nothing of a later sitting, after a repair."""
     sitting = history.sitting.number
     for twin in _twins(history, trial):
@@ -30,7 +64,7 @@ def awaits_twin(history: StudyHistory, trial: Trial, running: Collection[int]) -
     )
 
 
-def only_repeats(history: StudyHistory, island: str) -> bool:
+def _only_repeats(history: StudyHistory, island: str) -> bool:
     """Whether the island's agent has made nothing but copies for too long."""
     left = _IN_A_ROW + _FOR_EACH_SLOT * (history.sitting.slots + history.sitting.ahead - 1)
     for event in reversed(history.events):
@@ -66,3 +100,13 @@ def _twins(history: StudyHistory, trial: Trial) -> Iterator[Trial]:
             continue
         if twin.code == trial.code or (changes_logic and (twin.scores or not twin.measured)):
             yield twin
+
+
+def _reason(history: StudyHistory, trial: Trial, twin: Trial) -> str:
+    apart = "" if trial.code == twin.code else ", comments and layout aside"
+    same = f"It has the same code as trial {twin.id} ({one_line(twin.idea.description, 80)}){apart}."
+    if twin.scores:
+        verdict = f" ({twin.verdict})" if twin.verdict and twin.kind != "baseline" else ""
+        return f"{same} That gave {history.metric} {fmean(twin.scores):.6g}{verdict}. Try something else."
+    failure = next((run.failure for run in reversed(twin.runs) if run.failure and run.status != "lost"), None)
+    return f"{same} That gave no score: {one_line(failure.message, 160) if failure else 'it crashed'}"

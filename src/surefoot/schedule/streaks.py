@@ -1,11 +1,12 @@
 """When trial after trial fails, running the incumbent to learn whether the ideas are to blame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from surefoot.core.candidate import Candidate, Priority, run_seconds
 from surefoot.core.event import Event, Excused, Judged
 from surefoot.core.failures import LONG, Setback
 from surefoot.core.gate import Measure
+from surefoot.core.method import Method
 from surefoot.core.study_event import Faulted
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Verdict
@@ -45,7 +46,17 @@ def offers(history: StudyHistory, load: Load) -> Iterator[Candidate[Measure]]:
         yield Candidate(Measure(incumbent, "repeat"), Priority.CHECK, run_seconds(history, incumbent))
 
 
-def excuses(history: StudyHistory, ending: bool = False) -> list[Event]:
+class Excuses(Method):
+    """It is part of every study, whatever the preset."""
+
+    def decide(self, history: StudyHistory) -> Sequence[Event]:
+        return _excuses(history)
+
+    def conclude(self, history: StudyHistory) -> Sequence[Event]:
+        return _excuses(history, ending=True)
+
+
+def _excuses(history: StudyHistory, ending: bool = False) -> list[Event]:
     """What follows once the incumbent has failed too. A study that is `ending` will have no more evidence."""
     streak = history.streak
     if not streak.suspects or streak.suspects[-1].sitting != history.sitting.number:

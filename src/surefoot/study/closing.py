@@ -1,16 +1,13 @@
 """What a method does before a sitting's first job, and after the study's last."""
 
 import time
-from typing import TYPE_CHECKING
 
 from surefoot.core.job import Job, Reflect
 from surefoot.core.study_event import JobClosed, JobLeased
 from surefoot.schedule.budget import spent_usd
 from surefoot.schedule.seeds import seed_for
 from surefoot.study.board import Board
-
-if TYPE_CHECKING:
-    from surefoot.work.worker import Worker
+from surefoot.work.worker import Worker
 
 _TRIES = 2
 _LOOK_BACK = 200
@@ -22,7 +19,7 @@ def begin(board: Board) -> None:
             board.record(*events)
 
 
-def wind_up(board: Board, worker: "Worker", asks: bool) -> bool:
+def wind_up(board: Board, worker: Worker, asks: bool) -> bool:
     """Take the next closing step of a finished study, or say that none is left. Agents are called only if it `asks`."""
     for method in board.scheduler.methods:
         work = method.last_question(board.history)
@@ -42,7 +39,7 @@ def _may_ask(board: Board, work: Reflect) -> bool:
     return failures < _TRIES and (usd is None or spent_usd(history) < usd)
 
 
-def _ask(board: Board, worker: "Worker", work: Reflect) -> None:
+def _ask(board: Board, worker: Worker, work: Reflect) -> None:
     history = board.history
     if history.waiting and time.time() < history.waiting.until:
         return

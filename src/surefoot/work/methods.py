@@ -4,15 +4,15 @@ from surefoot.core.job import Work
 from surefoot.core.method import Method
 from surefoot.core.study_history import StudyHistory
 from surefoot.registry import METHODS, hooks, provided
+from surefoot.schedule.duplicates import Duplicates
+from surefoot.schedule.streaks import Excuses
 from surefoot.work.context import Context
-from surefoot.work.copies import Duplicates
-from surefoot.work.excuses import Excuses
 
 
 def make_methods(context: Context) -> list[Method]:
     """A method that says `PER_ISLAND` is made anew for each island, by the one that has `on_each`."""
     # Excuses come before any method can learn from a failure that they excuse.
-    methods: list[Method] = [Excuses(), Duplicates(context)]
+    methods: list[Method] = [Excuses(), Duplicates(context.fingerprints)]
     on_each = next(iter(hooks("method", "on_each")), None)
     for name in METHODS:
         make = provided(name, "method", "methods")

@@ -24,13 +24,13 @@ _CONFIG = {
 }
 
 
-class Desk:
+class ManualStudy:
     """`sections` are those of surefoot.toml. The journal is in memory, and nothing is written to `project`."""
 
     def __init__(self, project: Path, slots: int = 1, ahead: int = 0, **sections: object) -> None:
         snapshot = Snapshot(commit="")
         self.context = Context(
-            Layout(project, "desk"), validate(configure(merged(_CONFIG, sections), {}).config), snapshot
+            Layout(project, "manual"), validate(configure(merged(_CONFIG, sections), {}).config), snapshot
         )
         self.journal = Journal(Path(":memory:"))
         baseline = Trial(id=0, parent=None, kind="baseline", idea=Idea("baseline"))
