@@ -21,7 +21,7 @@ if call == 2:
     open("train.py", "a").write("raise ValueError({MARKUP[:39]!r})")
     print("break it")
 else:
-    lower([1, -1, 0, 0.5, -2][call % 5])
+    lower([1, -0.75, 0, 0.5, -2][call % 5])
 if call == 0:
     print({MARKUP!r})
 """

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import Counter
 from pathlib import Path
 from typing import get_args
 
@@ -13,7 +14,8 @@ from surefoot.core.config import Config
 from surefoot.study.configuration import configure, merged
 
 ROOT = Path(__file__).parent.parent
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+SOURCE = ROOT / "src" / "surefoot"
+PAGES = {path: path.read_text() for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
 TASK = {"task": {"run": "python train.py", "metric": "loss", "direction": "min", "edit": ["train.py"]}}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -64,3 +66,15 @@ def test_commands_have_the_flags_that_are_shown(page):
         commands = [command, *getattr(command, "commands", {}).values()]
         flags = {flag for each in commands for param in each.params for flag in (*param.opts, *param.secondary_opts)}
         assert set(re.findall(r"(?<= )--[a-z][a-z-]*", rest)) - {"--help"} <= flags, f"surefoot {name}{rest}"
+
+
+@pytest.mark.parametrize("page", ["docs/architecture.md", "CONTRIBUTING.md"])
+def test_the_files_that_programmers_are_sent_to_exist(page):
+    paths = set(re.findall(r"`(\w+/[\w/.]*)`", PAGES[ROOT / page])) - {"methods/brevity/"}
+    assert len(paths) > 5
+    assert [path for path in paths if not (ROOT / path).exists() and not any(SOURCE.rglob(path.rstrip("/")))] == []
+
+
+def test_no_folder_of_source_has_over_20_files():
+    files = Counter(path.parent for path in SOURCE.rglob("*.*") if "__pycache__" not in path.parts)
+    assert {folder: count for folder, count in files.items() if count > 20} == {}

@@ -3,8 +3,7 @@
 import pytest
 from user_projects import FILES, another_process, edit, listing, open_store, put, repository, sh
 
-from surefoot.store import objects
-from surefoot.store.workspaces import mirror
+from surefoot.store import mirror, objects
 
 
 @pytest.fixture

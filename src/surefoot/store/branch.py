@@ -18,8 +18,8 @@ from surefoot.store.git import Git, writing_to
 from surefoot.store.objects import read_blob
 from surefoot.store.paths import readable, within
 from surefoot.store.project.snapshot import save_json
-from surefoot.store.project.untracked import needed, untracked_files
 from surefoot.store.staging import commit_files, users_git
+from surefoot.store.untracked import needed, untracked_files
 
 _LABEL = "Uncommitted changes at the start of study {}\n\nSurefoot measured the files as they stood.\n"
 _LISTED = 30

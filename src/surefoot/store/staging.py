@@ -7,9 +7,9 @@ from pathlib import Path
 from surefoot.core.text import printable
 from surefoot.store.code import CodeStore
 from surefoot.store.git import AUTHOR, EMAIL, Git, joined
+from surefoot.store.mirror import create_file
 from surefoot.store.objects import Entry
 from surefoot.store.paths import within
-from surefoot.store.workspaces.mirror import create_file
 
 _IDENTITY = {
     f"GIT_{role}_{key}": value

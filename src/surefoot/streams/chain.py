@@ -9,7 +9,7 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.study_event import Configured
 from surefoot.registry import provided
 from surefoot.runs.secrets import redact
-from surefoot.store.workspaces.mirror import remove
+from surefoot.store.mirror import remove
 from surefoot.streams.arms import Arm
 from surefoot.streams.stream import StreamTask
 from surefoot.study.configuration import CONFIG_FILE, configure, merged, validate

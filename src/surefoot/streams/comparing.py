@@ -11,8 +11,8 @@ from random import Random
 from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
 from surefoot.core.run import Run
+from surefoot.store.mirror import remove
 from surefoot.store.placed import PlacedLayout
-from surefoot.store.workspaces.mirror import remove
 from surefoot.streams.arms import Arm
 from surefoot.streams.chain import Chain, has_flags, is_finished, require_finished
 from surefoot.streams.comparison import Cell, Comparison, StudyResult

@@ -11,9 +11,9 @@ from surefoot.core.study_event import StudyStarted
 from surefoot.core.trial import Snapshot
 from surefoot.runs.secrets import redact
 from surefoot.store.journal import Journal
+from surefoot.store.mirror import remove
 from surefoot.store.placed import PlacedLayout
 from surefoot.store.project.snapshot import save_json, take_snapshot
-from surefoot.store.workspaces.mirror import remove
 from surefoot.streams.stream import StreamTask
 from surefoot.study.configuration import CONFIG_FILE, configure, validate
 from surefoot.study.exact_config import for_journal

@@ -13,7 +13,7 @@ from surefoot.core.study_event import Warned
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial, Verdict
 from surefoot.store.layout import Layout
-from surefoot.store.workspaces.mirror import remove
+from surefoot.store.mirror import remove
 
 # So many of the latest trials that might yet be kept hold on to their outputs, as far as the cap allows.
 _CANDIDATES = 8

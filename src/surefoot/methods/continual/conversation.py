@@ -17,7 +17,7 @@ from surefoot.core.history import History
 from surefoot.core.method import Call
 from surefoot.core.study_event import AgentCalled
 from surefoot.methods.continual.settings import Sections
-from surefoot.store.workspaces.mirror import remove
+from surefoot.store.mirror import remove
 from surefoot.work.context import Context
 
 NOTES = "surefoot-notes"

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from surefoot.core.text import one_line
 from surefoot.runs.containment.credentials import CredentialStore
-from surefoot.runs.containment.home import own_cache
 from surefoot.runs.containment.landlock import takes_new_files
 from surefoot.runs.containment.mounts import Access
 from surefoot.runs.containment.redirects import real_path
+from surefoot.runs.home import own_cache
 
 _REFUSED = re.compile(r"(?i)read-only file system|permission denied|EROFS|EACCES|resource busy|cross-device link")
 _QUOTED = re.compile(r"""'([^']+)'|"([^"]+)"|`([^`]+)`|\u2018([^\u2019]+)\u2019""")

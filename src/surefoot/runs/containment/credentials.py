@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from surefoot.runs.containment.home import hugging_face_home, in_home
+from surefoot.runs.home import hugging_face_home, in_home
 
 
 @dataclass(frozen=True, slots=True)

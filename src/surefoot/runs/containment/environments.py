@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from surefoot.runs.containment.home import is_shared
+from surefoot.runs.home import is_shared
 
 _VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_EXE", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON", "PYTHONHOME")
 _MARKERS = ("pyvenv.cfg", "conda-meta", "shims/python3")

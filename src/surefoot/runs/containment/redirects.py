@@ -16,9 +16,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from surefoot.runs.containment.home import own_cache
 from surefoot.runs.containment.landlock import takes_new_files
 from surefoot.runs.containment.mounts import Access
+from surefoot.runs.home import own_cache
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from surefoot.runs.containment.home import is_shared
+from surefoot.runs.home import is_shared
 
 # A folder's name, to the names and stamps of its files in one string. A million files then take some 80 MB.
 Listing = dict[str, str]

@@ -10,7 +10,7 @@ from posixpath import dirname
 from threading import Lock
 
 from surefoot.core.text import one_line
-from surefoot.runs.containment.home import own_cache
+from surefoot.runs.home import own_cache
 from surefoot.runs.inputs.inotify import Inotify
 from surefoot.runs.inputs.listing import Scan, Stamp, differences, files, places
 from surefoot.runs.inputs.record import Record

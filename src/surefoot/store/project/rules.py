@@ -10,6 +10,7 @@ from posixpath import basename
 from surefoot.core.config.task import Task
 from surefoot.core.trial import Snapshot
 from surefoot.store.git import joined, split
+from surefoot.store.mirror import LINK, Plan
 from surefoot.store.objects import EXECUTABLE, SYMLINK, Entry, Objects, overlay
 from surefoot.store.paths import (
     escapes,
@@ -26,7 +27,6 @@ from surefoot.store.paths import (
 from surefoot.store.project import kinds
 from surefoot.store.project.editable import EditRule
 from surefoot.store.project.snapshot import IGNORE_RULES, Origin
-from surefoot.store.workspaces.mirror import LINK, Plan
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,13 +14,13 @@ from surefoot.core.config.task import Task
 from surefoot.core.errors import SurefootError
 from surefoot.core.trial import Snapshot
 from surefoot.store.git import Git, writing_to
+from surefoot.store.mirror import remove
 from surefoot.store.objects import Blob, read_blob, write_commit
 from surefoot.store.paths import local, matcher, on_disk, outermost, rooted, with_targets, within
 from surefoot.store.project.editable import CONFIG, EditRule, matches
 from surefoot.store.project.inputs import likely_inputs
 from surefoot.store.project.listing import Listing, empty_folders, list_files
 from surefoot.store.whole import write_whole
-from surefoot.store.workspaces.mirror import remove
 
 # A folder in the store with the snapshot's .gitignore files, where no agent can edit them.
 IGNORE_RULES = "ignore-rules"

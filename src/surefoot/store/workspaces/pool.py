@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from surefoot.store.git import writing_to
+from surefoot.store.mirror import Mirror, Plan, make_folder, remove
 from surefoot.store.paths import parents
-from surefoot.store.workspaces.mirror import Mirror, Plan, make_folder, remove
 
 
 class Pool:

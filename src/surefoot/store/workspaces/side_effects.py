@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename
 
+from surefoot.store.mirror import LINK, Changes, Mirror, Plan
 from surefoot.store.objects import SYMLINK
 from surefoot.store.paths import readable
 from surefoot.store.project.rules import Rules
-from surefoot.store.workspaces.mirror import LINK, Changes, Mirror, Plan
 from surefoot.store.workspaces.shadows import shadows_at_run_time
 
 

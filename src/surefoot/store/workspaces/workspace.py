@@ -12,12 +12,12 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
 from surefoot.core.trial import Change
 from surefoot.store.git import AUTHOR, EMAIL, writing_to
+from surefoot.store.mirror import LINK, Mirror, Plan, holds
 from surefoot.store.objects import PLAIN, SYMLINK, Blob, Entry, read_blob
 from surefoot.store.paths import escapes, parents, readable
 from surefoot.store.project import kinds
 from surefoot.store.project.listing import LARGE_FILE, is_environment, walk
 from surefoot.store.project.rules import Rules
-from surefoot.store.workspaces.mirror import LINK, Mirror, Plan, holds
 from surefoot.store.workspaces.shadows import shadowing
 from surefoot.store.workspaces.side_effects import SideEffects, side_effects
 
