@@ -37,6 +37,13 @@ def test_a_trial_that_was_stored_without_an_origin_gets_one_and_no_other_does():
     ]
 
 
+def test_only_a_trial_of_format_1_has_its_fix_read_from_its_description():
+    said = "wider; repaired: import math"
+    events = [added(0, "baseline"), added(1, "repair", said), added(2, idea=said, origin=Origin("search", "idea"))]
+    changes = [trial.own_change for trial in History("loss", "min", events).trials.values()]
+    assert changes == ["0", "import math", said]
+
+
 @pytest.mark.parametrize(
     "sections",
     [{}, {"gate": {"rule": "greedy"}}, {"islands": {"east": {}, "west": {}}}],

@@ -1,4 +1,4 @@
-"""A method is its folder and its line in the registry: Surefoot works without both."""
+"""A method is its folder and its line in the registry: Surefoot works without both, and takes a new one."""
 
 import json
 import re
@@ -55,3 +55,19 @@ def test_a_study_runs_and_reports_without_a_method(tmp_path, monkeypatch, gone):
     if table := BRINGS.get(gone[0]):
         toy.configure(**{table[0]: table[1]})
         assert f"`{table[0]}" in toy.cli("run", code=1)
+
+
+def test_the_method_in_the_guide_reaches_the_brief_and_a_method_may_be_only_a_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", _copy_without([], tmp_path / "copy"))
+    package = tmp_path / "copy/surefoot"
+    for method in ("brevity", "empty"):
+        (package / "methods" / method).mkdir()
+        (package / "methods" / method / "__init__.py").touch()
+    guide = (Path(__file__).parents[2] / "CONTRIBUTING.md").read_text()
+    (package / "methods/brevity/method.py").write_text(re.search(r"(?s)```python\n(.*?)```", guide)[1])
+    registry = package / "registry.py"
+    registry.write_text(registry.read_text().replace("METHODS = (", 'METHODS = ("brevity", "empty",'))
+
+    toy = Toy(tmp_path, gate={"rule": "greedy"}, budget={"runs": 2})
+    toy.cli("run")
+    assert "Change as few lines as you can." in toy.briefs()[0]

@@ -46,6 +46,7 @@ def test_the_debugger_sees_the_idea_the_traceback_and_earlier_repairs_and_no_oth
     assert "- -bug_a() +bug_b() (for: ValueError: bad a)" in brief
     assert "gain(-7)" not in brief
     assert rig.history.trials[4].idea.description == "+bug_a(); repaired: -bug_b()"
+    assert [trial.fix for trial in rig.history.trials.values()] == ["", "", "", "-bug_a() +bug_b()", "-bug_b()"]
 
 
 def test_a_repair_that_changes_nothing_is_not_asked_for_again():

@@ -56,3 +56,13 @@ def test_an_earlier_format_is_marked_only_when_it_is_added_to_and_a_later_one_is
         db.execute(f"PRAGMA user_version = {FORMAT + 1}")
     with pytest.raises(SurefootError, match="newer Surefoot"):
         Journal(path)
+
+
+def test_an_entry_of_a_removed_method_is_refused_by_name(tmp_path):
+    path = tmp_path / "journal.db"
+    with closing(Journal(path)) as journal, closing(sqlite3.connect(path, isolation_level=None)) as db:
+        with journal.transaction():
+            journal.append([Ticked(1)])
+        db.execute("UPDATE events SET kind = 'Shortened'")
+        with pytest.raises(SurefootError, match="unknown kind 'Shortened', from a method that this Surefoot lacks"):
+            journal.read()

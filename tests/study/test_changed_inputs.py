@@ -8,6 +8,8 @@ from live_processes import contain_with, each_mechanism
 from toy import Toy
 
 from surefoot import Study, SurefootError
+from surefoot.runs.containment.sandbox import Sandbox
+from surefoot.runs.process import InputsChanged
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nDUMMYdummy1234DUMMYdummy\n-----END OPENSSH PRIVATE KEY-----\n"
 
@@ -120,3 +122,22 @@ def test_runs_may_add_a_cache_to_a_writable_input_but_not_change_its_data(tmp_pa
     (tmp_path / "disk/val").write_text("1")
     with pytest.raises(SurefootError, match=r"changed: data/val was modified\."):
         toy.run(runs=4)
+
+
+@pytest.mark.parametrize("started", [False, True])
+def test_a_change_that_only_the_runs_own_machine_sees_stops_the_study_in_any_words(tmp_path, monkeypatch, started):
+    launcher = Sandbox.launcher
+
+    def as_a_worker(self, *args):
+        def start(launch):
+            if started:
+                launcher(self, *args)(launch)
+            raise InputsChanged("Other data here.")
+
+        return start
+
+    toy = project(tmp_path)
+    monkeypatch.setattr(Sandbox, "launcher", as_a_worker)
+    with pytest.raises(SurefootError, match=r"Other data here\. Scores from before and after could not be compared"):
+        toy.run(runs=2)
+    assert scores(toy) == [None] * started

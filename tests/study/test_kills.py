@@ -9,10 +9,11 @@ import uuid
 from contextlib import contextmanager
 
 import pytest
-from toy import Toy, processes_with, wait_for
+from toy import PYTHON, Toy, processes_with, wait_for
 
 from surefoot import Study, SurefootError
 from surefoot.store.journal import Journal
+from surefoot.work import measuring
 
 # The agent depends on the code alone, so that an edit made twice is the same edit.
 SEEDED = "import os\nLOSS = 10.0\nprint('loss:', LOSS + int(os.environ['SUREFOOT_SEED']) % 100 / 1000)\n"
@@ -133,3 +134,18 @@ def test_a_study_from_a_newer_surefoot_is_refused(tmp_path):
     before = journal.read_bytes()
     assert "written by a newer Surefoot" in toy.cli("run", code=1)
     assert journal.read_bytes() == before
+
+
+def test_an_error_while_following_a_run_ends_the_run_before_its_folder_is_given_up(tmp_path, monkeypatch):
+    word, alive = f"asleep-{tmp_path.name}", []
+
+    def broken(*_):
+        wait_for(lambda: processes_with(word))
+        raise RuntimeError("a bug")
+
+    monkeypatch.setattr(measuring.LiveCurves, "add", broken)
+    monkeypatch.setattr(measuring, "remove_live_curves", lambda _: alive.append(processes_with(word)))
+    toy = Toy(tmp_path, files={"train.py": "import time; time.sleep(100)"}, task={"run": f"{PYTHON} train.py {word}"})
+    with pytest.raises(RuntimeError, match="a bug"):
+        toy.run(runs=1)
+    assert alive[0] == []

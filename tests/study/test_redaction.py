@@ -116,3 +116,28 @@ def test_a_change_to_a_redacted_command_is_still_refused(tmp_path, monkeypatch):
     toy.configure(task={"run": f"{PYTHON} postgres.py --backend sqlite"})
     with pytest.raises(SurefootError, match=r"`task\.run` has changed"):
         toy.run(runs=2)
+
+
+def test_a_key_reaches_neither_the_live_curves_nor_a_verdicts_figures(tmp_path, monkeypatch):
+    key, done = f"Kx{KEY.upper()}", tmp_path / "done"
+    monkeypatch.setenv("SERVICE_API_KEY", key)
+    train = f"""
+        import os, time
+        while not os.path.exists({str(done)!r}):
+            print(f"loss_{{os.environ['SERVICE_API_KEY']}}: {{time.time() % 10:.3f}}")
+            time.sleep(0.05)
+        print("loss:", 1)
+    """
+    agent = """pathlib.Path("train.py").write_text("import os; raise ValueError(os.environ['SERVICE_API_KEY'])")"""
+    task = {"pass_env": ["SERVICE_API_KEY"]}
+    toy = Toy(tmp_path, agent, {"train.py": train}, task=task, preset="vanilla", sandbox={"mode": "off"})
+    with toy.start("run", "--runs", "2") as process:
+        try:
+            live = wait_for(lambda: list(toy.path.glob(".surefoot/*/logs/*.curves.json")), 60)[0].read_text()
+        finally:
+            done.touch()
+            process.communicate()
+    study = Study.load(toy.path)
+    assert "loss_[redacted]" in live
+    assert "[redacted]" in study.history.trials[1].judgement.reason.figures["message"]
+    assert KEY not in (live + journal_text(study)).lower()

@@ -8,7 +8,10 @@ from toy import PYTHON, Toy
 
 from surefoot import SurefootError
 from surefoot.cli.main import main
+from surefoot.core.gate import Combine
+from surefoot.methods.ledger.events import CANARY
 from surefoot.methods.ledger.ledger import Ledger
+from surefoot.work.editing import TrialMaker
 
 QUIET = {"gate": {"rule": "greedy"}, "strategy": {"enabled": False, "curves": False}}
 IMPORTS = """
@@ -145,3 +148,11 @@ def test_the_tuner_runs_a_tree_and_its_crashes_leave_status_quiet(tmp_path, comm
     status = command(toy, "status")
     assert "Valid runs: 0% (0 of 3 trials). Repeated bugs: none." in status
     assert "ledger" not in status
+
+
+def test_a_canary_of_a_kept_trial_starts_with_no_keep_verdict_or_run(tmp_path):
+    study = Toy(tmp_path, **QUIET).run(runs=2)
+    kept, work = study.history.trials[1], Combine(1, (1,), canary=True, origin=CANARY)
+    canary = TrialMaker(study.context).combined(study.history, work).trial
+    assert (kept.kept, canary.commit) == (True, kept.commit)
+    assert (canary.kept, canary.judgement, canary.runs, canary.origin) == (False, None, (), CANARY)

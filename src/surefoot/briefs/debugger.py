@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from surefoot.briefs.views import user_notes
 from surefoot.core.failures import failed_line, first_failure
-from surefoot.core.job import REPAIRED, Edit, Move
+from surefoot.core.job import Edit, Move
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
 from surefoot.core.trial import Idea, Trial
@@ -30,10 +30,7 @@ class DebuggerView:
 
 def debugger_view(history: StudyHistory, work: Edit, failed: Trial, advice: Sequence[str]) -> DebuggerView:
     line = failed_line(history, failed)[::-1]
-    attempts = [
-        (one_line(repair.idea.description.rpartition(REPAIRED)[2]), _error(before)[0])
-        for before, repair in pairwise(line)
-    ]
+    attempts = [(one_line(repair.own_change), _error(before)[0]) for before, repair in pairwise(line)]
     error, output = _error(failed)
     notes = user_notes(history)
     return DebuggerView(work.move, line[0].idea, error, output, tuple(attempts[-_ATTEMPTS:]), notes, tuple(advice))

@@ -32,10 +32,14 @@ class Order:
 
 @dataclass(frozen=True, slots=True)
 class Refusal:
-    """The build or a check failed, so no run was spent. `machine` says that the code was not at fault."""
+    """The build or a check failed, so no run was spent. `machine` says that the code was not at fault.
+
+    `inputs_changed` says that the cause was a change to that machine's own copy of the data.
+    """
 
     reason: str
     machine: bool = False
+    inputs_changed: bool = False
 
 
 @dataclass(frozen=True, slots=True)

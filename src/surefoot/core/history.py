@@ -20,7 +20,7 @@ from surefoot.core.event import (
     Withdrawn,
 )
 from surefoot.core.run import Direction, Run
-from surefoot.core.trial import COMBINATION, MAIN_ISLAND, NEW_IDEA, REDO, START, Origin, Trial
+from surefoot.core.trial import COMBINATION, MAIN_ISLAND, NEW_IDEA, REDO, REPAIRED, START, Origin, Trial
 
 E = TypeVar("E", bound=Event)
 
@@ -100,11 +100,15 @@ class History:
     def apply(self, *events: Event) -> None:
         for event in events:
             if isinstance(event, TrialAdded) and not event.trial.origin.by:
-                event = TrialAdded(replace(event.trial, origin=self._format_1_origin(event.trial)))
+                event = TrialAdded(self._from_format_1(event.trial))
             self.events.append(event)
             self._by_kind[type(event)].append(event)
             self._fold(event)
         self._make_changes()
+
+    def _from_format_1(self, trial: Trial) -> Trial:
+        _, repaired, fix = trial.idea.description.rpartition(REPAIRED)
+        return replace(trial, origin=self._format_1_origin(trial), fix=fix if repaired else "")
 
     def _format_1_origin(self, trial: Trial) -> Origin:
         """The one place that works out why a trial exists, for those that were stored without saying."""

@@ -10,9 +10,6 @@ from surefoot.core.event import Event
 from surefoot.core.gate import Combine, Measure
 from surefoot.core.trial import MAIN_ISLAND, NEW_IDEA, Idea, Origin, Trial, TrialKind
 
-# In a repair's description, this stands between the idea and what mended it.
-REPAIRED = "; repaired: "
-
 
 @dataclass(frozen=True, slots=True)
 class Move:

@@ -9,6 +9,7 @@ from surefoot.core.run import Run
 
 TrialKind = Literal["baseline", "draft", "improve", "repair", "bundle", "transplant", "canary"]
 MAIN_ISLAND = "main"
+REPAIRED = "; repaired: "  # in a repair's description, between the idea and its `fix`
 
 
 class Verdict(StrEnum):
@@ -74,7 +75,7 @@ class Trial:
     A trial with a `rejection` is never run. `settings` holds the numeric settings that differ from the parent's.
     `code` and `logic` are fingerprints of its files, the second without Python's comments and layout. One that is
     `same_as` another trial was rejected for that alone. `runs` leaves out holdout runs, so that nothing which
-    steers the search can see them.
+    steers the search can see them. A repair keeps the idea that failed, and its `fix` says what it did to mend that.
     """
 
     id: int
@@ -96,11 +97,17 @@ class Trial:
     logic: str = ""
     same_as: int | None = None
     origin: Origin = UNRECORDED
+    fix: str = ""
 
     @property
     def derived(self) -> bool:
         """Whether Surefoot made it from other trials' code, so that it is no new idea."""
         return self.origin.purpose in ("combine", "recheck")
+
+    @property
+    def own_change(self) -> str:
+        """In words, without the idea that a repair took over."""
+        return self.fix or self.idea.description
 
     @property
     def verdict(self) -> Verdict | None:

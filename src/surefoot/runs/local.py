@@ -17,8 +17,8 @@ from surefoot.metrics.output import OutputReader, Reading, Request, hidden_crash
 from surefoot.runs.containment.sandbox import Job, Sandbox
 from surefoot.runs.leftovers import MetricFile, defuse
 from surefoot.runs.logfile import log_tail
-from surefoot.runs.outcome import lost, outcome, sealed
-from surefoot.runs.process import MachineFault
+from surefoot.runs.outcome import lost, outcome, refused_too_late, sealed
+from surefoot.runs.process import InputsChanged, MachineFault
 from surefoot.runs.python import PythonSetup, libraries
 from surefoot.runs.secrets import without_secrets
 from surefoot.runs.shell import WatchedCommand
@@ -110,9 +110,8 @@ class LocalExecutor(ThreadedExecutor):
             folder = self._folder("run", order, order.root, order.cwd, cancel, task.run, task.build, *task.checks)
             seen = self._prepare(folder) or self._measure(folder, active, starting)
         except (MachineFault, OSError) as fault:
-            if not order.log.exists():
-                return Refusal(str(fault), machine=True)
-            return self._stamped(lost("machine fault", str(fault)), order, None)
+            refusal = Refusal(str(fault), machine=True, inputs_changed=isinstance(fault, InputsChanged))
+            return self._stamped(refused_too_late(refusal), order, None) if order.log.exists() else refusal
         return seen if isinstance(seen, Refusal) else self._stamped(seen, order, folder.python.prefix)
 
     def score(self, ran: Measurement, order: Order, out: Path, cancel: Signal) -> Measurement:

@@ -5,6 +5,7 @@ import math
 import re
 from dataclasses import replace
 
+from surefoot.core.executor import Refusal
 from surefoot.core.launch import Exit
 from surefoot.core.run import Failure, Measurement, RunStatus
 from surefoot.core.text import printable
@@ -13,10 +14,16 @@ from surefoot.runs.secrets import redact
 
 _ERROR_TYPE = re.compile(r"^(\w+Error)\b", re.MULTILINE)
 _TRACEBACK = 6000  # characters: every failure of a study is held in memory
+INPUT_CHANGED = "an input changed"
 
 
 def lost(signature: str, message: str) -> Measurement:
     return Measurement(status="lost", failure=Failure(signature, "environment", message))
+
+
+def refused_too_late(refusal: Refusal) -> Measurement:
+    """A refusal says that no run was spent. If one had started, it is lost."""
+    return lost(INPUT_CHANGED if refusal.inputs_changed else "machine fault", refusal.reason)
 
 
 def outcome(what: str, ended: Exit, reading: Reading, crash: Failure | None, *, scored: bool) -> Measurement:

@@ -19,7 +19,7 @@ from surefoot.runs.logfile import LogFile
 from surefoot.runs.secrets import Redactor
 from surefoot.runs.tree import Tree, end_strays
 
-__all__ = ["MachineFault", "end_strays", "supervise"]
+__all__ = ["InputsChanged", "MachineFault", "end_strays", "supervise"]
 
 _Ending = Literal["exited", "timeout", "halted", "cancelled"]
 _CHUNK = 2**16
@@ -32,6 +32,10 @@ _EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 class MachineFault(SurefootError):
     """The machine could not start a process or store its output. That says nothing of the code."""
+
+
+class InputsChanged(MachineFault):
+    """This machine's copy of the data is not what earlier runs were measured on."""
 
 
 def supervise(

@@ -67,7 +67,7 @@ class Journal:
             self._db.execute("PRAGMA journal_mode = TRUNCATE")
             version = self._version()
         if version > FORMAT:
-            raise self._too_new()
+            raise SurefootError(f"{path} was written by a newer Surefoot. Upgrade Surefoot to open this study.")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -98,8 +98,11 @@ class Journal:
         try:
             for kind, body in self._select("SELECT kind, body FROM events WHERE seq > ? ORDER BY seq", after):
                 events.append(_parser(kind)(body))
-        except KeyError:
-            raise self._too_new() from None
+        except KeyError as kind:
+            raise SurefootError(
+                f"{self.path} has an entry of the unknown kind {kind}, from a method that this Surefoot lacks. "
+                "Open the study with the Surefoot that wrote it."
+            ) from None
         except ValidationError as error:
             raise SurefootError(
                 f"Entry {after + len(events) + 1} of {self.path} is damaged or comes from a newer Surefoot. "
@@ -123,9 +126,6 @@ class Journal:
 
     def _version(self) -> int:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
-
-    def _too_new(self) -> SurefootError:
-        return SurefootError(f"{self.path} was written by a newer Surefoot. Upgrade Surefoot to open this study.")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

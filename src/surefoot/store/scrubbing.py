@@ -11,7 +11,7 @@ MASK = "[redacted]"
 # By field, at any depth. `_TEXT` is only ever read, and `_EXACT` names something in the project or the store.
 _TEXT = frozenset(
     {"config", "written", "flags", "credentials", "task", "budget", "strategy"}
-    | {"description", "hypothesis", "plan", "guidance", "repeats", "note", "text", "warning"}
+    | {"description", "hypothesis", "plan", "fix", "guidance", "repeats", "note", "text", "warning"}
     | {"reason", "rejection", "message", "traceback", "signature", "error", "survived"}
     | {"line", "score_line", "score_note"}
     | {"wording", "lines", "added", "culprit", "claim", "fails_when", "change", "result", "do", "why", "stop"}

@@ -8,17 +8,17 @@ from surefoot.core.job import Result
 from surefoot.core.run import Failure, Run
 from surefoot.core.study_event import Faulted
 from surefoot.core.study_history import StudyHistory
-from surefoot.runs.inputs import CHANGED, Inputs
+from surefoot.runs.inputs import Inputs
+from surefoot.runs.outcome import INPUT_CHANGED
 from surefoot.store.layout import STUDIES, Layout
 
 RECORD = "inputs.json.gz"
-_SIGNATURE = "an input changed"
 
 
 def on_unchanged_inputs(inputs: Inputs, layout: Layout, history: StudyHistory, measure: Callable[[], Result]) -> Result:
     result = measure()
     run = next((event.run for event in result.events if isinstance(event, RunRecorded)), None)
-    change = inputs.change(certain=run is not None and _may_be_kept(history, run)) or _on_worker(result, run)
+    change = inputs.change(certain=run is not None and _may_be_kept(history, run)) or _on_worker(run)
     if not change:
         if run and run.score is not None:
             inputs.remember()
@@ -41,13 +41,10 @@ def _fault(layout: Layout, change: str) -> Faulted:
     )
 
 
-def _on_worker(result: Result, run: Run | None) -> str | None:
-    """A cluster's worker checks its own copy, and then loses the run or refuses to start it."""
-    if run is None:
-        message = result.note if result.outcome == "abandoned" else ""
-    else:
-        message = run.failure.message if run.failure and run.status == "lost" else ""
-    return message if message.startswith(CHANGED) else None
+def _on_worker(run: Run | None) -> str | None:
+    """A cluster's worker checks its own copy, and loses the run if that has changed."""
+    failure = run.failure if run and run.status == "lost" else None
+    return failure.message if failure and failure.signature == INPUT_CHANGED else None
 
 
 def _may_be_kept(history: StudyHistory, run: Run) -> bool:
@@ -63,7 +60,7 @@ def _unscored(history: StudyHistory, run: Run, change: str) -> Run:
     """Once may be anyone. A new trial during whose run it happens twice is not run a third time."""
     trial = history.trials[run.trial]
     earlier = (each for each in trial.runs if each.sitting != run.sitting)
-    again = any(each.failure and each.failure.signature == _SIGNATURE for each in earlier)
+    again = any(each.failure and each.failure.signature == INPUT_CHANGED for each in earlier)
     guilty = again and not trial.measured and trial.origin.purpose not in ("baseline", "recheck")
-    failure = Failure(_SIGNATURE, "code" if guilty else "environment", change)
+    failure = Failure(INPUT_CHANGED, "code" if guilty else "environment", change)
     return replace(run, status="tampered" if guilty else "lost", score=None, metrics={}, curves=(), failure=failure)

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 from surefoot.core.event import Event, Rebased, TrialRejected, Withdrawn
 from surefoot.core.gate import Combine
-from surefoot.core.job import REPAIRED, Edit, Result
+from surefoot.core.job import Edit, Result
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line, printable
-from surefoot.core.trial import REDO, Change, Idea, Trial
+from surefoot.core.trial import REDO, REPAIRED, Change, Idea, Trial
 from surefoot.source.protection import protected_changes
 from surefoot.source.seeds.finding import fixed_seeds_changed, only_seeds_differ
 from surefoot.source.settings import changed_settings
@@ -31,9 +31,10 @@ class TrialMaker:
             # The keep that a redone idea conflicted with may have made the same change.
             redone = work.origin == REDO
             return replace(result, outcome="abandoned" if redone else "failed", note="the agent changed nothing")
-        idea = _tidy(work.idea or said, f"edit {', '.join(change.files)}")
+        idea, fix = _tidy(work.idea or said, f"edit {', '.join(change.files)}"), ""
         if work.move.kind == "repair" and work.move.parent is not None:
-            idea = _repaired(history.trials[work.move.parent].idea, idea)
+            fix = one_line(idea.description, 180)
+            idea = _repaired(history.trials[work.move.parent], fix)
         trial = Trial(
             id=_NOT_RECORDED,
             parent=work.move.parent,
@@ -41,6 +42,7 @@ class TrialMaker:
             island=work.move.island,
             idea=idea,
             origin=work.origin,
+            fix=fix,
         )
         return replace(result, trial=self._with_code(history, trial, change))
 
@@ -104,10 +106,10 @@ def _made_on(history: StudyHistory, trial: Trial, sources: tuple[int, ...]) -> i
     return next(each.parent for each in history.lineage(trial.id) if each.kind != "repair" or each.parent in sources)
 
 
-def _repaired(idea: Idea, repair: Idea) -> Idea:
+def _repaired(failed: Trial, fix: str) -> Idea:
     """A repair is still a trial of the idea that crashed, and is remembered as one."""
-    first = idea.description.partition(REPAIRED)[0]
-    return replace(idea, description=f"{one_line(first, 300)}{REPAIRED}{one_line(repair.description, 180)}")
+    first = failed.idea.description.removesuffix(f"{REPAIRED}{failed.fix}")
+    return replace(failed.idea, description=f"{one_line(first, 300)}{REPAIRED}{fix}")
 
 
 def _tidy(idea: Idea, fallback: str) -> Idea:

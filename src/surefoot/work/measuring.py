@@ -17,6 +17,7 @@ from surefoot.core.trial import Trial
 from surefoot.metrics.reading import Request
 from surefoot.schedule.faults import killed_again
 from surefoot.store.workspaces.side_effects import ScoringCopy, SideEffects
+from surefoot.work.changed_inputs import stopped
 from surefoot.work.context import Context
 from surefoot.work.live_curves import LiveCurves, remove_live_curves
 from surefoot.work.outputs import gather_outputs, run_with_outputs
@@ -52,6 +53,8 @@ class Measurer:
             seen = killed_again(history.trials[work.trial], seen)
             return Result(events=(_recorded(self._context, history, job, work, seen, wrote), *notes(seen)))
         reason = printable(seen.reason)[-2000:]
+        if seen.inputs_changed:
+            return stopped(self._context.layout, one_line(reason))
         if seen.machine:
             return Result("abandoned", one_line(reason), (Faulted(f"{reason}\nFix that and run again to resume."),))
         if history.trials[work.trial].measured:
@@ -107,8 +110,12 @@ class Measurer:
                     self._executor.cancel(handle)
         except BaseException:
             self._executor.cancel(handle)
+            # The workspace is about to be used again, so the run must be gone.
+            while self._executor.poll(handle, _POLL_SECONDS).result is None:
+                pass
             raise
-        remove_live_curves(order.log)
+        finally:
+            remove_live_curves(order.log)
         return update.result
 
     def _inspected(

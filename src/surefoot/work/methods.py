@@ -15,8 +15,8 @@ def make_methods(context: Context) -> list[Method]:
     methods: list[Method] = [Excuses(), Duplicates(context.fingerprints)]
     on_each = next(iter(hooks("method", "on_each")), None)
     for name in METHODS:
-        make = provided(name, "method", "methods")
-        methods += on_each(context, make) if on_each and provided(name, "method", "PER_ISLAND") else make(context)
+        if make := provided(name, "method", "methods"):
+            methods += on_each(context, make) if on_each and provided(name, "method", "PER_ISLAND") else make(context)
     return methods
 
 

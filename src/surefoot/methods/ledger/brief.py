@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from surefoot.core.history import History
-from surefoot.core.job import REPAIRED, Move
+from surefoot.core.job import Move
 from surefoot.core.text import one_line
 from surefoot.methods.ledger.events import Fix, Rule
 from surefoot.methods.ledger.ledger import Ledger, in_scope
@@ -63,8 +63,8 @@ def conditions(rule: Rule) -> str:
 
 
 def _futile(ledger: Ledger, history: History, rule: Rule) -> tuple[str, ...]:
-    repairs = (history.trials[trial].idea.description for trial in ledger.trials(rule, "recurred"))
-    return tuple(dict.fromkeys(one_line(repair.rpartition(REPAIRED)[2], 120) for repair in repairs))[-2:]
+    repairs = (history.trials[trial].own_change for trial in ledger.trials(rule, "recurred"))
+    return tuple(dict.fromkeys(one_line(repair, 120) for repair in repairs))[-2:]
 
 
 def _quoted(lines: Sequence[str]) -> tuple[str, ...]:

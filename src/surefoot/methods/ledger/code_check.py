@@ -7,7 +7,6 @@ from itertools import pairwise
 
 from surefoot.core.failures import LIMIT, failed_line
 from surefoot.core.history import History
-from surefoot.core.job import REPAIRED
 from surefoot.core.run import Failure
 from surefoot.core.text import one_line
 from surefoot.core.trial import Trial
@@ -86,7 +85,7 @@ class CodeCheck:
             if rule is None or rule == rule_of.get(step.id) or self._code(failed.id) == code:
                 continue
             new = shown(added(self._code(failed.id), self._code(step.id)))[:_FIX_LINES]
-            fix = Fix(one_line(step.idea.description.rpartition(REPAIRED)[2]), tuple(map(one_line, new)))
+            fix = Fix(one_line(step.own_change), tuple(map(one_line, new)))
             first = next(each.id for each in reversed(self._line) if rule_of.get(each.id) == rule)
             banned = (line for ban in self._ledger.rules[rule].terms.bans if ban.trial == first for line in ban.lines)
             culprit = tuple(line for line in banned if line not in code and line not in self._code(step.id))

@@ -17,7 +17,7 @@ from surefoot.runs.cluster.connection import Actor, GaveUp, WorkerLost, WorkerUn
 from surefoot.runs.cluster.worker import RayWorker, RunSpec
 from surefoot.runs.cluster.worker_setup import WorkerSetup
 from surefoot.runs.local import LocalExecutor
-from surefoot.runs.outcome import lost
+from surefoot.runs.outcome import lost, refused_too_late
 from surefoot.runs.python import frozen_lock
 from surefoot.runs.threaded import ActiveRun, ThreadedExecutor
 
@@ -60,8 +60,7 @@ class RayExecutor(ThreadedExecutor):
             ran = Refusal(str(fault), machine=True)
         if not isinstance(ran, Refusal):
             return self._scorer.score(ran, order, order.out.resolve(), active.cancel)
-        # A refusal says that no run was spent, and an earlier attempt may have started one.
-        return lost("machine fault", ran.reason) if order.log.exists() else ran
+        return refused_too_late(ran) if order.log.exists() else ran  # an earlier attempt may have started the run
 
     def _with_retries(self, order: Order, cancel: Signal, on_point: Callable[[Point], None]) -> Measurement | Refusal:
         for attempt in range(1, ATTEMPTS + 1):

@@ -14,7 +14,7 @@ from surefoot.core.launch import Exit, Launch, Launcher
 from surefoot.core.text import one_line
 from surefoot.runs.containment.sandbox import Job, Sandbox, writable_paths
 from surefoot.runs.inputs import Inputs
-from surefoot.runs.process import MachineFault
+from surefoot.runs.process import InputsChanged
 
 
 def _version() -> str:
@@ -106,7 +106,7 @@ class _WorkerSandbox(Sandbox):
 
     def _check(self, *, certain: bool) -> None:
         if self.inputs and (change := self.inputs.change(certain=certain)):
-            raise MachineFault(f"{change} That is on the worker {platform.node()}.")
+            raise InputsChanged(f"{change} That is on the worker {platform.node()}.")
 
 
 def not_installed(cause: str, wanted: str | None = None) -> str:

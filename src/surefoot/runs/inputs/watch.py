@@ -15,8 +15,6 @@ from surefoot.runs.inputs.inotify import Inotify
 from surefoot.runs.inputs.listing import Scan, Stamp, differences, files, places
 from surefoot.runs.inputs.record import Record
 
-CHANGED = "The inputs have changed"
-
 _QUICK = 0.03  # seconds: a walk that takes no longer is made every time
 _SHARE = 0.02  # of the study's time, for longer walks
 _NAMED = 5
@@ -113,7 +111,7 @@ class Inputs:
             if len(said) > _NAMED:
                 said[-1] = "and more"
                 break
-        return f"{CHANGED}: {', '.join(said)}." if said else None
+        return f"The inputs have changed: {', '.join(said)}." if said else None
 
 
 def _beneath(path: str, folders: list[Path]) -> bool:
