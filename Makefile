@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint bench demo test-agents test-ray test-readme test-lowest
+.PHONY: test test-quick lint bench demo test-agents test-ray test-readme test-lowest
 
 # The environment is built on first use, and again whenever the dependencies change.
 .venv/.installed: pyproject.toml
@@ -24,6 +24,11 @@ lint: .venv/.installed
 
 test: lint
 	$(BIN)/pytest -n auto
+
+# The pure parts, the stored studies, and ask and tell.
+test-quick: .venv/.installed
+	$(BIN)/pytest -n auto tests/gate tests/metrics tests/logs tests/search tests/briefs tests/test_docs.py \
+		tests/test_compatibility.py tests/study/test_ask_and_tell.py
 
 # The real coding-agent programs, against a scripted model server, in a network namespace with only loopback.
 test-agents: .venv/.installed

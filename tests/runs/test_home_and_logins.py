@@ -234,7 +234,7 @@ def test_the_coordinator_keeps_its_own_rights(machine):
 def test_a_job_dies_with_its_coordinator(machine):
     script = (
         "import os, pathlib, sys\n"
-        "from surefoot.runs.sandbox import Launch, Sandbox, SandboxSettings\n"
+        "from surefoot.runs.containment.sandbox import Launch, Sandbox, SandboxSettings\n"
         "launch = Launch(command=sys.argv[1], cwd=pathlib.Path(), env=os.environ, log=pathlib.Path('l'), timeout=99)\n"
         "Sandbox(SandboxSettings(), tag=os.getcwd(), readonly=[], hidden=[], private=[]).launcher('run', [])(launch)"
     )

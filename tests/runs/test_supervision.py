@@ -34,7 +34,7 @@ import os, sys
 from pathlib import Path
 from surefoot.core.config.sandbox import SandboxSettings
 from surefoot.core.launch import Launch
-from surefoot.runs.sandbox import Sandbox
+from surefoot.runs.containment.sandbox import Sandbox
 mode, tag, command = sys.argv[1:]
 sandbox = Sandbox(SandboxSettings(mode=mode), tag=tag, readonly=[], hidden=[], private=[])
 sandbox.launcher("run", [])(Launch(command=command, cwd=Path.cwd(), env=os.environ, log=Path("log"), timeout=100))
