@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import surefoot
 from surefoot.runs.home import is_shared
 
 _VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_EXE", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON", "PYTHONHOME")
@@ -25,7 +24,7 @@ def environments(commands: Iterable[str], project: Path) -> list[Path]:
     words += [sys.prefix, sys.base_prefix, ".venv", *os.get_exec_path(), *(os.getenv(name, "") for name in _VARIABLES)]
     words += _text(Path.home() / ".conda/environments.txt").splitlines()
     found = {prefix for word in set(words) if word for prefix in _enclosing(project / word)}
-    return sorted({*found, *bases(found), Path(surefoot.__file__).resolve().parent})
+    return sorted({*found, *bases(found), Path(__file__).resolve().parents[2]})
 
 
 def bases(venvs: Iterable[Path]) -> list[Path]:
