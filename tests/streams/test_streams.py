@@ -55,6 +55,7 @@ def test_a_stream_goes_on_past_a_task_whose_agent_keeps_failing(tmp_path):
     stream.tasks[0].script("sys.exit(1)")
     said = stream.stream()
     assert "Study stream-1 gave up: 5 edit jobs in a row failed" in said
+    assert "run again" not in Study.load(stream.tasks[0].path).history.closing.reason
     assert said.count("Task 1 of 2") == 1
     assert re.search(r"valid runs +repeated bugs.*\n.*10.0731 +none tried +0% .*\n.*9.0731 +100% +0% ", said)
     assert "Task 1 of 2" not in stream.stream() and len(stream.tasks[0].briefs()) == 5

@@ -106,10 +106,12 @@ class Faulted(Event):
     """Something that only the user can fix. It ends the sitting.
 
     The `agent` is to blame when its own work keeps failing, and the `setup` for keys, quota, the machine or the task.
+    The `reason` ends in advice to resume. Where a stream may give up in place of that, `cause` has the rest alone.
     """
 
     reason: str
     blame: Literal["agent", "setup"] = "setup"
+    cause: str = ""
 
 
 @dataclass(frozen=True)

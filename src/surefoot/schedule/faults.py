@@ -117,11 +117,9 @@ def _failed_jobs(history: StudyHistory, recent: list[Event]) -> Faulted | None:
     broken = [kind for kind, count in streaks.items() if count >= FAILED_JOBS * (8 if kind == "predict" else 1)]
     if not broken:
         return None
-    return Faulted(
-        f"{streaks[broken[0]]} {broken[0]} jobs in a row failed. The last: {notes[broken[0]]}\n"
-        "They spent no runs. Try `surefoot doctor`, then run again to resume.",
-        "agent" if broken[0] in AGENT_KINDS else "setup",
-    )
+    cause = f"{streaks[broken[0]]} {broken[0]} jobs in a row failed. The last: {notes[broken[0]]}"
+    advice = "They spent no runs. Try `surefoot doctor`, then run again to resume."
+    return Faulted(f"{cause}\n{advice}", "agent" if broken[0] in AGENT_KINDS else "setup", cause)
 
 
 def _rejected(history: StudyHistory, recent: list[Event]) -> Faulted | None:
@@ -138,8 +136,6 @@ def _rejected(history: StudyHistory, recent: list[Event]) -> Faulted | None:
                 reasons.append(trial.rejection)
     if len(reasons) < REJECTED_TRIALS:
         return None
-    return Faulted(
-        f"{len(reasons)} trials in a row were rejected. The last: {reasons[0]}\n"
-        "They spent no runs. Check `edit`, `protect`, `build` and `checks`, then run again to resume.",
-        "agent",
-    )
+    cause = f"{len(reasons)} trials in a row were rejected. The last: {reasons[0]}"
+    advice = "They spent no runs. Check `edit`, `protect`, `build` and `checks`, then run again to resume."
+    return Faulted(f"{cause}\n{advice}", "agent", cause)

@@ -12,7 +12,7 @@ MASK = "[redacted]"
 _TEXT = frozenset(
     {"config", "written", "flags", "credentials", "task", "budget", "strategy"}
     | {"description", "hypothesis", "plan", "fix", "guidance", "repeats", "note", "text", "warning"}
-    | {"reason", "rejection", "message", "traceback", "signature", "error", "survived"}
+    | {"reason", "cause", "rejection", "message", "traceback", "signature", "error", "survived"}
     | {"line", "score_line", "score_note"}
     | {"wording", "lines", "added", "culprit", "claim", "fails_when", "change", "result", "do", "why", "stop"}
 )

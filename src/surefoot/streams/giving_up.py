@@ -42,5 +42,5 @@ def _closing(study: Study, fault: Faulted) -> Closing:
     spare = 0 if gave_up(history) else waiting + study.scheduler.gate.reserve(history, waiting)
     earlier = history.closing.runs if history.closing else None
     limits = (len(history.runs) + spare, study.config.budget.run_limit, earlier)
-    cause = one_line(fault.reason.rpartition("\n")[0], 300).rstrip(".")
+    cause = one_line(fault.cause or fault.reason, 300).rstrip(".")
     return Closing(f"gave up: {cause}", min(limit for limit in limits if limit is not None), gave_up=True)
