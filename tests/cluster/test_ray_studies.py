@@ -131,4 +131,4 @@ def test_a_workers_input_on_another_disk_is_read_only_or_its_change_stops_the_st
     if mode == "off":
         assert "data/val was modified. That is on the worker" in said
     else:
-        assert ((disk / "val").read_text(), 'writable = ["data"]' in second.failure.message) == ("10", True)
+        assert ((disk / "val").read_text(), 'writable = ["data/val"]' in second.failure.message) == ("10", True)

@@ -32,6 +32,7 @@ HIDING = [
     f"{TRAIN} & wait",
     f"bash -c '{TRAIN} 2>&1 | tee run.log'",
     f'sh -c "cd .; {TRAIN}; echo done" > log; cat log',
+    f"{TRAIN} --workers $(($(echo $(echo 4)) / 2)) | tee run.log",
     f"{TRAIN} --sizes '[[ 1 ]]' --shift 'a<<b' | tee run.log",
 ]
 WRAPPERS = [f"{TRAIN} 2>&1 | tee run.log", f"{TRAIN}\necho done", f"{TRAIN} || true", f"{TRAIN} | tail -n 5"]
@@ -155,3 +156,20 @@ def test_watching_changes_nothing_that_a_command_does(steps):
     watched = WatchedCommand(command, must_finish=True).text
     plain, same = (subprocess.run(["/bin/sh", "-c", text], capture_output=True) for text in (command, watched))
     assert (same.stdout, same.returncode) == (plain.stdout, plain.returncode)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo $(($(echo 7) + $(echo 1))) > n; cat n",
+        "echo $(echo ')'; ./absent 2>/dev/null); echo ${A:-${B:-b;./c}}",
+        f"echo {'$(echo ' * 10}deep{')' * 10}; echo done",
+        "bash -c 'sizes=(./a ./b); echo ${sizes[1]}; ((2 > 1)); for ((i = 0; i < 2; i++)); do echo $i; done'",
+    ],
+)
+def test_brackets_that_are_no_subshell_keep_their_meaning(tmp_path, command):
+    plain, watched = (
+        subprocess.run(text, shell=True, cwd=tmp_path, capture_output=True, text=True, check=True)
+        for text in (command, WatchedCommand(command, must_finish=True).text)
+    )
+    assert plain.stdout and (watched.stdout, watched.stderr) == (plain.stdout, plain.stderr)

@@ -6,6 +6,7 @@
 import re
 import shlex
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import pairwise, takewhile
 from pathlib import PurePosixPath
 
@@ -19,13 +20,16 @@ _UTILITY = re.compile(
 _RUNS_CODE = re.compile(
     r"(?:python|pypy)[\d.]*|uv|torchrun|accelerate|deepspeed|pytest|make|cargo|node|julia|Rscript|\S+\.(?:py|sh)"
 )
-_EXPANSION = r"\$\((?:[^()]|\([^()]*+\))*+\)|\$\{[^{}]*+\}|`[^`]*+`"
+# Eight deep, as in `$(( $(nproc) / 2 ))` and beyond. A command with deeper ones runs as it is.
+_BRACKETS = reduce(lambda inner, _: rf"""\((?:\\.|'[^']*+'|"[^"]*+"|[^()]|{inner})*+\)""", range(8), "(?!)")
+_EXPANSION = rf"\${_BRACKETS}|\$\{{(?:[^{{}}]|\{{[^{{}}]*+\}})*+\}}|`[^`]*+`"
 _WORD = rf"""(?:\d*[<>]&|>\||\\.|'[^']*+'|"(?:\\.|{_EXPANSION}|[^"\\])*+"|{_EXPANSION}|[^\s;&|()'"`\\])++"""
 _TOKEN = re.compile(rf"(?:[ \t]|\\\n)*+(?:#[^\n]*+|(?P<word>{_WORD})|(?P<operator>&&|\|\||[;&|()\n])|\Z)", re.DOTALL)
 _OPENS = ("do", "then", "else", "{")
 _CONDITIONS = ("if", "elif", "while", "until", "!")
 _SYNTAX = ("for", "done", "fi", "}", *_CONDITIONS)
 _UNSUPPORTED = re.compile(r"<<|\bcase\b.*\besac\b|\(\s*\)\s*\{|&>|\|&|[<>]\(|\[\[\s", re.DOTALL)
+_NO_SUBSHELL = re.compile(r"(?<=[^\s;&|(])\(|\(\(")  # an array, a pattern or arithmetic
 _QUOTED = re.compile(r"""'[^']*+'|"(?:\\.|[^"\\])*+\"""", re.DOTALL)
 _LITERAL = re.compile(r"""'[^']*+'|"[^"$`\\]*+\"""")
 _NO_FILE = {"-c": "<string>", "-m": "<frozen runpy>"}
@@ -159,6 +163,8 @@ def _commands(line: str) -> list[_Command]:
         if not (token := _TOKEN.match(line, at)):
             return []
         at, operator = token.end(), token["operator"] or ""
+        if operator == "(" and _NO_SUBSHELL.match(line, at - 1):
+            return []
         bare += _QUOTED.sub("_", token[0]) if token["word"] or operator else ""
         if word := token["word"]:
             if not words and word in (*_OPENS, *_CONDITIONS):
