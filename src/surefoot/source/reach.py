@@ -22,6 +22,7 @@ _LANGUAGES = re.compile(
 )
 _IMPORTS_BY_NAME = re.compile(r"\b(?:import_module|instantiate|__import__|run_module|run_path)\(")
 _MOST_PROTECTED = 400_000  # characters of imported Python, nearest first: about 10,000 lines
+MOST_FILES = 2**16  # that are remembered, since every trial asks about each of the project's files again
 _RECIPES = {"Makefile": "make", "makefile": "make", "justfile": "just", "Justfile": "just", "dvc.yaml": "dvc"}
 
 
@@ -40,7 +41,17 @@ def worth_reading(files: Mapping[str, str]) -> dict[str, str]:
 
 
 def is_editable(path: str, task: Task) -> bool:
-    return bool(_pattern(task.edit).match(real_path(path)))
+    return _matches(path, task.edit)
+
+
+@lru_cache(maxsize=MOST_FILES)
+def _matches(path: str, edit: tuple[str, ...]) -> bool:
+    return bool(_pattern(edit).match(real_path(path)))
+
+
+@lru_cache(maxsize=MOST_FILES)
+def _name(path: str) -> str:
+    return basename(real_path(path))
 
 
 @lru_cache(maxsize=4)
@@ -84,7 +95,7 @@ class _Finder:
         self._files, self._editable, self._left = files, editable, _MOST_PROTECTED
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in files:
-            self._by_name[basename(real_path(path))].append(path)
+            self._by_name[_name(path)].append(path)
         self.scripts: list[str] = []
         self.mentioned: list[str] = []
         self.unread: list[str] = []

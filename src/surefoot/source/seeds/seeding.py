@@ -4,14 +4,13 @@ import ast
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
-from itertools import islice
+from functools import cache, lru_cache
 
 from surefoot.core.config.task import Task
 from surefoot.source.notebooks import as_scripts, as_written, where
 from surefoot.source.number import rewrite, rewrite_files
 from surefoot.source.program import Program
-from surefoot.source.reach import Reach, is_code, is_editable, reach
+from surefoot.source.reach import MOST_FILES, Reach, is_code, is_editable, reach
 from surefoot.source.seeds.draw_roles import makes_data, named_as_data, owners
 from surefoot.source.seeds.draws import LAYERS, LIBRARIES, Event, Stream, events
 from surefoot.source.seeds.finding import COMMAND, Seed, find_seeds, fresh_values, mentions_seeds
@@ -21,6 +20,7 @@ from surefoot.source.syntax import bare_name
 from surefoot.source.vocabulary import evaluation
 
 _MOST_UNREACHED = 100
+_mentions_seeds = lru_cache(maxsize=MOST_FILES)(mentions_seeds)  # for protected files, which every trial shares
 _DRAWS_ELSEWHERE = re.compile(
     r"\b(?:s?rand(?:n|om|perm|48)?\s*\(|drand48|mt19937|random_engine|curand\w*|r(?:norm|unif|binom)\s*\(|set\.seed"
     r"|Random\.seed!|Math\.random|math\.random|new Random|rand::|math/rand)|\$\{?RANDOM\b"
@@ -89,8 +89,8 @@ def _in_play(files: Mapping[str, str], reached: Reach) -> dict[str, str]:
     """What the command reaches, and the nearest other files with seeds that it could load by a name that it builds."""
     partly = reached.loose or reached.unread
     others = (path for path in files if path not in reached.files and (partly or not path.endswith(".py")))
-    seeded = (path for path in sorted(others, key=lambda it: (it.count("/"), it)) if mentions_seeds(files[path]))
-    return reached.files | {path: files[path] for path in islice(seeded, _MOST_UNREACHED)}
+    seeded = sorted((path for path in others if _mentions_seeds(files[path])), key=lambda it: (it.count("/"), it))
+    return reached.files | {path: files[path] for path in seeded[:_MOST_UNREACHED]}
 
 
 class _Planner:

@@ -32,7 +32,7 @@ def outside_data(repository: Path, commands: Sequence[str], code: Sequence[str])
 def _full_paths(text: str) -> Iterator[tuple[str, str]]:
     """Each with the name of the flag, key or variable before it."""
     for line in text.splitlines():
-        if len(line) < _LONGEST_LINE:
+        if "/" in line and len(line) < _LONGEST_LINE:
             for found in _FULL_PATH.finditer(line := re.sub(r"(^|\s)#.*", "", line)):
                 name = _LAST_NAME.search(line[: found.start()][-100:])
                 yield name[1] if name else "", found[2] or found[3]
