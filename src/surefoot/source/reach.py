@@ -49,9 +49,12 @@ def _matches(path: str, edit: tuple[str, ...]) -> bool:
     return bool(_pattern(edit).match(real_path(path)))
 
 
-@lru_cache(maxsize=MOST_FILES)
-def _name(path: str) -> str:
-    return basename(real_path(path))
+@lru_cache(maxsize=8)
+def _by_name(paths: tuple[str, ...]) -> Mapping[str, list[str]]:
+    found = defaultdict(list)
+    for path in paths:
+        found[basename(real_path(path))].append(path)
+    return found
 
 
 @lru_cache(maxsize=4)
@@ -93,9 +96,8 @@ def reach(files: Mapping[str, str], task: Task) -> Reach:
 class _Finder:
     def __init__(self, files: Mapping[str, str], editable: Container[str]) -> None:
         self._files, self._editable, self._left = files, editable, _MOST_PROTECTED
-        self._by_name: dict[str, list[str]] = defaultdict(list)
-        for path in files:
-            self._by_name[_name(path)].append(path)
+        # Apart, since every trial has the same protected files.
+        self._indexes = [_by_name(tuple(path for path in files if (path in editable) is own)) for own in (False, True)]
         self.scripts: list[str] = []
         self.mentioned: list[str] = []
         self.unread: list[str] = []
@@ -155,7 +157,7 @@ class _Finder:
 
     def _at(self, word: str, folder: str) -> list[str]:
         """Beside the file that names it, in the task's folder, or else the one file whose path ends so."""
-        alike = self._by_name.get(basename(word), [])
+        alike = [path for index in self._indexes for path in index.get(basename(word), ())]
         for place in (normpath(join(folder, word)), normpath(word)) if alike else ():
             if exact := [path for path in alike if real_path(path) == place]:
                 return exact
