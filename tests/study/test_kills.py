@@ -16,6 +16,7 @@ from surefoot import Study, SurefootError
 from surefoot.schedule.scheduler import Scheduler
 from surefoot.store.journal import Journal
 from surefoot.work import measuring
+from surefoot.work.worker import Worker
 
 # The agent depends on the code alone, so that an edit made twice is the same edit.
 SEEDED = "import os\nLOSS = 10.0\nprint('loss:', LOSS + int(os.environ['SUREFOOT_SEED']) % 100 / 1000)\n"
@@ -112,6 +113,27 @@ def test_no_run_outlives_its_coordinator_and_the_lost_run_counts(tmp_path, sent,
     assert not processes_with(word)
     assert [(run.trial, run.status) for run in history.runs] == [(0, "ok"), (1, "lost"), (1, "ok"), (2, "ok")]
     assert history.keeps == [1, 2]
+
+
+@pytest.mark.parametrize("done", [1, 2], ids=["before an edit", "before a run"])
+@pytest.mark.parametrize(("step", "leases"), [("decide", 0), ("next", 1)], ids=["recording", "leasing"])
+def test_no_job_starts_after_a_signal_that_comes_between_two_jobs(tmp_path, monkeypatch, done, step, leases):
+    usual, do, started, sent = getattr(Scheduler, step), Worker.do, [], []
+
+    def signalled(scheduler, history, *more):
+        if len(history.jobs) == done and not history.open_jobs and not sent:
+            sent.append(signal.raise_signal(signal.SIGTERM))
+        return usual(scheduler, history, *more)
+
+    monkeypatch.setattr(Scheduler, step, signalled)
+    monkeypatch.setattr(Worker, "do", lambda self, past, job: started.append(job.id) or do(self, past, job))
+    toy = QuickToy(tmp_path, preset="vanilla")
+    study = toy.run(runs=3)
+    history, status = study.history, study.status()
+    assert (status.state, history.open_jobs) == ("interrupted", {})
+    assert (len(started), len(history.jobs)) == (done, done + leases)
+    assert (status.runs, sum(cost.calls for cost in status.cost_by_role.values())) == (1, done - 1)
+    assert toy.run(runs=3).history.keeps == [1, 2]
 
 
 def test_a_journal_that_cannot_grow_gives_one_message_and_loses_nothing(tmp_path):

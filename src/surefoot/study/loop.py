@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from threading import Event as Signal
 
 from surefoot.core.event import Event, RunRecorded
+from surefoot.core.gate import Measure
 from surefoot.core.job import Job, Result
 from surefoot.core.study_event import AgentCalled, SittingEnded
 from surefoot.schedule.cancelling import is_cancelled
@@ -61,9 +62,15 @@ def run_loop(
     patience = 0.0 if board.history.started.cases else _HANDLE_SECONDS
 
     def wanted() -> set[str]:
+        if worker.cancel.is_set():
+            return set()
         return {*kinds()} - held_back(board.history, board.scheduler.config, time.time())
 
     def start(job: Job) -> None:
+        if worker.cancel.is_set():  # Ctrl-C came while it was being leased
+            if not isinstance(job.work, Measure):  # a run may be on a cluster already, so it is left to be reclaimed
+                board.tell(job.id, Result("abandoned", "interrupted"))
+            return
         going = _Going(job)
         do = worker.cancelled_by(going.cancel).do
         running[pool.submit(do, seen_by(board.history, job.work).frozen(), job)] = going
@@ -98,9 +105,7 @@ def run_loop(
             return
         ticks = upkeep.tick(0) if budget.timed else upkeep.tick()
         result, also = going.completed(future.result()), (*ticks, *worker.started_runs())
-        if worker.cancel.is_set():
-            board.tell(going.job.id, result, *also)
-        elif job := board.tell_and_ask(going.job.id, result, *also, kinds=wanted):
+        if job := board.tell_and_ask(going.job.id, result, *also, kinds=wanted):
             start(job)
 
     with ThreadPoolExecutor(_MOST_THREADS) as pool:
