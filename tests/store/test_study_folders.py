@@ -6,7 +6,6 @@ import shutil
 import stat
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import pytest
 from pages import surefoot
@@ -14,8 +13,8 @@ from toy import Toy
 from user_projects import open_store, put, sh
 
 from surefoot import Study, SurefootError
-from surefoot.store import lock
 from surefoot.store.layout import studies, unused_layout
+from surefoot.store.lock import StudyBusy, coordinating, is_coordinated
 
 
 @pytest.fixture
@@ -103,18 +102,16 @@ def test_thousands_of_shards_are_within_the_limit(tmp_path):
     assert store.snapshot.inputs == ("1500.tar",)
 
 
-def test_a_status_that_is_slow_to_look_is_not_taken_for_a_coordinator(tmp_path, monkeypatch):
-    study, usual = Study.open(Toy(tmp_path, preset="vanilla").path, runs=1), lock.locked
-    with study.context.layout.lock.open("a") as looking:
+def test_a_status_that_is_suspended_while_it_looks_holds_up_no_run(tmp_path):
+    study = Study.open(Toy(tmp_path, preset="vanilla").path, runs=1)
+    layout = study.context.layout
+    with layout.lock.open("rb") as looking:
         fcntl.flock(looking, fcntl.LOCK_SH)
-
-        @contextmanager
-        def outlasted(path, _wait):
-            try:
-                with usual(path, 0):
-                    yield
-            finally:
-                fcntl.flock(looking, fcntl.LOCK_UN)
-
-        monkeypatch.setattr(lock, "locked", outlasted)
+        with coordinating(layout):
+            fcntl.flock(looking, fcntl.LOCK_UN)
+            assert is_coordinated(layout)
+            with pytest.raises(StudyBusy, match="already running"), coordinating(layout):
+                pass
+    with layout.lock.open("rb") as looking:
+        fcntl.flock(looking, fcntl.LOCK_SH)
         assert study.run().runs == 1

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from surefoot.core.errors import SurefootError
-from surefoot.store.disk.locks import Busy, is_locked, locked
+from surefoot.store.disk.locks import Busy, is_locked, locked_past_readers
 from surefoot.store.git import writing_to
 from surefoot.store.layout import Layout
 
@@ -18,17 +18,14 @@ class StudyBusy(SurefootError):
 @contextmanager
 def coordinating(layout: Layout) -> Iterator[None]:
     with ExitStack() as held:
-        while True:
-            try:
-                with writing_to(layout.lock):
-                    held.enter_context(locked(layout.lock, 0.5))
-                break
-            except Busy as busy:
-                if is_coordinated(layout):  # and not just held by a `status` that is looking
-                    raise StudyBusy(
-                        f"Study {layout.name} {ALREADY_RUNNING}. Watch it with `surefoot status`, or end it with "
-                        f"`surefoot stop`.{busy.elsewhere}"
-                    ) from None
+        try:
+            with writing_to(layout.lock):
+                held.enter_context(locked_past_readers(layout.lock, 0.5))
+        except Busy as busy:
+            raise StudyBusy(
+                f"Study {layout.name} {ALREADY_RUNNING}. Watch it with `surefoot status`, or end it with "
+                f"`surefoot stop`.{busy.elsewhere}"
+            ) from None
         yield
 
 

@@ -80,8 +80,27 @@ def locked_if_free(path: Path) -> Iterator[BinaryIO | None]:
         yield file
 
 
+@contextmanager
+def locked_past_readers(path: Path, wait: float) -> Iterator[None]:
+    """For an empty file that `is_locked` looks at. A process that is suspended in that look keeps only the old file.
+
+    Takers take turns, or one could remove the file that another has just locked.
+    """
+    with ExitStack() as held:
+        with locked(path.with_name(f".{path.name}"), wait):
+            while True:
+                try:
+                    held.enter_context(locked(path, wait))
+                    break
+                except Busy:
+                    if is_locked(path):
+                        raise
+                    path.unlink(missing_ok=True)
+        yield
+
+
 def is_locked(path: Path) -> bool:
-    """Writes nothing, so it is right on a read-only mount too."""
+    """Writes nothing, so it is right on a read-only mount too. It holds a shared lock for an instant."""
     if _is_linked(path):
         return True
     with suppress(OSError), path.open("rb") as file:
