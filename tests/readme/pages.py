@@ -32,6 +32,11 @@ def runnable(page: Path) -> list[list[str]]:
     return [block for block in blocks if block]
 
 
+def programs(page: Path) -> list[str]:
+    found = _FENCE.findall(page.read_text(encoding="utf-8"))
+    return [textwrap.dedent(text) for language, text in found if language == "python"]
+
+
 def faults(page: Path) -> Iterator[str]:
     text = page.read_text(encoding="utf-8")
     for language, block in _FENCE.findall(text):

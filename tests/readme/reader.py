@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import signal
 import subprocess
 import time
@@ -15,6 +16,12 @@ from typing import Any, TypeVar
 from readme.machine import PATIENCE, Shell, require
 
 T = TypeVar("T")
+# What the manual leaves to its reader.
+_MY_EDITOR = """
+def my_editor(brief, folder, factors=iter(range(2, 1000))):
+    script = folder / "train.py"
+    script.write_text(script.read_text().replace("LEARNING_RATE = ", f"LEARNING_RATE = {next(factors)} * "))
+"""
 
 
 def until(found: Callable[[], T], what: str) -> T:
@@ -43,6 +50,19 @@ class Reader:
             return "".join(map(self._type, block))
         finally:
             self._leave_nothing_running()
+
+    def run_python(self, program: str) -> None:
+        """One that opens a study gets a new one, which it must finish. Any other must print something."""
+        began, opens = time.monotonic(), "Study.open" in program
+        program = program.replace("path/to/project", ".").replace("STUDY", self._status()["study"])
+        if opens:
+            self.shell("rm -r .surefoot")
+        try:
+            output = self.shell("python -c " + shlex.quote(_MY_EDITOR + re.sub(r"runs=\d+", "runs=6", program)))
+        finally:
+            self._leave_nothing_running()
+        require(self._status()["state"] == "finished" if opens else output, f"This did nothing:\n{program}")
+        self.say(f"{time.monotonic() - began:3.0f} s  >>> {program.splitlines()[0]} ...")
 
     def _type(self, line: str) -> str:
         began = time.monotonic()
