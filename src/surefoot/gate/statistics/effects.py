@@ -11,6 +11,7 @@ from statistics import median
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from surefoot.gate.statistics.distributions import normal_below
 from surefoot.gate.statistics.noise import Array, Noise
@@ -52,6 +53,7 @@ class Effects:
     noise: Noise
     widths: Array
     shares: Array
+    usual: NDArray[np.bool_]  # which candidates are in a usual study, and not on a plateau
 
     @classmethod
     def expected(cls, noise: Noise, gains: Array, ties: bool) -> "Effects":
@@ -60,14 +62,15 @@ class Effects:
         Where an edit that does nothing `ties`, it is for the others.
         """
         sizes = np.abs(gains).tolist()
-        usual = _USUAL * np.where(_SIDES == 0, _ALL_BUT_NOTHING if ties else 1, 1)
-        shares = np.repeat([usual / usual.sum(), _PLATEAU], len(noise.values), axis=0)
-        log_weights = np.concatenate([noise.log_weights, noise.log_weights + math.log(_PLATEAU_ODDS)])
+        odds = _USUAL * np.where(_SIDES == 0, _ALL_BUT_NOTHING if ties else 1, 1)
+        usual = np.repeat([True, False], len(noise.values))
+        shares = np.where(usual[:, None], odds / odds.sum(), _PLATEAU)
+        log_weights = np.tile(noise.log_weights, 2) + np.where(usual, 0, math.log(_PLATEAU_ODDS))
         noise = replace(noise, values=np.tile(noise.values, 2), log_weights=log_weights)
         widths = np.maximum(noise.values, median(sizes) / 3)[:, None] * _WIDTHS
         widest = _WIDTHS.max() == _WIDTHS
         widths[:, widest] = np.maximum(widths[:, widest], max(sizes))
-        return cls(noise, widths, shares)
+        return cls(noise, widths, shares, usual)
 
     def fitted(
         self, gains: Array, spreads: Array, weights: Array, tie_weights: Array, trust: float, stopped: float
@@ -86,7 +89,7 @@ class Effects:
         fit = np.log(densities @ shares)[:, :, 0] @ tie_weights
         fit += trust * _PRIOR_TRIALS * (prior * np.log(shares / prior)).sum(axis=(1, 2))
         noise = replace(self.noise, log_weights=self.noise.log_weights + self._or_wider_ideas(fit))
-        return Effects(noise, self.widths, shares[:, :, 0])
+        return replace(self, noise=noise, shares=shares[:, :, 0])
 
     def _or_wider_ideas(self, fit: Array) -> Array:
         """Ideas can spread far more than the noise, but never less. So their spread says little against a small noise.
@@ -94,8 +97,7 @@ class Effects:
         In a usual study, each candidate has a part of the fit of the best that is at least twice as large.
         """
         values = self.noise.values
-        usual = np.arange(len(values)) < len(values) // 2
-        larger = np.where(usual[:, None] & (values >= 2 * values[:, None]), fit, -np.inf).max(axis=1)
+        larger = np.where(self.usual[:, None] & (values >= 2 * values[:, None]), fit, -np.inf).max(axis=1)
         either: Array = np.logaddexp(fit, larger + math.log(_WIDER_IDEAS))
         return either
 
