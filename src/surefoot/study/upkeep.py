@@ -10,6 +10,7 @@ from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
 from surefoot.core.trial import Trial
 from surefoot.registry import hooks
+from surefoot.runs.cluster.slurm.commands import REFUSED
 from surefoot.store.branch import sync_branch
 from surefoot.study.board import Board
 from surefoot.work.context import Context
@@ -49,6 +50,9 @@ class Upkeep:
         if len(history.runs) + len(history.holdouts) != self._runs:
             self._runs = len(history.runs) + len(history.holdouts)
             self.warn(*prune_outputs(context.layout, context.config.task, history))
+        # squeue does not list such a run, so a log is the first place to look.
+        for reason in {reason for reason in history.queued.values() if reason.startswith(REFUSED)}:
+            self.warn(f"A run had to wait, as {reason.rstrip('.')}. Such a run is submitted until it is taken.")
         self.notify()
 
     def notify(self) -> None:

@@ -15,6 +15,7 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.text import one_line
 
 GAP, LONGEST_GAP = 10.0, 60.0  # seconds between two looks at the queue, for all of a study's jobs together
+REFUSED = "sbatch refused it for now"  # starts the reason of a run that is not yet in Slurm's own queue
 _TIMEOUT_SECONDS = 60.0
 _PASSING = re.compile(
     r"Submit\w*Limit|MaxSubmit|timed out|unable to contact|temporarily|try again|zero bytes|standby mode"

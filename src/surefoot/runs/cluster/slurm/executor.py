@@ -16,7 +16,7 @@ from surefoot.core.executor import Order, Refusal
 from surefoot.core.run import Failure, Measurement, Point
 from surefoot.runs.cluster.retries import WorkerLost, as_spent, discard_attempt, with_retries
 from surefoot.runs.cluster.slurm import batch, commands
-from surefoot.runs.cluster.slurm.commands import NotNow, Queue, SlurmJob
+from surefoot.runs.cluster.slurm.commands import REFUSED, NotNow, Queue, SlurmJob
 from surefoot.runs.cluster.slurm.job import CODE, SCORING, JobOrder, JobSetup, pause
 from surefoot.runs.cluster.slurm.tickets import Report, Ticket, Tickets, names_in, remove
 from surefoot.runs.cluster.transfer import listing, top_of
@@ -134,10 +134,10 @@ class SlurmExecutor(ThreadedExecutor):
         while not active.cancel.is_set():
             try:
                 commands.submit([*options, *place], script, batch.environment(setup.task), proven=self._proven)
-                self._proven = True
+                self._proven, active.queued = True, _SUBMITTED
                 return
             except NotNow as refusal:
-                active.queued, refused = redact(str(refusal)), time.monotonic()
+                active.queued, refused = redact(f"{REFUSED}: {refusal}"), time.monotonic()
             # An sbatch that timed out may have made its job all the same.
             while not active.cancel.wait(wait) and (jobs := self._queue.after(refused)) is None:
                 pass
