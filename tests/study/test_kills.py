@@ -13,6 +13,11 @@ from quick_toy import QuickToy
 from toy import PYTHON, processes_with, wait_for
 
 from surefoot import Study, SurefootError
+from surefoot.core.event import RunRecorded
+from surefoot.core.gate import Measure
+from surefoot.core.job import Job
+from surefoot.core.run import Run
+from surefoot.core.study_event import JobClosed, JobLeased, SittingBegan, SittingEnded, Ticked
 from surefoot.schedule.scheduler import Scheduler
 from surefoot.store.journal import Journal
 from surefoot.work import measuring
@@ -184,3 +189,22 @@ def test_an_error_while_following_a_run_ends_the_run_before_its_folder_is_given_
     with pytest.raises(RuntimeError, match="a bug"):
         toy.run(runs=1)
     assert alive[0] == []
+
+
+@pytest.mark.parametrize(
+    "seen",
+    [{"status": "lost"}, {"status": "ok", "score": 1.0, "seconds": 20.0, "lost_seconds": 40.0}],
+    ids=["killed with its coordinator", "made again on a cluster"],
+)
+def test_a_lost_attempt_counts_as_compute_and_as_time_that_runs_took(tmp_path, seen):
+    study = Study.open(QuickToy(tmp_path, preset="vanilla").path)
+    study._board.record(
+        SittingBegan(number=0, pid=1),
+        JobLeased(Job(id=1, work=Measure(0, "search"), seed=1)),
+        Ticked(60.0),
+        RunRecorded(Run(id=1, trial=0, **seen)),
+        JobClosed(1, "done"),
+        Ticked(20.0),
+        SittingEnded("interrupted", "was interrupted"),
+    )
+    assert (study.history.compute, study.status().measuring_share) == (60, 0.75)

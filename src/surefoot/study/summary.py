@@ -101,7 +101,7 @@ def summarise(name: str, history: StudyHistory, outcome: Outcome, branch: str | 
 
 
 def _measuring_share(history: StudyHistory, now: Now) -> float | None:
-    """The share of the slots' time that runs took, with those under way."""
+    """The share of the slots' time that runs took, with those that were lost and those under way."""
     slots, offered = 1, 0.0
     for event in history.events:
         if isinstance(event, SittingBegan):
@@ -110,7 +110,7 @@ def _measuring_share(history: StudyHistory, now: Now) -> float | None:
             offered += slots * event.seconds
     offered += slots * now.uncounted_seconds
     under_way = (job for job in now.jobs if job.kind == "measure" and job.job not in history.queued)
-    taken = sum(run.seconds for run in history.runs) + sum(job.seconds for job in under_way)
+    taken = history.compute - sum(run.seconds for run in history.holdouts) + sum(job.seconds for job in under_way)
     return min(1.0, taken / offered) if offered and history.runs else None
 
 
