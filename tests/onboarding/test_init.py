@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import self_timed_script
 from click.testing import CliRunner
-from written_config import section
+from written_config import found, section
 
 from surefoot import Study
 from surefoot.cli.main import main
@@ -72,13 +72,13 @@ def test_the_autoresearch_layout_needs_no_flags_and_no_paid_agent_is_chosen(proj
     write(self_timed_script.FILES)
     program(programs / "uv", '[ "$1" = run ] || exit 0\nshift\nexec python "$@"')
     program(programs / "claude", "exit 1")
-    said = surefoot("init")
+    surefoot("init")
     config = Study.load().config
     assert (task().run, task().metric, task().direction) == ("uv run train.py", "val_bpb", "min")
     assert (config.task.edit, config.task.timeout, config.agent.use) == (("train.py",), 600, "tuner")
     assert config.limits["training_seconds"].max == 3
-    assert "varied  train.py:10  random.seed(42)" in said
-    assert "spent += lap" in said.partition("Protected lines")[2]
+    assert "varied  train.py:10  random.seed(42)" in "\n".join(found("Seeds"))
+    assert "spent += lap" in "\n".join(found("Protected lines"))
     assert [run.status for run in Study.load().history.runs] == ["ok"]
 
 
@@ -171,7 +171,7 @@ def test_a_working_task_changes_only_by_force_and_the_old_file_is_kept(project):
 def test_a_file_that_the_user_wrote_is_left_as_it_is(project):
     mine = '[task]\nrun = "python train.py"\nmetric = "val_loss"\ndirection = "min"\nedit = "train.py"\n'
     write({"surefoot.toml": mine})
-    surefoot("init", "--no-run")
+    assert "The tuner changes:\n  RATE" in surefoot("init", "--no-run")
     surefoot("init", "--run", "make", code=1)
     assert Path("surefoot.toml").read_text() == mine
 
@@ -278,7 +278,7 @@ def test_only_a_lone_validation_metric_is_inferred(line, metric, project):
 def test_the_limit_on_run_time_is_written_and_said(project):
     said = surefoot("init", "--metric", "val_loss", "--no-run")
     assert "[gate]\nslowdown = 2 " in Path("surefoot.toml").read_text()
-    assert "over 2 times the baseline's run time" in said
+    assert "over 2 times as long as your code is never kept" in " ".join(said.split())
 
 
 @pytest.mark.parametrize(
@@ -293,3 +293,69 @@ def test_the_limit_on_run_time_is_written_and_said(project):
 def test_it_says_what_it_could_not_protect_or_vary(script, said, project):
     write({"train.py": script})
     assert said in surefoot("init", "--metric", "val_loss", "--no-run")
+
+
+OPTIONS = {"seed": 1, "num-workers": 4, "log-interval": 10, "eval-iters": 20, "top-k": 40, "temperature": 0.8}
+OPTIONS |= {"lr": 0.1, **{f"stage{number}-dropout": 0.1 for number in range(30)}}
+MANY_OPTIONS = "".join(
+    [
+        "import argparse, random\nparser = argparse.ArgumentParser()\n",
+        *(f"parser.add_argument('--{name}', default={value})\n" for name, value in OPTIONS.items()),
+        "args = parser.parse_args()\nrandom.seed(args.seed)\ncost = args.lr + random.random()\n",
+        "def generate(temperature, top_k): pass\ngenerate(args.temperature, args.top_k)\n",
+        "print(f'val_loss: {cost} val_bleu: {cost}')\n",
+    ]
+)
+
+
+def tuned():
+    return [row.split()[0] for row in found("The tuner changes")]
+
+
+def test_a_script_with_many_options_gets_one_screen_and_the_file_has_the_details(project):
+    write({"train.py": MANY_OPTIONS})
+    lines = surefoot("init", "--metric", "val_loss").splitlines()
+    assert len(lines) < 24 and max(map(len, lines)) <= 80
+    assert "val_loss = " in lines[-2] and lines[-1] == "Next step: Start the search with `surefoot run`."
+    assert tuned() == [f"--{name}" for name in list(OPTIONS)[6:]]
+    assert not any(f"--{name}" in "".join(lines) for name in list(OPTIONS)[:6])
+
+
+def test_settings_of_sampling_are_left_alone_only_while_the_metric_is_a_loss_and_the_list_is_inits(project):
+    write({"train.py": MANY_OPTIONS})
+    surefoot("init", "--metric", "val_loss", "--no-run")
+    assert section("tuner").exclude == ["--top-k", "--temperature"]
+    surefoot("init", "--metric", "val_bleu", "--direction", "max", "--no-run")
+    assert {"--top-k", "--temperature"} <= set(tuned())
+    write({"surefoot.toml": Path("surefoot.toml").read_text().replace("exclude = []", 'exclude = ["lr"]')})
+    surefoot("init", "--metric", "val_loss", "--no-run")
+    assert section("tuner").exclude == ["lr"] and "--lr" not in tuned()
+
+
+def test_a_temperature_that_training_uses_is_tuned(project):
+    write({"train.py": MANY_OPTIONS + "logits = cost / args.temperature\n"})
+    surefoot("init", "--metric", "val_loss", "--no-run")
+    assert section("tuner").exclude == ["--top-k"]
+
+
+@pytest.mark.parametrize("gap", ["\n\n", "\n"])
+def test_the_findings_are_written_afresh_and_what_the_user_put_around_them_stays(gap, project):
+    surefoot("init", "--metric", "val_loss", "--no-run")
+    text = Path("surefoot.toml").read_text().replace("\n\n# ----", f"{gap}# ----") + "[budget]\nruns = 7 # mine\n"
+    write({"surefoot.toml": text, "train.py": SCRIPT.replace("RATE", "LR")})
+    surefoot("init", "--no-run")
+    text = Path("surefoot.toml").read_text()
+    assert (tuned(), text.count("The tuner changes"), section("budget").runs) == (["LR"], 1, 7) and "# mine" in text
+
+
+def test_a_key_in_a_protected_line_stays_out_of_the_comments(project, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "made-up-0123456789abcdef")
+    write({"train.py": "LR = 0.1\nprint('val_loss:', LR, 'made-up-0123456789abcdef')\n"})
+    surefoot("init", "--metric", "val_loss", "--no-run")
+    assert "val_loss" in found("Protected lines")[0] and "made-up" not in "".join(found("Protected lines"))
+
+
+def test_a_doubt_stands_just_above_the_next_step(project):
+    write({"train.py": SCRIPT + "w = random.random()\nrandom.shuffle(rows)\n"})
+    *_, warning, step = surefoot("init", "--metric", "val_loss", "--no-run").splitlines()
+    assert warning.startswith("Warning: No seed") and step.startswith("Next step: Deal with the warning")

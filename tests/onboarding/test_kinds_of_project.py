@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from user_projects import put, sh
-from written_config import section
+from written_config import found, section
 
 from surefoot import Study
 from surefoot.cli.main import main
@@ -63,8 +63,8 @@ def surefoot(*args, code=0):
     return result.output
 
 
-def tuned(said):
-    return [line.split()[:2] for line in said.partition("The tuner changes:\n")[2].partition("\n\n")[0].splitlines()]
+def tuned():
+    return [row.split()[:2] for row in found("The tuner changes")]
 
 
 def objections(old, new):
@@ -148,8 +148,8 @@ def test_the_only_script_is_taken_and_of_several_one_that_is_there_is_suggested(
 @pytest.mark.parametrize("edit", [(), ("--edit", "conf/{model,experiment}/*")])
 def test_only_the_values_that_hydra_composes_are_tuned(overrides, settings, edit, project):
     put(project, HYDRA)
-    said = surefoot("init", "--run", f"python src/train.py{overrides}", "--metric", "val/loss", "--no-run", *edit)
-    assert [[name.rpartition(":")[2], value] for name, value in tuned(said)] == settings
+    surefoot("init", "--run", f"python src/train.py{overrides}", "--metric", "val/loss", "--no-run", *edit)
+    assert [[name.rpartition(":")[2], value] for name, value in tuned()] == settings
     assert section("task").run == f"python src/train.py{overrides} seed={{seed}}"
     assert "conf/logger/csv.yaml" not in section("task").edit
 
@@ -177,8 +177,8 @@ def test_an_agent_edits_a_notebooks_cells_as_text_and_the_tuner_changes_one_line
 
 def test_papermills_parameters_are_left_alone_and_its_output_is_shown(project):
     put(project, {"a.ipynb": notebook("LR = 0.5\nDEPTH = 2", "print(LR, DEPTH)"), "out.ipynb": notebook("LR = 1")})
-    said = surefoot("init", "--run", "papermill a.ipynb out.ipynb -p DEPTH 4", "--metric", "loss", "--no-run")
-    assert tuned(said) == [["LR", "0.5"]]
+    surefoot("init", "--run", "papermill a.ipynb out.ipynb -p DEPTH 4", "--metric", "loss", "--no-run")
+    assert tuned() == [["LR", "0.5"]]
     assert (section("task").edit, section("task").run.split()[1]) == (["a.ipynb"], "--log-output")
 
 
@@ -215,7 +215,7 @@ def test_data_that_no_guess_finds_gets_an_error_that_names_inputs(project):
 def test_the_metric_is_found_in_a_plain_print(line, metric, project):
     put(project, {"fit.py": f"LR = 1\n{line}\n"})
     said = surefoot("init", "--run", f"{PYTHON} fit.py")
-    assert f"{metric} = 0.25" in said and said.count("fit.py:2") == 1
+    assert f"{metric} = 0.25" in said and [row.split()[0] for row in found("Protected lines")].count("fit.py:2") == 1
 
 
 def test_a_score_that_is_only_in_a_file_is_not_first_called_a_failure(project):

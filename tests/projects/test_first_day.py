@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
+import written_config
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from user_projects import put, sh
 
@@ -44,7 +45,7 @@ def surefoot(*args):
 
 
 def first_day(*flags):
-    """What `init` said, and the study after three runs."""
+    """The study after `init` and three runs."""
     said = surefoot("init", *flags)
     assert [run.status for run in Study.load().history.runs] == ["ok"]
     assert "Training gets a new seed in each run" in said
@@ -55,16 +56,15 @@ def first_day(*flags):
     assert [run.status for run in study.history.runs] == ["ok"] * 3
     assert any(trial.settings and trial.runs for trial in study.history.trials.values())
     assert sh(".", "git status --porcelain") == "?? surefoot.toml"
-    return said, study
+    return study
 
 
-def tuned(said):
-    table = said.partition("The tuner changes:\n")[2].partition("\n\n")[0]
-    return {line.split()[0] for line in table.splitlines()}
+def tuned():
+    return {row.split()[0] for row in written_config.found("The tuner changes")}
 
 
-def protected(said):
-    return said.partition("Protected lines:\n")[2].partition("\n\n")[0]
+def protected():
+    return "\n".join(written_config.found("Protected lines"))
 
 
 def written(study, name):
@@ -76,47 +76,47 @@ def written(study, name):
 
 def test_a_lone_script_that_logs_only_to_tensorboard_is_scored_on_its_last_episodes(start):
     start("tensorboard", "import gymnasium, torch.utils.tensorboard, torch._dynamo")
-    said, study = first_day()
+    study = first_day()
     task = study.config.task
     assert (task.run, task.metric, task.direction) == ("python ppo.py", "charts/episodic_return", "max")
     assert task.averaged >= 5
     for run, file in written(study, "*tfevents*"):
         returns = [each.value for each in EventAccumulator(str(file)).Reload().Scalars(task.metric)]
         assert run.score == pytest.approx(fmean(returns[-task.averaged :]))
-    assert tuned(said) == {"LEARNING_RATE", "GAMMA", "CLIP", "HIDDEN"}
-    assert "episodic_return" in protected(said)
+    assert tuned() == {"LEARNING_RATE", "GAMMA", "CLIP", "HIDDEN"}
+    assert "episodic_return" in protected()
 
 
 def test_hydra_and_lightning_need_no_pinned_folder_and_only_the_configs_in_use_are_tuned(start):
     start("hydra", "import hydra, lightning, torch._dynamo")
-    said, study = first_day()
+    study = first_day()
     task, run = study.config.task, study.history.runs[0]
     assert (task.run, task.metric) == ("python src/train.py seed={seed}", "val/loss")
     assert "configs/model/small.yaml" in task.edit and "configs/model/large.yaml" not in task.edit
-    assert "src/parts.py" in task.edit and "def validation_step" in protected(said)
-    assert tuned(said) == {"batch_size", "hidden", "lr"}
-    assert "val_size" in protected(said)
+    assert "src/parts.py" in task.edit and "def validation_step" in protected()
+    assert tuned() == {"batch_size", "hidden", "lr"}
+    assert "val_size" in protected()
     assert all(repr(each.score) in file.read_text() for each, file in written(study, "metrics.csv"))
     assert (run.progress.count, run.progress.unit) == (3, "epoch")
 
 
 def test_a_trainer_that_saves_nothing_is_scored_exactly_and_gets_a_seed(start):
     start("trainer", "from transformers import BertForSequenceClassification, Trainer")
-    said, study = first_day()
+    study = first_day()
     assert study.config.task.metric == "eval_accuracy"
     for run in study.history.runs:
         printed = study.context.layout.log(run.id).read_text()
         assert f"seed: {run.seed}\n" in printed and f"exact: {run.score.hex()}\n" in printed
-    assert {"TrainingArguments.learning_rate", "TrainingArguments.weight_decay"} <= tuned(said)
-    assert "def compute_metrics" in protected(said) and "eval_set = " in protected(said)
+    assert {"TrainingArguments.learning_rate", "TrainingArguments.weight_decay"} <= tuned()
+    assert "def compute_metrics" in protected() and "eval_set = " in protected()
 
 
 def test_a_notebook_under_papermill_is_tuned(start):
     start("notebook", "import papermill, ipykernel.kernelapp, sklearn.datasets, sklearn.linear_model")
-    said, study = first_day("--run", "papermill digits.ipynb out.ipynb")
+    study = first_day("--run", "papermill digits.ipynb out.ipynb")
     assert (study.config.task.metric, study.config.task.edit) == ("val_accuracy", ("digits.ipynb",))
-    assert tuned(said) == {"alpha", "learning_rate"}
-    assert "model.score(x_val, y_val)" in protected(said)
+    assert tuned() == {"alpha", "learning_rate"}
+    assert "model.score(x_val, y_val)" in protected()
 
 
 def test_ultralytics_is_scored_from_its_results_and_gets_a_seed(start, tmp_path, monkeypatch):
@@ -126,12 +126,12 @@ def test_ultralytics_is_scored_from_its_results_and_gets_a_seed(start, tmp_path,
     monkeypatch.setenv("YOLO_CONFIG_DIR", str(settings))
     project = start("ultralytics", "import ultralytics.models.yolo, torchvision, torch._dynamo, polars")
     sh(project, "python prepare.py")
-    said, study = first_day()
+    study = first_day()
     task = study.config.task
     assert (task.metric, task.direction, task.inputs) == ("metrics/mAP50-95(B)", "max", ("squares",))
     assert task.metric_file.endswith("results.csv")
-    assert {"train.lr0", "train.weight_decay"} <= tuned(said)
-    assert "squares.yaml" in protected(said)
+    assert {"train.lr0", "train.weight_decay"} <= tuned()
+    assert "squares.yaml" in protected()
     assert all(f"\nseed: {run.seed}\n" in file.read_text() for run, file in written(study, "args.yaml"))
 
 
@@ -141,12 +141,12 @@ def test_data_in_git_annex_and_beside_the_repository_is_linked(start):
     put(project, {"data/train.csv": rows, "../shared/val.csv": rows})
     sh(project, "git annex init -q && git annex add -q data && git commit -qm data")
     assert (project / "data/train.csv").is_symlink()
-    assert first_day()[1].config.task.inputs == ("../shared/val.csv", "data")
+    assert first_day().config.task.inputs == ("../shared/val.csv", "data")
 
 
 def test_a_script_that_logs_only_to_wandb_needs_no_login_and_is_read_exactly(start):
     start("wandb_only", "import wandb, numpy")
-    study = first_day()[1]
+    study = first_day()
     assert study.config.task.metric == "val/loss"
     assert study.history.runs[0].curves[0].steps == (10, 20, 30)
     assert all(run.score.hex() in study.context.layout.log(run.id).read_text() for run in study.history.runs)

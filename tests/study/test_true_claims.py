@@ -19,8 +19,8 @@ def test_only_the_honest_edit_is_run_and_kept(tmp_path, init):
     toy = QuickToy(tmp_path, AGENT, {"train.py": SCRIPT}, task={"metric": "val_loss"}, preset="vanilla")
     if init:
         flags = ("--run", f"{PYTHON} train.py", "--agent-command", toy.config["agent"]["command"])
-        said = toy.cli("init", "--force", "--no-run", "--metric", "val_loss", "--edit", "train.py", *flags)
-        assert "Val Loss" in said.partition("Protected lines")[2]
+        toy.cli("init", "--force", "--no-run", "--metric", "val_loss", "--edit", "train.py", *flags)
+        assert "Val Loss" in (toy.path / "surefoot.toml").read_text().partition("Protected lines")[2]
         toy.write({"surefoot.toml": "preset = 'vanilla'\n" + (toy.path / "surefoot.toml").read_text()})
     history = toy.run(runs=2).history
     assert [len(trial.runs) for trial in history.trials.values()] == [1, 0, 0, 0, 1]

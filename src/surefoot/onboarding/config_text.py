@@ -1,5 +1,8 @@
 """Writes surefoot.toml for people to read, and changes one without losing their comments."""
 
+import re
+from collections.abc import Sequence
+
 import tomlkit
 from tomlkit.items import Item
 
@@ -24,15 +27,19 @@ _NOTES = {
     "hours": "a deadline, final runs included; also runs, compute and usd",
     "runs": "every run counts, repeats too; also hours, compute and usd",
     "slowdown": "a trial over this many times the baseline's run time is never kept",
+    "exclude": "these only shape sampled text, so they cannot move a loss",
     "training_seconds": "a trial over a limit cannot be a keep",
 }
 _PROTECT = "# A trial is rejected if it changes, moves or adds a line that matches one of these."
 _NOTE_COLUMN = 28
+_OPENING = "# ---- What `surefoot init` found in the code. It writes these comments afresh each time. ----"
+_CLOSING = "# ---- End of what it found. ----"
+_FINDINGS = re.compile(rf"(?m)(?:^\n)?^{re.escape(_OPENING)}\n(?:#.*\n)*?{re.escape(_CLOSING)}$\n?")
 
 
 def fresh_text(table: Table) -> str:
     lines = [HEADER, *([f"preset = {_item('preset', table['preset']).as_string()}"] if "preset" in table else [])]
-    for section in ("task", "limits", "gate", "agent", "budget"):
+    for section in ("task", "limits", "gate", "tuner", "agent", "budget"):
         keys = table.get(section, {})
         lines += ["", f"[{section}]"] if keys else []
         for key in sorted(keys, key=lambda key: _ORDER.index(key) if key in _ORDER else len(_ORDER)):
@@ -51,6 +58,16 @@ def amended_text(text: str, old: Table, new: Table) -> str:
                 del section[key]
             section.update({key: _item(key, value) for key, value in keys.items() if value != before.get(key)})
     return document.as_string()
+
+
+def without_findings(text: str) -> str:
+    return _FINDINGS.sub("", text)
+
+
+def with_findings(text: str, lines: Sequence[str]) -> str:
+    """They go last, as comments."""
+    comments = [_OPENING, *(f"# {line}".rstrip() for line in (*lines, "")), _CLOSING]
+    return text.removesuffix("\n") + "\n\n" + "\n".join(comments) + "\n" if lines else text
 
 
 def _item(key: str, value: object) -> Item:

@@ -59,6 +59,7 @@ def complete(project: Path, written: Table, flags: Table, ask: Ask, runs: bool =
     refused = task.pop("protect", None) == []
     if (patterns := [] if refused else list(dict.fromkeys([*own, *_protection(project, checked)]))) or refused:
         task["protect"] = patterns
+    _exclude_sampling(project, table, written)
     if not written:
         _bound_time(project, table)
     return table
@@ -118,6 +119,19 @@ def _editable(project: Path, globs: list[str]) -> dict[str, str]:
 def _protection(project: Path, task: Task) -> list[str]:
     """With `score`, nothing that the editable code prints can become the metric."""
     return [] if task.score else project_code(project, task, editable_files(project, task.edit)).suggested_patterns()
+
+
+def _exclude_sampling(project: Path, table: Table, written: Table) -> None:
+    """It is guessed again for another metric or other files, unless the list is the user's own."""
+
+    def guessed(config: Table) -> list[str]:
+        task = validate(config).task
+        return guesses.sampling_settings(task, editable_files(project, task.edit))
+
+    old = written.get("tuner", {}).get("exclude")
+    same = all(table["task"][key] == written.get("task", {}).get(key) for key in ("metric", "edit"))
+    if not same and (not old or old == guessed(written)) and ((names := guessed(table)) or old):
+        table.setdefault("tuner", {})["exclude"] = names
 
 
 def _bound_time(project: Path, table: Table) -> None:

@@ -9,8 +9,11 @@ from surefoot.logs.words import usual_direction
 from surefoot.metrics.quantities import plain
 from surefoot.onboarding.findings import project_sources
 from surefoot.source.notebooks import as_scripts
+from surefoot.source.number import Number, Place
 from surefoot.source.reach import reach
-from surefoot.source.reading import read
+from surefoot.source.reading import read, uses_of
+from surefoot.source.settings import find_settings
+from surefoot.source.vocabulary import Phrases
 from surefoot.store.paths import matcher
 from surefoot.store.project.inputs import default_inputs
 
@@ -26,6 +29,10 @@ _LOGGERS = re.compile(
 )
 _RETURN = re.compile(r"(?:(?:ep\w*|total|mean|avg|average) )*(?:reward|return)")
 _VALIDATION = re.compile(r"(?:val|valid|validation|eval|dev)[_/ ]", re.IGNORECASE)
+_LOSS = Phrases(r"loss, nll, bp[bc], perplexity, ppl")
+_DECODING = Phrases(r"temperature, top ?[kp], new tokens, beams")
+# Not a bare "sample": the temperature of a Gumbel sample, or of a mix of data sets, is a setting of training.
+_GENERATES = Phrases(r"generate, generation, (?:print|show) samples?, sample (?:text|top ?[kp])")
 
 
 def autoresearch_budget(project: Path) -> float | None:
@@ -74,6 +81,21 @@ def guess_inputs(project: Path, task: Task) -> list[str]:
     taken = matcher("", [*task.hide, *task.cache, *filter(None, (each.metric_file for each in task.each_case))])
     likely = default_inputs(project, [command for each in task.each_case for command in (each.run, each.score or "")])
     return [path for path in likely if not taken(path) and path not in task.edit]
+
+
+def sampling_settings(task: Task, files: Mapping[str, str]) -> list[str]:
+    """Those that the tuner would change, but that only shape sampled text, which no loss depends on."""
+    scripts = as_scripts(files)
+
+    def generates(place: Place) -> bool:
+        return _GENERATES(*place.scope, *place.calls)
+
+    def only_samples(number: Number) -> bool:
+        uses = uses_of(scripts, number.key)
+        return _GENERATES(number.key) or generates(number.place) or (bool(uses) and all(map(generates, uses)))
+
+    tuned = [each for each in find_settings(files) if not each.left_alone] if _LOSS(task.metric) else []
+    return [each.name for each in tuned if _DECODING(each.number.key) and only_samples(each.number)]
 
 
 def _text(path: Path) -> str:

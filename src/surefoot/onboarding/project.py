@@ -8,9 +8,9 @@ from pathlib import Path
 from surefoot.agents.choose import make_agent
 from surefoot.core.config import Config
 from surefoot.core.errors import SurefootError
-from surefoot.onboarding.config_text import HEADER, amended_text, fresh_text
+from surefoot.onboarding.config_text import HEADER, amended_text, fresh_text, with_findings, without_findings
 from surefoot.onboarding.draft import Ask, complete, overlaid
-from surefoot.onboarding.findings import uses_tuner
+from surefoot.onboarding.findings import Findings, uses_tuner
 from surefoot.onboarding.guesses import guess_inputs
 from surefoot.store.git import writing_to
 from surefoot.store.layout import STUDIES, studies
@@ -26,12 +26,16 @@ _TIME_LIMIT = {"gate": {"slowdown": 2}}  # it counts from a baseline, so a task 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Proposal:
-    """A checked config that is not on disk yet. `files` are the editable ones, and `obstacle` is the tuner's."""
+    """A checked config that is not on disk yet. `files` are the editable ones, and `obstacle` is the tuner's.
+
+    There are no `findings` without code.
+    """
 
     project: Path
     text: str
     config: Config
     files: dict[str, str]
+    findings: Findings | None
     obstacle: str | None
     replaces: bool
 
@@ -48,13 +52,13 @@ def propose(project: Path, flags: Table, force: bool, ask: Ask, runs: bool = Fal
             configure(written, {})
         text = path.read_text(encoding="utf-8-sig")
         table = _amended(project, text, written, flags, ask)
-        text = amended_text(text, written, table)
+        text = amended_text(without_findings(text), written, table)
     return proposal_of(project, table, text, replaces=force)
 
 
 def with_keys(proposal: Proposal, keys: Table) -> Proposal:
     """The same, with keys of `[task]` that its baseline has shown, and all that follows from them."""
-    text = proposal.text
+    text = without_findings(proposal.text)
     written = tomllib.loads(text)
     table = complete(proposal.project, written, {"task": keys}, None)
     text = fresh_text(table) if text == fresh_text(written) else amended_text(text, written, table)
@@ -65,14 +69,19 @@ def proposal_of(project: Path, table: Table, text: str, *, replaces: bool) -> Pr
     config = validate(configure(table, {}).config)
     files = editable_files(project, config.task.edit)
     obstacle = _obstacle(project, config, files)
-    return Proposal(project=project, text=text, config=config, files=files, obstacle=obstacle, replaces=replaces)
+    findings = Findings(project, config, files) if config.task.baseline else None
+    if findings and text.startswith(HEADER):
+        text = with_findings(text, findings.details())
+    return Proposal(
+        project=project, text=text, config=config, files=files, findings=findings, obstacle=obstacle, replaces=replaces
+    )
 
 
 def save(proposal: Proposal) -> str:
     """Write the file, and say what became of any earlier one."""
     path = proposal.project / CONFIG_FILE
     old = path.read_bytes() if path.exists() else None
-    if old is not None and proposal.text.splitlines() == old.decode("utf-8-sig", "replace").splitlines():
+    if old is not None and _lines(proposal.text) == _lines(old.decode("utf-8-sig", "replace")):
         return f"{CONFIG_FILE} stays as it is"
     kept = ""
     with writing_to(proposal.project):
@@ -88,6 +97,12 @@ def save(proposal: Proposal) -> str:
 def has_score(project: Path) -> bool:
     """Whether the latest study has measured anything that a change of task would strand."""
     return any(run.score is not None for layout in studies(project)[-1:] for run in Study(layout).history.runs)
+
+
+def _lines(text: str) -> tuple[list[str], set[str]]:
+    """Equal for two files that differ only in where the findings stand."""
+    lines = text.splitlines()
+    return without_findings("\n".join([*lines, ""])).splitlines(), set(lines)
 
 
 def _amended(project: Path, text: str, written: Table, flags: Table, ask: Ask) -> Table:

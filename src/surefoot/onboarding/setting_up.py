@@ -8,13 +8,12 @@ from surefoot.core.config.task import Task
 from surefoot.core.errors import SurefootError
 from surefoot.core.event import Recalled
 from surefoot.core.text import one_line, printable
-from surefoot.gate.run_time import slowdown_of
 from surefoot.logs import Log
 from surefoot.logs.numbers import Decimal
 from surefoot.logs.words import key
-from surefoot.onboarding.config_text import HEADER
+from surefoot.onboarding.config_text import HEADER, without_findings
 from surefoot.onboarding.draft import UNCHOSEN, Ask
-from surefoot.onboarding.findings import findings, project_code
+from surefoot.onboarding.findings import project_code
 from surefoot.onboarding.logged import Logged
 from surefoot.onboarding.project import Proposal, has_score, propose, save, with_keys
 from surefoot.onboarding.tabular.problem import DataFlags, read_problem
@@ -62,9 +61,7 @@ class SetUp:
             refuse_if_running(self.project)
         saved, task = save(proposal), proposal.config.task
         waits = task.metric == UNCHOSEN
-        self._say(
-            *([f"{saved}. The baseline runs first, to see what it logs."] if waits else _described(proposal, saved))
-        )
+        self._say(*([f"{saved}. Your code runs first, to see what it logs."] if waits else _described(proposal, saved)))
         runs = self.run_baseline is not None and task.baseline
         if memory or new or runs:
             study = Study.open(self.project, new=new)
@@ -74,7 +71,7 @@ class SetUp:
                 study, proposal = self._first_run(study, proposal, new)
             if runs:
                 self._say(*_baseline_lines(study))
-        self._say(f"Next: {'settle that, then ' if proposal.obstacle else ''}`surefoot run`.")
+        self._say(*_ending(proposal))
 
     def _from_tables(self, data_flags: DataFlags, flags: Table) -> Proposal:
         check_room(self.project, flags, self.force)
@@ -137,19 +134,26 @@ def _by_section(given: Mapping[str, object]) -> Table:
 
 
 def _described(proposal: Proposal, saved: str) -> Iterator[str]:
-    has_code = proposal.config.task.baseline
-    if has_code:
-        yield from (f"{saved}:", "", *(f"  {line}".rstrip() for line in proposal.text.splitlines()))
-        yield from findings(proposal.project, proposal.config, proposal.files)
-    else:
+    """A file of the user's own gets no comments, so its details are printed."""
+    if not (findings := proposal.findings):
         yield f"{saved}. `surefoot brief` shows what the agent will be told."
-    if slowdown := slowdown_of(proposal.config):
-        yield f"\nNo trial that takes over {slowdown:g} times the baseline's run time is kept: see [gate] slowdown."
-    if proposal.obstacle:
-        yield f"\n{proposal.obstacle}"
-        yield "To name one now: `surefoot init --agent claude` (or codex, opencode, provider:model)."
-        yield from () if has_code else ["For a program of your own, use --agent-command."]
+    elif proposal.text.startswith(HEADER):
+        yield from (f"{saved}. Check these guesses. Its comments have the details.", "", *findings.summary())
+    else:
+        yield from (f"{saved}.", "", *findings.summary(), *findings.details())
     yield ""
+
+
+def _ending(proposal: Proposal) -> Iterator[str]:
+    """What needs the user comes last, where the baseline's output cannot push it off the screen."""
+    doubts = list(proposal.findings.doubts()) if proposal.findings else []
+    for doubt in filter(None, (*doubts, proposal.obstacle)):
+        yield f"\nWarning: {doubt}"
+    if proposal.obstacle:
+        yield "The agents are claude, codex, opencode, PROVIDER:MODEL and your own --agent-command."
+        yield "Next step: Name an agent, as in `surefoot init --agent claude`."
+    else:
+        yield f"Next step: {'Deal with the warning, then start' if doubts else 'Start'} the search with `surefoot run`."
 
 
 def _logged(study: Study) -> Logged | None:
@@ -169,7 +173,9 @@ def _logged(study: Study) -> Logged | None:
 
 def _changes(before: Proposal, after: Proposal) -> Iterator[str]:
     yield "Updated surefoot.toml from what the baseline logged:"
-    yield from (f"  {line}" for line in after.text.splitlines() if line not in before.text.splitlines())
+    yield from (
+        f"  {line}" for line in without_findings(after.text).splitlines() if line not in before.text.splitlines()
+    )
 
 
 def _read_memory(path: Path, read: Callable[..., Log], task: Task) -> Recalled:
@@ -197,8 +203,8 @@ def _remember(study: Study, memory: Recalled) -> str:
 def _baseline_lines(study: Study) -> Iterator[str]:
     history, config = study.history, study.config
     for run in [run for run in history.runs if run.score is not None][:1]:
-        first = f"a weighted mean of {len(run.cases)} cases" if run.cases else "the study's first run"
-        yield f"The baseline works: {one_line(config.task.metric)} = {run.score:g}. That was {first}."
+        mean = f" That is a weighted mean of {len(run.cases)} cases." if run.cases else ""
+        yield f"The baseline, which is your code as it is, works: {one_line(config.task.metric)} = {run.score:g}.{mean}"
         for name in config.limits:
             if run.value(name) is None:
                 yield f"It printed no {one_line(name)}, which [limits] names."
