@@ -213,7 +213,8 @@ def _preset(path: Path) -> tuple[str, str, str]:
 def _commands_page() -> Iterator[str]:
     yield "# Commands"
     yield from _paragraphs(main.help)
-    yield "`surefoot --version` prints the version. [Settings](settings.md) has the keys of surefoot.toml."
+    yield "`surefoot --commands` prints this list, and `surefoot --version` the version."
+    yield "[Settings](settings.md) has the keys of surefoot.toml."
     lines = ((name, line) for group in COMMANDS.values() for name, (_, line) in group.items())
     yield _table(("Command", "What it does"), ((f"[`{name}`](#surefoot-{name})", line) for name, line in lines))
     for heading, group in COMMANDS.items():

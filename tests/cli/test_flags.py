@@ -1,6 +1,7 @@
 """The same thing has the same flag on every command, and scripts can rely on the flags that are there."""
 
 import json
+import re
 from collections import defaultdict
 
 import click
@@ -30,6 +31,20 @@ def spellings(of):
 def test_help_leads_with_the_five_commands_that_most_people_need():
     lines = CliRunner().invoke(main, ["--help"]).output.partition("Start here:\n")[2].partition("\n\n")[0]
     assert [line.split()[0] for line in lines.splitlines()] == ["demo", "init", "run", "status", "report"]
+
+
+def test_help_fits_one_screen_names_every_command_and_ends_with_the_next_step():
+    text = CliRunner().invoke(main, ["--help"], prog_name="surefoot", terminal_width=78).output  # Click's width at 80
+    lines = text.splitlines()
+    assert len(lines) < 24 and max(map(len, lines)) <= 80, text
+    assert set(main.list_commands(None)) <= set(re.findall(r"\w+", text.partition("Start here:")[2]))
+    assert lines[-1].startswith("Next step: ")
+
+
+def test_the_list_that_help_points_to_says_what_each_command_does():
+    assert "`surefoot --commands`" in CliRunner().invoke(main, ["--help"]).output
+    listed = CliRunner().invoke(main, ["--commands"]).output
+    assert re.findall(r"(?m)^  (\w+) +[A-Z].*\.$", listed) == main.list_commands(None)
 
 
 def test_every_flag_says_what_it_does_and_names_its_value():

@@ -59,7 +59,7 @@ def _commands(toy, *commands):
 def test_a_study_runs_and_reports_without_a_method(tmp_path, monkeypatch, gone):
     monkeypatch.setenv("PYTHONPATH", _copy_without(gone, tmp_path / "copy"))
     toy = Toy(tmp_path, CRASH_THEN_GAIN, gate={"rule": "greedy"}, budget={"runs": 3})
-    commands = "run", "status --json", "status --all", "report --out ../page.html", "--help"
+    commands = "run", "status --json", "status --all", "report --out ../page.html", "--commands"
     codes, (printed, figures, text, _, usage) = zip(*_commands(toy, *commands), strict=True)
     assert codes == (0,) * len(commands), printed
 

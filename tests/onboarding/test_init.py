@@ -355,6 +355,15 @@ def test_a_key_in_a_protected_line_stays_out_of_the_comments(project, monkeypatc
     assert "val_loss" in found("Protected lines")[0] and "made-up" not in "".join(found("Protected lines"))
 
 
+@pytest.mark.parametrize(
+    ("script", "cause"), [("import torchh\n", "torchh"), ("print('acc: 1')\n", "the output has acc")]
+)
+def test_a_baseline_with_no_score_ends_with_the_next_step(script, cause, project):
+    write({"train.py": script})
+    error = surefoot("init", "--metric", "val_loss", code=1).partition("Error:")[2]
+    assert cause in error and error.splitlines()[-1].startswith("Next step: Run `surefoot init` again.")
+
+
 def test_a_doubt_stands_just_above_the_next_step(project):
     write({"train.py": SCRIPT + "w = random.random()\nrandom.shuffle(rows)\n"})
     *_, warning, step = surefoot("init", "--metric", "val_loss", "--no-run").splitlines()

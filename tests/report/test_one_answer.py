@@ -55,7 +55,7 @@ def _terminal_agrees(text, screen, status):
         answer = status["answers"][name]
         assert {f"{question} {answer['headline']}", *answer["lines"]} <= set(lines), text
         assert f"{question} {answer['headline']}" in screen
-    assert {*status["warnings"], *step["taking"]} <= set(lines)
+    assert {*(f"Warning: {each}" for each in status["warnings"]), *step["taking"]} <= set(lines)
     assert all(line in text for line in step["lines"])
     assert lines[-1] == screen.splitlines()[-1] == f"Next step: {step['headline']}" and "`surefoot " in lines[-1]
     assert _rows(screen) < 24, screen
@@ -120,18 +120,31 @@ def test_two_figures_in_a_reason_never_read_alike(limit, share):
     assert float(said[2]) > float(said[-1])
 
 
+FAILED = SittingEnded("failed", "The agent failed:\n" + "a line of its traceback\n" * 100)
+
+
 def test_status_fits_a_small_screen_and_all_has_the_rest(blank, tmp_path):
     made = MadeUp(blank, tmp_path / "project")
     for fate in ["kept"] * 14 + ["taken back", "stopped", "crashed"]:
         made.add(fate)
     made.ablate()
-    made.events += [Warned(f"Warning {n}: " + "a 宽 word\n" * 200) for n in range(5)]
-    project = made.end(SittingEnded("failed", "The agent failed:\n" + "a line of its traceback\n" * 100))
+    project = made.end(FAILED)
     wanted = ("The agent failed", "What each change is worth", "95% interval", "which saved about 2m50s")
     small, whole = surefoot(project, "status"), surefoot(project, "status", "--all")
     assert all(each in small for each in wanted) and _rows(small) < 24, small
-    assert "Warning 0" not in small and "5 warnings in full" in small
     assert all(each in whole for each in (*wanted, "Taken back", "Ranked results", "Keeps", "Tokens in"))
     assert "more\n" not in whole and small.splitlines()[-1] == whole.splitlines()[-1]
     large = status_text(Study.load(project), screen=(200, 70))
-    assert "Taken back" in large and "Warning 4" in large and _rows(large, 200) < 70
+    assert "Taken back" in large and _rows(large, 200) < 70
+
+
+@pytest.mark.parametrize(("count", "words", "shown"), [(2, 30, 30), (5, 500, 5)])
+def test_every_warning_is_on_the_screen_before_any_table(count, words, shown, blank, tmp_path):
+    made = MadeUp(blank, tmp_path / "project")
+    for fate in ["kept"] * 14:
+        made.add(fate)
+    made.ablate()
+    made.events += [Warned(f"Number {n}:" + " 宽 word" * words) for n in range(count)]
+    small = surefoot(made.end(FAILED), "status")
+    assert all(f"Warning: Number {n}:" + " 宽 word" * shown in small for n in range(count)), small
+    assert _rows(small) < 24 and small.splitlines()[-1].startswith("Next step: ")

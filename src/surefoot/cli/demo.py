@@ -50,7 +50,9 @@ def demo(
         _stream(folder / STREAM_FILE, no_run)
         return
     if no_run:
-        click.echo(f"Next: `cd {shlex.quote(str(folder))} && surefoot run{f' --runs {runs}' if runs else ''}`.")
+        click.echo(
+            f"Next step: Run `cd {shlex.quote(str(folder))} && surefoot run{f' --runs {runs}' if runs else ''}`."
+        )
         return
     drive(Study.open(folder.resolve(), runs=runs))
     click.echo(f"\nLook closer with `cd {shlex.quote(str(folder))} && surefoot status`.")
@@ -59,7 +61,7 @@ def demo(
 
 def _stream(file: Path, no_run: bool) -> None:
     if no_run:
-        click.echo(f"Next: `surefoot stream {shlex.quote(str(file))}`.")
+        click.echo(f"Next step: Run `surefoot stream {shlex.quote(str(file))}`.")
         return
     from surefoot.cli.stream import stream
 

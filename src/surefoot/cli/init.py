@@ -32,7 +32,15 @@ def _run_baseline(study: Study) -> None:
             raise click.exceptions.Exit(INTERRUPTED)
 
 
-@click.command()
+_EPILOG = """Most projects need only --run and --metric.
+
+\b
+Example:
+  surefoot init --run "python train.py" --metric val_loss --agent claude
+"""
+
+
+@click.command(epilog=_EPILOG)
 @click.option("--run", metavar="COMMAND", help="The shell command that trains and evaluates once.  [default: inferred]")
 @click.option(
     "--case",
@@ -74,9 +82,9 @@ def _run_baseline(study: Study) -> None:
 @click.option(
     "--score",
     metavar="COMMAND",
-    help="A shell command that reads what the run left in SUREFOOT_OUT, and prints the metric.",
+    help="A shell command that prints the metric, from what the run left in the folder $SUREFOOT_OUT.",
 )
-@click.option("--holdout", metavar="COMMAND", help="A command like --score, for data that never steers the search.")
+@click.option("--holdout", metavar="COMMAND", help="A command like --score, for test data that the search never sees.")
 @click.option(
     "--hide", metavar="PATH", multiple=True, help="A path that only --score and --holdout can read. Can be repeated."
 )
@@ -137,10 +145,6 @@ def init(log: Path | None, force: bool, no_run: bool, **given: Any) -> None:
     the flag that was wrong. An empty value, as in --build "", removes a setting.
 
     With --data you need no code. It makes splits and a scorer from your tables, and an agent drafts the solution.
-
-    \b
-    Example:
-      surefoot init --run "python train.py" --metric val_loss --agent claude
     """
     cells = {name: given.pop(name) for name in ("statuses", "zero", "decimal")}
     set_up = SetUp(

@@ -80,6 +80,20 @@ def _one_blas_thread() -> Iterator[None]:
         del os.environ["OPENBLAS_NUM_THREADS"]  # runs inherit the user's own environment
 
 
+def _describe(heading: str, formatter: click.HelpFormatter) -> None:
+    with formatter.section(heading):
+        formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS[heading].items()])
+
+
+def _list_commands(ctx: click.Context, option: click.Parameter, wanted: bool) -> None:
+    if wanted and not ctx.resilient_parsing:
+        formatter = ctx.make_formatter()
+        for heading in COMMANDS:
+            _describe(heading, formatter)
+        click.echo(formatter.getvalue(), nl=False)
+        ctx.exit()
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
@@ -102,10 +116,15 @@ class _Commands(click.Group):
                 ctx.fail(f"No such command {args[0]!r}. Did you mean `surefoot {near}`?")
         return super().resolve_command(ctx, args)
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, group in COMMANDS.items():
-            with formatter.section(heading):
-                formatter.write_dl([(name, summary) for name, (_, summary) in group.items()])
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """To fit one screen, only the first group's commands get a line each."""
+        first, *others = COMMANDS
+        _describe(first, formatter)
+        formatter.write_paragraph()
+        formatter.write_dl([(f"{heading}:", ", ".join(COMMANDS[heading])) for heading in others], col_spacing=1)
+        formatter.write_paragraph()
+        formatter.write_text("Add --help to a command, or use `surefoot --commands` or `surefoot --version`.")
+        formatter.write_text("Next step: Try `surefoot demo`, or run `surefoot init` in your project.")
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -121,11 +140,10 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="surefoot")
+@click.option("--commands", is_flag=True, is_eager=True, expose_value=False, callback=_list_commands)
 def main() -> None:
-    """Improve a training script overnight, and keep only what holds up.
-
-    A study is one search for better code. Each change that it tries is a trial, and each measurement of a trial is a
-    run. A keep is a change that it accepts. The baseline is your code as it was, and the incumbent is the best code so
-    far. Run `surefoot COMMAND --help` for a command's options.
+    """Improve a training script overnight, and keep only what holds up. A study is one search for better code. Each
+    change that it tries is a trial, each measurement is a run, and each change that it accepts is a keep. The baseline
+    is your code as it was, and the incumbent is the best code so far.
     """
     atexit.register(gc.freeze)  # a long history need not be taken apart on the way out

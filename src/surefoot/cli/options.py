@@ -47,10 +47,10 @@ out_option = click.option(
 new_option = click.option(
     "--new",
     is_flag=True,
-    help="Start another study from the current files. The last study's unmerged keeps are measured again there.",
+    help="Start another study from your current files. It retests the kept changes that you have not merged.",
 )
 fresh_option = click.option(
-    "--fresh", is_flag=True, help="Start another study, as --new does, but without the last study's keeps."
+    "--fresh", is_flag=True, help="Start another study, as --new does, but without the last study's changes."
 )
 runs_option = click.option(
     "--runs", type=COUNT, metavar="N", help="The study's total number of runs, those already made included."
@@ -68,10 +68,12 @@ pattern_option = click.option(
     help="A regular expression that finds the score in the output, with a group around the number.",
 )
 
-ARM_HELP = """An arm is one or more of these, joined with `+`: `default` for the task as it is, a preset, an agent, or a
-.toml file of overrides. It can also give the agent a memory. `stateful` keeps its conversation and notes through all
-the tasks, and `reset` only within each. `matched` passes on written insights from earlier tasks, and `cards=FOLDER`
-reads them from a folder.
+ARM_HELP = """An arm is one way to run a study. Name a preset, an agent or a .toml file of settings, or write `default`
+for the task as it is. Join several with `+`.
+
+An arm can also give the agent a memory. `stateful` keeps its conversation and notes through all the tasks, and `reset`
+keeps them only within each. `matched` passes on written insights from earlier tasks, and `cards=FOLDER` reads them from
+a folder.
 """
 
 

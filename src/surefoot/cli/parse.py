@@ -31,4 +31,5 @@ def parse(file: Path, metric: str | None, metric_pattern: str | None, as_json: b
         parsed = parse_output(file, stream, metric, metric_pattern)
     click.echo(parsed.as_json() if as_json else parsed.text())
     if parsed.reading.problem:
-        raise SurefootError(parsed.reading.problem)
+        flags = "Correct --metric, or find the score with --metric-pattern."
+        raise SurefootError(f"{parsed.reading.problem}\n{flags}")

@@ -28,7 +28,7 @@ INTERRUPTED = 130
 @hours_option
 @usd_option
 @runs_option
-@click.option("--slots", type=COUNT, metavar="N", help="How many runs go at once.")
+@click.option("--slots", type=COUNT, metavar="N", help="How many runs are made at the same time.")
 @click.option(
     "--ahead",
     type=click.IntRange(min=0),
@@ -48,8 +48,8 @@ INTERRUPTED = 130
 def run(name: str | None, new: bool, fresh: bool, detach: bool, measure_only: bool, asked: bool, **flags: Any) -> None:
     """Start the study, or resume it.
 
-    A study keeps the code that it began with, so use --new after you edit yours. Flags override surefoot.toml. It
-    exits 0 when a budget ends the study, and 1 when a fault does.
+    A study sees only the code that it began with, so use --new after you edit yours. Flags override surefoot.toml. The
+    exit code is 0 when the budget ends the study, and 1 when an error does.
 
     \b
     Example:
@@ -97,7 +97,7 @@ def drive(study: Study, scope: Scope = "all") -> None:
             click.echo(f"\n{result_text(Report(study))}\n")
         raise
     if scope == "all":
-        click.echo(f"\n{closing_text(study)}")
+        click.echo(f"\n{closing_text(study)}")  # it looks for changed files again, as hours may have passed
     if status.state == "interrupted":
         raise click.exceptions.Exit(INTERRUPTED)
 

@@ -57,11 +57,9 @@ def studies(as_json: bool) -> None:
 @click.argument("trial", default="best")
 @study_option
 @click.option(
-    "--all", "every_call", is_flag=True, help="Also show the briefs and replies of the judge, which compares ideas."
+    "--all", "every_call", is_flag=True, help="Also show the prompts and replies of the model that compares ideas."
 )
-@click.option(
-    "--job", type=int, metavar="JOB", help="Show the brief and reply of this job instead, such as one that failed."
-)
+@click.option("--job", type=int, metavar="JOB", help="Show one call to an agent instead, by its job number.")
 def show(trial: str, name: str | None, every_call: bool, job: int | None) -> None:
     """Show one trial's idea, verdict, runs, diff, log and briefs.
 

@@ -13,7 +13,8 @@ from surefoot.study.study import Study
 def note(words: tuple[str, ...], name: str | None) -> None:
     """Give the agent a note, which it reads before its next trials.
 
-    It sees your latest five notes, each up to 1,000 characters. The tuner reads none.
+    The agent sees your latest five notes, each up to 1,000 characters. The tuner, which only changes numbers, reads
+    no notes.
 
     \b
     Example:
@@ -29,7 +30,7 @@ def note(words: tuple[str, ...], name: str | None) -> None:
 def pause(name: str | None, off: bool) -> None:
     """Let the runs under way finish, and start nothing new.
 
-    Paused time does not count against the budget's `hours`.
+    Paused time does not count against the study's hours. Go on with `surefoot pause --off`.
     """
     Study.load(".", name).steer("continue" if off else "pause")
     click.echo("Going on." if off else "Pausing after any runs under way. Go on with `surefoot pause --off`.")

@@ -37,7 +37,7 @@ def _text(path: Path) -> str:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise SurefootError(f"cannot be read ({error.strerror})") from error
+        raise SurefootError(f"cannot be read ({error.strerror}). Give the path of an experiment log") from error
     check_size(len(data), MAX_BYTES, "bytes")
     check_size(max(data.count(b"\n"), data.count(b"\r")), MAX_LINES, "lines")
     try:

@@ -59,7 +59,7 @@ def example_names() -> list[str]:
 
 def find_example(name: str) -> Example:
     if name not in example_names():
-        raise SurefootError(f"There is no example named {name!r}. There are: {', '.join(example_names())}.")
+        raise SurefootError(f"There is no example named {name!r}. Choose one of these: {', '.join(example_names())}.")
     table, files = _catalogue()["examples"][name], _catalogue()["data"]
     tasks = tuple(
         ExampleTask(tuple(task.get("arguments", ())), tuple(DataFile(n, **files[n]) for n in task.get("data", ())))

@@ -100,7 +100,8 @@ class SetUp:
             failure = next(iter(questions), None) if study.history.runs else self._run(study)
         if failure:
             others = f"\n{logged.elsewhere()}".rstrip() if logged else ""
-            raise SurefootError(f"{failure}{others}\nTo correct a flag, give `surefoot init` just that one.")
+            step = "Next step: Run `surefoot init` again. To correct a flag, give only that one."
+            raise SurefootError(f"{failure}{others}\n{step}")
         return study, proposal
 
     def _run(self, study: Study) -> SurefootError | None:

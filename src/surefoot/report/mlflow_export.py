@@ -25,7 +25,10 @@ _TRIAL_TAG, _STATE_TAG = "surefoot.trial", "surefoot.state"
 def export_to_mlflow(study: Study, uri: str | None) -> str:
     """Exporting again adds new trials and replaces those that have changed. Returns a line that says what it did."""
     if not uri:
-        raise SurefootError("Say where with --tracking-uri or MLFLOW_TRACKING_URI, like sqlite:///mlflow.db")
+        raise SurefootError(
+            "No MLflow server or database is named. Set MLFLOW_TRACKING_URI, or add a flag such as "
+            "`--tracking-uri sqlite:///mlflow.db`."
+        )
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     try:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from surefoot.core.text import counted
 from surefoot.report.answers import sections
 from surefoot.report.answers.study import Report
 from surefoot.report.live.now import now_lines, state_line
@@ -19,9 +18,12 @@ Wanted = Sequence[Section | None]
 SCREEN = (80, 24)  # where the output goes to no terminal
 _CLOSING = (120, 40)  # it follows a long log, so the user is scrolling anyway
 _DIFF_LINES = 6
-_MORE = "`surefoot status --all` and `surefoot report` have more"
+_WARNING_ROWS = 5
+_MORE = "`surefoot status --all` and `surefoot report` have more."
 # The order in which things get room on the screen.
-_ALWAYS, _ANSWER, _FINDING, _EVIDENCE, _DETAIL, _TABLE, _SPACE, _LONGER, _WHOLE, _EXTRA = range(10)
+_ALWAYS, _WARNING, _ANSWER, _WARNING_TEXT, _FINDING, _EVIDENCE, _DETAIL, _TABLE, _SPACE, _LONGER, _WHOLE, _EXTRA = (
+    range(12)
+)
 _GAP = [Form(_SPACE, "")]
 
 
@@ -65,8 +67,8 @@ def _answers(report: Report) -> Iterator[Part]:
         rest = _EVIDENCE if name == "real" else _DETAIL
         yield from (_prose(f"  {line}", rest if at else _ANSWER) for at, line in enumerate(answer.lines))
     yield _GAP
-    older = len(report.warnings) - 2
-    yield from (_prose(line, _LONGER if at < older else _DETAIL) for at, line in enumerate(report.warnings))
+    for text in (f"Warning: {warning}" for warning in report.warnings):  # each gets a row before any gets more
+        yield [Form(_WARNING, text, 1), Form(_WARNING_TEXT, text, _WARNING_ROWS), Form(_WHOLE, text)]
 
 
 def _results(report: Report, width: int | None) -> Iterator[Part]:
@@ -102,9 +104,8 @@ def _before_ending(report: Report, shortened: bool) -> Iterator[Part]:
         yield from (_prose(line, _DETAIL) for line in step.lines)
     yield from (_prose(line, _DETAIL) for line in step.taking[:-1])
     yield from (_prose(line, _EVIDENCE) for line in step.taking[-1:])
-    if shortened:  # a warning may have found no room
-        warned = f", and {counted(len(report.warnings), 'warning')} in full" if report.warnings else ""
-        yield [Form(_ALWAYS, f"{_MORE}{warned}.")]
+    if shortened:
+        yield [Form(_ALWAYS, _MORE)]
 
 
 def _ending(report: Report) -> tuple[list[Part], Part]:

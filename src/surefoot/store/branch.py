@@ -31,6 +31,7 @@ class BranchState:
     `note` says what the user should know, and `start` is the commit before the first keep. `take` is the shell command
     that brings the keeps into the user's files. It is None if there is nothing to take, or if `note` says why.
     `untracked` is the part of `note` that names the untracked files on the branch. `commits` follow `start`.
+    `merges` is the branch that `take` merges, if it does.
     """
 
     name: str | None
@@ -39,6 +40,7 @@ class BranchState:
     take: str | None = None
     untracked: str | None = None
     commits: int | None = None
+    merges: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,7 @@ def branch_state(store: CodeStore) -> BranchState:
         name, change = _whereabouts(git, record.name, last)
     except SurefootError as error:
         return BranchState(None, f"The branch {record.name} cannot be read. {error}", start, patches.command(store))
+    merges = None
     if start == last:
         take = None
     elif name is None and _contains(git, "HEAD", last):
@@ -74,12 +77,25 @@ def branch_state(store: CodeStore) -> BranchState:
     elif record.by_patch or (name is None and not _exists(git, last)):
         take = patches.command(store)
     elif name and start == store.snapshot.head:
-        take = f"git merge {shlex.quote(name)}"
+        take, merges = _merge(name), name
     else:  # a merge would refuse to touch uncommitted changes, and `git diff` obeys the user's diff tools
         take = f"git diff-tree -p --binary {start[:10]} {last[:10] if change or not name else name} | git apply"
     untracked = _untracked_note(store, record, name) if name else None
     note = " ".join(filter(None, (change, record.note, untracked))) or None
-    return BranchState(name, note, start, take, untracked, len(record.chain) - 1)
+    return BranchState(name, note, start, take, untracked, len(record.chain) - 1, merges)
+
+
+def take_over_edits(store: CodeStore, state: BranchState, commit: str) -> tuple[str | None, list[str]]:
+    """`state.take` as it must be given now, and the files whose uncommitted edits it sets aside to merge the commit.
+
+    This costs a `git status`, so `branch_state`, which follows every keep, leaves it out.
+    """
+    if not state.merges:
+        return state.take, []
+    changed = store.objects.differences(store.snapshot.commit, commit)
+    listed = users_git(store).answer("status", "--porcelain", "-z", "--untracked-files=no", "--no-renames") or ""
+    edited = [entry[3:] for entry in listed.split("\0") if entry[3:] in changed]
+    return _merge(state.merges, autostash=bool(edited)), edited
 
 
 def sync_branch(store: CodeStore, study: str, keeps: Sequence[tuple[str, str]]) -> BranchState:
@@ -112,6 +128,10 @@ def drop_branch(store: CodeStore) -> None:
         git = Git.users(store.repository)
         if not _is_checked_out(git, record.name):
             git.answer("update-ref", "-d", f"refs/heads/{record.name}", record.chain[0])
+
+
+def _merge(name: str, autostash: bool = False) -> str:
+    return shlex.join(["git", "merge", *["--autostash"] * autostash, name])
 
 
 def _load(store: CodeStore) -> _Record:

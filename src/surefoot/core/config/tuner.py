@@ -7,7 +7,7 @@ from surefoot.core.config.section import Section, Strings
 
 class TunerSettings(Section):
     """The tuner changes the numbers in your code, alone or beside an agent. It calls them settings, by the names that
-    `surefoot init` prints. In a name, `*` matches anything."""
+    `surefoot init` lists. In a name, `*` matches anything."""
 
     share: float | None = Field(default=None, ge=0, le=1)
     """The tuner's share of the trials beside an agent. `0` gives the agent all of them. Default: it follows what each

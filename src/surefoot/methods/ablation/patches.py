@@ -55,7 +55,9 @@ def only(context: Context, history: History, trials: Collection[int]) -> bytes:
     """One patch with just those changes. Unlike a part of the series, it applies even where edits are neighbours."""
     changes = present(history, history.incumbent) if history.incumbent else []
     if others := sorted(set(trials) - set(changes)):
-        has = f"Its changes are those of {named(changes)}." if changes else "It has no changes."
+        has = (
+            f"Choose from {named(changes)}." if changes else "Nothing is kept. `surefoot status` says how to search on."
+        )
         raise SurefootError(f"The result holds no single change from {named(others)}. {has}")
     chosen, start = [change for change in changes if change in trials], context.snapshot.commit
     result, applied = context.store.combine(start, [_commits(history, change) for change in chosen])

@@ -32,7 +32,9 @@ def _request(history: StudyHistory, runs: int | None) -> AblationBegan | None:
     if (earlier := under_way(history)) and earlier.asked:
         return None if runs in (None, earlier.runs) else AblationBegan(runs or 0, earlier.first_job, asked=True)
     if not (changes := present(history, history.incumbent) if history.incumbent else []):
-        raise SurefootError("The study has kept no change, so there is nothing to ablate.")
+        raise SurefootError(
+            "The study has kept no change, so there is nothing to ablate. `surefoot status` says how to search on."
+        )
     first_job = earlier.first_job if earlier else len(history.jobs) + 1
     spent = sum(run.id >= first_job for run in history.runs)
     return AblationBegan(spent + (runs or 8 + 2 * len(changes)), first_job, asked=True)

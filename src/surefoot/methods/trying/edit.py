@@ -42,7 +42,14 @@ def span_of(project: Path, rev: str | None) -> Span:
         return Span(commit("HEAD"))
     ends = [commit(name or "HEAD") for name in rev.replace("...", "..").split("..", 1)]
     if not (found := list(filter(None, ends))) or None in ends:
-        raise SurefootError(f"{one_line(rev)} is not a commit of this repository. For a description, use -m.")
+        if not git.answer("rev-parse", "--git-dir"):
+            raise SurefootError(
+                f"{one_line(rev)} is not a commit, as this is no git repository. Edit a file, then run `surefoot try`."
+            )
+        raise SurefootError(
+            f"{one_line(rev)} is not a commit of this repository. Name one from `git log`, or describe your "
+            "uncommitted edit with -m."
+        )
     if not (before := git.answer("merge-base", *found) if found[1:] else commit(f"{found[0]}^")):
         raise SurefootError(f"{one_line(rev)} has no commit before it, so it is no edit.")
     return Span(before, found[-1])
@@ -67,9 +74,10 @@ def read_edit(store: CodeStore, history: StudyHistory, span: Span, message: str 
     left_out = _outside_edit(store, changed or ())
     end = _commit(store, files)
     if not store.objects.differences(start, end):
-        hint = " To try your last commit: `surefoot try HEAD`." if before and not span.after else ""
-        hint = f" Outside it: {first_few(left_out, 5)}." if left_out else hint
-        raise SurefootError(f"There is no edit to try: no file in `edit` has changed.{hint}")
+        outside = f" Only files outside it have: {first_few(left_out, 5)}." if left_out else ""
+        step = "Name a commit that changes one" if span.after else "Edit one and run `surefoot try` again"
+        last = ", or try your last commit with `surefoot try HEAD`" if before and not span.after else ""
+        raise SurefootError(f"There is no edit to try: no file in `edit` has changed.{outside} {step}{last}.")
     base = _base(store, history, [start] if span.after else _nearest(store, history, start, end), end)
     names = [readable(rules.local(path)) for path in store.objects.differences(base, end)]
     subject = git.line("show", "-s", "--no-show-signature", "--format=%s", span.after) if span.after else ""

@@ -15,14 +15,11 @@ from surefoot.registry import hooks
 from surefoot.report.answers.gain import ahead_of, failed_holdouts, named
 from surefoot.report.answers.trials import Trials
 from surefoot.report.model import Answer
-from surefoot.store.branch import branch_state, is_in_files, is_merged
+from surefoot.store.branch import branch_state, is_in_files, is_merged, take_over_edits
 from surefoot.store.code import CodeStore
-from surefoot.store.staging import users_git
 from surefoot.study.summary import Status
 from surefoot.work.context import Context
 from surefoot.work.outputs import kept_outputs
-
-_MERGE = "git merge "
 
 
 def next_step(
@@ -114,14 +111,6 @@ def _how_to_take(store: CodeStore, history: History, status: Status) -> tuple[li
         if branch.commits is not None and history.moves[branch.commits :]:  # the notes say why it lags
             return notes, None
         return [*notes, f"Your current branch already has all of {branch.name}."], None
-    if branch.take.startswith(_MERGE) and (edited := _uncommitted(store, incumbent.commit)):
-        note = f"The command sets aside your uncommitted edits to {first_few(edited, 3)}. They may conflict on return."
-        return [*notes, note], branch.take.replace(_MERGE, f"{_MERGE}--autostash ", 1)
-    return notes, branch.take
-
-
-def _uncommitted(store: CodeStore, commit: str) -> list[str]:
-    """The files in which the user's edits would make git refuse to merge the commit."""
-    changed = store.objects.differences(store.snapshot.commit, commit)
-    listed = users_git(store).answer("status", "--porcelain", "-z", "--untracked-files=no", "--no-renames") or ""
-    return [entry[3:] for entry in listed.split("\0") if entry[3:] in changed]
+    command, edited = take_over_edits(store, branch, incumbent.commit)
+    note = f"The command sets aside your uncommitted edits to {first_few(edited, 3)}. They may conflict on return."
+    return [*notes, note] if edited else notes, command

@@ -1,0 +1,62 @@
+"""A common mistake gets an error that names its cause and ends with the next step."""
+
+import shlex
+
+import pytest
+from quick_toy import QuickToy
+from toy import Toy
+
+
+def ends_with_step(said, cause, step):
+    error = said.partition("Error: ")[2].strip()
+    assert cause in error and error.endswith(step), said
+
+
+@pytest.fixture(scope="module")
+def without_keeps(tmp_path_factory):
+    toy = Toy(tmp_path_factory.mktemp("errors"), "lower(-1)", preset="vanilla")
+    toy.cli("run", "--runs", "2")
+    return toy
+
+
+@pytest.mark.parametrize(
+    ("command", "cause", "step"),
+    [
+        ("show 99", "no trial 99", "Give a number up to 1, or `best`."),
+        ("try", "no edit to try", "with `surefoot try HEAD`."),
+        ("try wider", "wider is not a commit", "describe your uncommitted edit with -m."),
+        ("ablate", "kept no change", "`surefoot status` says how to search on."),
+        ("patch 1", "no single change from trial 1", "`surefoot status` says how to search on."),
+        ("stop", "is not running", "Start it with `surefoot run`."),
+        ("audit results.tsv", "results.tsv: cannot be read", "Give the path of an experiment log."),
+        ("parse train.py --metric acc", "no value for acc", "find the score with --metric-pattern."),
+    ],
+)
+def test_in_a_study_with_no_keeps(command, cause, step, without_keeps):
+    ends_with_step(without_keeps.cli(*shlex.split(command), code=1), cause, step)
+
+
+@pytest.mark.parametrize(
+    ("task", "cause", "step"),
+    [
+        ({"metrik": "loss"}, "`task.metrik` is not a setting", "Did you mean `metric`?"),
+        ({"edit": ["trian.py"]}, "matches no file", "Did you mean 'train.py'?"),
+        ({"inputs": ["data"]}, "'data', which does not exist", "correct `inputs` in surefoot.toml."),
+    ],
+)
+def test_in_the_config(task, cause, step, tmp_path):
+    ends_with_step(QuickToy(tmp_path, task=task).cli("run", code=1), cause, step)
+
+
+def test_before_there_is_a_study_or_a_config(tmp_path):
+    toy = QuickToy(tmp_path)
+    ends_with_step(toy.cli("status", code=1), "There is no study", "Start one with `surefoot run`.")
+    (toy.path / "surefoot.toml").unlink()
+    ends_with_step(toy.cli("run", code=1), "There is no surefoot.toml", "Write one with `surefoot init`.")
+
+
+def test_outside_git(tmp_path):
+    toy = QuickToy(tmp_path, git=False)
+    toy.run(runs=1)
+    ends_with_step(toy.cli("try", code=1), "no edit to try", "Edit one and run `surefoot try` again.")
+    ends_with_step(toy.cli("try", "HEAD", code=1), "no git repository", "then run `surefoot try`.")
