@@ -11,8 +11,9 @@ from pathlib import Path
 from surefoot.core.config.task import Task
 from surefoot.core.trial import Change, Snapshot
 from surefoot.store.git import Git, writing_to
+from surefoot.store.git.formats import Entry
 from surefoot.store.merge import merge
-from surefoot.store.objects import SYMLINK, Blob, Entry, Objects, as_text, read_blob
+from surefoot.store.objects import SYMLINK, Blob, Objects, as_text, read_blob
 from surefoot.store.paths import outermost, parents, readable, within
 from surefoot.store.project.listing import annexed_files, list_files, walk
 from surefoot.store.project.rules import Rules

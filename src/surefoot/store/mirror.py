@@ -10,7 +10,8 @@ from operator import attrgetter
 from pathlib import Path
 
 from surefoot.store.disk.inotify import Inotify
-from surefoot.store.objects import EXECUTABLE, SYMLINK, Blob, Entry, read_blob
+from surefoot.store.git.formats import Entry
+from surefoot.store.objects import EXECUTABLE, SYMLINK, Blob, read_blob
 from surefoot.store.paths import parents
 
 LINK = "link"  # the mode of an entry whose `oid` is the absolute path of one of the user's files

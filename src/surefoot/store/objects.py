@@ -1,11 +1,11 @@
 """Reading and writing commits in the private store, with as few git processes as possible."""
 
-import hashlib
 import os
 import stat
 import tempfile
 import threading
 import uuid
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -14,18 +14,15 @@ from typing import Generic, NamedTuple, TypeVar
 from surefoot.core.text import printable
 from surefoot.core.trial import Change
 from surefoot.store.git import AUTHOR, EMAIL, Git, writing_to
+from surefoot.store.git.formats import FOLDER, Entry, Loose, tree_entries, tree_of
+from surefoot.store.whole import write_whole
 
 PLAIN, EXECUTABLE, SYMLINK = "100644", "100755", "120000"
 _BATCH = 256  # blobs in memory at once
-_SMALL = 256 * 1024  # blobs worth remembering
+_SMALL = 256 * 1024  # objects worth remembering
 _LOOSE = 1000  # objects worth packing: a trial adds three or more, each in a disk block of its own
 
 _Value = TypeVar("_Value")
-
-
-class Entry(NamedTuple):
-    mode: str
-    oid: str
 
 
 class Blob(NamedTuple):
@@ -34,7 +31,7 @@ class Blob(NamedTuple):
 
     @property
     def entry(self) -> Entry:
-        return Entry(self.mode, hashlib.sha1(b"blob %d\0%b" % (len(self.data), self.data)).hexdigest())
+        return Entry(self.mode, Loose.of("blob", self.data).oid)
 
 
 def read_blob(path: Path) -> Blob | None:
@@ -56,18 +53,14 @@ def as_text(data: bytes) -> str | None:
         return None
 
 
-def write_commit(git: Git, parent: str | None, edits: Iterable[tuple[str, Blob | None]], message: str) -> str:
-    """Commits under a new ref. The date is fixed, so that a job done twice gives the same commit."""
-    text = printable(message).encode()
+def first_commit(git: Git, files: Iterable[tuple[str, Blob]], message: str) -> str:
+    """Commits any number of files under a new ref, with one in memory at a time. The date is fixed."""
     with writing_to(git.cwd), tempfile.TemporaryFile(dir=git.cwd) as stream:
         stream.write(f"commit refs/code/{uuid.uuid4().hex}\nmark :1\ncommitter {AUTHOR} <{EMAIL}> 0 +0000\n".encode())
-        stream.write(b"data %d\n%b\n%b" % (len(text), text, f"from {parent}\n".encode() if parent else b""))
-        for path, blob in edits:
+        stream.write(b"data %d\n%b\n" % (len(message.encode()), message.encode()))
+        for path, blob in files:
             name = b'"%b"' % os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
-            if blob is None:
-                stream.write(b"D %b\n" % name)
-            else:
-                stream.write(b"M %b inline %b\ndata %d\n%b\n" % (blob.mode.encode(), name, len(blob.data), blob.data))
+            stream.write(b"M %b inline %b\ndata %d\n%b\n" % (blob.mode.encode(), name, len(blob.data), blob.data))
         stream.write(b"\nget-mark :1\ndone\n")
         stream.seek(0)
         # Without the padding, glibc hands zlib's memory back after each file, which doubles git's time on a snapshot.
@@ -103,7 +96,7 @@ class Objects:
         self.git = Git.sealed(git_dir)
         self._snapshot = snapshot
         self._deltas = _Recent[Mapping[str, Entry | None]](256)
-        self._blobs = _Recent[bytes](256)
+        self._bodies = _Recent[bytes](256)
         self.diff = lru_cache(maxsize=8)(self._diff)  # a new commit's is asked for again, to be read
 
     @cached_property
@@ -139,22 +132,60 @@ class Objects:
     def commit(self, parent: str, edits: Mapping[str, Blob | None], message: str) -> Change:
         if not edits:
             return Change(commit=parent)
-        deletions_first = sorted(edits.items(), key=lambda edit: edit[1] is not None)
-        commit = write_commit(self.git, parent, deletions_first, message)
         entries = {path: blob.entry if blob else None for path, blob in edits.items()}
+        with writing_to(self.git.cwd):
+            for blob in filter(None, edits.values()):
+                self._write(Loose.of("blob", blob.data))
+            tree = self._edited(tree_of(self._body(parent)), entries) or self._write(Loose.tree({}))
+            commit = self._write(Loose.commit(tree, parent, printable(message)))
+            self._name(commit)
         self._deltas.put(commit, {**self.delta(parent), **entries})
-        for blob in filter(None, edits.values()):
-            self._remember(blob.entry.oid, blob.data)
         added, removed, _ = self.diff(parent, commit, "")
         return Change(commit=commit, files=tuple(sorted(edits)), added=added, removed=removed)
 
     def pack(self) -> None:
         """Stores a long study's commits as differences. If git cannot, as on a full disk, they stay as they are.
 
-        Nothing is pruned: a power cut can lose a ref, which git does not sync, while the journal names its commit.
+        Nothing is pruned: a power cut can lose a ref, which is not synced, while the journal names its commit.
         """
         settings = "-c", f"gc.auto={_LOOSE}", "-c", "gc.autoDetach=false"
         self.git.attempt(*settings, "gc", "--auto", "--quiet", "--prune=never")
+
+    def _edited(self, tree: str | None, edits: Mapping[str, Entry | None]) -> str | None:
+        """Writes a folder's tree with those edits. None if nothing is left in it."""
+        entries = tree_entries(self._body(tree)) if tree else {}
+        inside: defaultdict[bytes, dict[str, Entry | None]] = defaultdict(dict)
+        for path, entry in edits.items():
+            first, _, rest = path.partition("/")
+            if rest:
+                inside[os.fsencode(first)][rest] = entry
+            elif entry:
+                entries[os.fsencode(first)] = entry
+            else:
+                entries.pop(os.fsencode(first), None)
+        for name, changes in inside.items():
+            before = entries.pop(name).oid if name in entries and entries[name].mode == FOLDER else None
+            if after := self._edited(before, changes):
+                entries[name] = Entry(FOLDER, after)
+        return self._write(Loose.tree(entries)) if entries else None
+
+    def _write(self, loose: Loose) -> str:
+        """It is on the disk before the journal can name it."""
+        if not (file := self.git.cwd / loose.path).exists():
+            file.parent.mkdir(exist_ok=True)
+            write_whole(file, loose.file)
+        self._remember(loose.oid, loose.body)
+        return loose.oid
+
+    def _name(self, commit: str) -> None:
+        """Git packs only what a ref leads to."""
+        draft, folder = self.git.cwd / f"{uuid.uuid4().hex}.new", self.git.cwd / "refs/code"
+        draft.write_text(f"{commit}\n")
+        folder.mkdir(exist_ok=True)
+        draft.replace(folder / commit)
+
+    def _body(self, oid: str) -> bytes:
+        return self._contents({oid})[oid]
 
     def _diff(self, before: str, after: str, folder: str) -> tuple[int, int, bytes]:
         """The lines added and removed in a folder, and its patch."""
@@ -165,7 +196,7 @@ class Objects:
         return added, removed, patch
 
     def _contents(self, oids: set[str]) -> dict[str, bytes]:
-        found = {oid: data for oid in oids if (data := self._blobs.get(oid)) is not None}
+        found = {oid: data for oid in oids if (data := self._bodies.get(oid)) is not None}
         if missing := [oid for oid in oids if oid not in found]:
             output, end = self.git.run("cat-file", "--batch", "--buffer", stdin="\n".join(missing).encode()), -1
             for oid in missing:
@@ -175,7 +206,7 @@ class Objects:
         return found
 
     def _remember(self, oid: str, data: bytes) -> bytes:
-        return self._blobs.put(oid, data) if len(data) <= _SMALL else data
+        return self._bodies.put(oid, data) if len(data) <= _SMALL else data
 
 
 def overlay(base: Mapping[str, Entry], delta: Mapping[str, Entry | None]) -> dict[str, Entry]:

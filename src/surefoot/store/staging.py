@@ -7,8 +7,8 @@ from pathlib import Path
 from surefoot.core.text import printable
 from surefoot.store.code import CodeStore
 from surefoot.store.git import AUTHOR, EMAIL, Git, joined
+from surefoot.store.git.formats import Entry
 from surefoot.store.mirror import create_file
-from surefoot.store.objects import Entry
 from surefoot.store.paths import within
 
 _IDENTITY = {

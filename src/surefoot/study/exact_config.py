@@ -11,7 +11,7 @@ from surefoot.core.study_event import Configured
 from surefoot.runs.secrets import declare_values, redact
 from surefoot.store.git import Git
 from surefoot.store.layout import Layout
-from surefoot.store.objects import PLAIN, Blob, write_commit
+from surefoot.store.objects import PLAIN, Blob, first_commit
 from surefoot.store.scrubbing import MASK, masked_parts
 
 _FILE = "config.json"
@@ -22,7 +22,7 @@ def for_journal(layout: Layout, configured: Configured) -> Configured:
     if all(redact(text) == text for text in _strings(vars(configured))):
         return configured
     files = [(_FILE, Blob(PLAIN, TypeAdapter(Configured).dump_json(configured)))]
-    return replace(configured, exact=write_commit(Git.sealed(layout.git), None, files, "Config"))
+    return replace(configured, exact=first_commit(Git.sealed(layout.git), files, "Config"))
 
 
 def as_written(layout: Layout, recorded: Configured) -> Configured:

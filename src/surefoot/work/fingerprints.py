@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from surefoot.source.syntax import UNPARSABLE, parse
 from surefoot.store.code import CodeStore
-from surefoot.store.objects import SYMLINK, Entry, Objects
+from surefoot.store.git.formats import Entry
+from surefoot.store.objects import SYMLINK, Objects
 
 
 def fingerprints(store: CodeStore, commit: str) -> tuple[str, str]:

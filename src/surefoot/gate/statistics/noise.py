@@ -8,7 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from statistics import fmean, median, median_low
 from typing import NamedTuple
@@ -117,10 +117,28 @@ class Noises:
             return None
         if self._fixed_seed or _ties(self._series):
             return Noise(np.array([self._floor]), flat, self._repeats, 0, _ties(self._series), self._fixed_seed)
-        chain, logs = self._chain, self._logs
+        return self._chain.noise_at(samples[-1].score if samples else None, trial)
+
+    @cached_property
+    def _chain(self) -> "_Chain":
+        scores = tuple((trial, tuple(sample.score for sample in samples)) for trial, samples in self._series)
+        return _chain_of(scores, self._floor)
+
+
+class _Chain:
+    """The trials that ran more than once, each with its scores. No noise is taken to be under the `floor`."""
+
+    def __init__(self, series: Sequence[tuple[int, Sequence[float]]], floor: float) -> None:
+        self._series, self._floor = series, floor
+        self._repeats = sum(len(scores) - 1 for _, scores in series)
+        self.noise_at = lru_cache(maxsize=128)(self._noise_at)
+
+    def _noise_at(self, level: float | None, trial: int) -> Noise:
+        """For a trial that last scored `level`. One with no score is taken to be like the best."""
+        chain, logs = self._links, self._logs
         place = next((place for place, link in enumerate(chain) if link.trial == trial), None)
         if place is None:
-            own = _Link(samples[-1].score if samples else chain[-1].level, 0.0, trial, np.ones(_GRID))
+            own = _Link(chain[-1].level if level is None else level, 0.0, trial, np.ones(_GRID))
             place = after = sum(link.level <= own.level for link in chain)
         else:
             own, after = chain[place], place + 1
@@ -136,7 +154,7 @@ class Noises:
 
     @cached_property
     def _sizes(self) -> list[Array]:
-        sizes = [np.abs(residuals([sample.score for sample in samples])) for _, samples in self._series]
+        sizes = [np.abs(residuals(scores)) for _, scores in self._series]
         # A share of a small test set ties by chance, however many digits are printed.
         grain = min((size for each in sizes for size in each if size > self._floor), default=0.0)
         return [np.where(each > self._floor, each, max(self._floor, 0.3 * grain)) for each in sizes]
@@ -147,10 +165,10 @@ class Noises:
         return np.linspace(math.log(max(self._floor, sizes.min() / 50)), math.log(sizes.max() * 50), _GRID)
 
     @cached_property
-    def _chain(self) -> list[_Link]:
+    def _links(self) -> list[_Link]:
         links = (
-            _Link(median(each.score for each in samples), median_low(sizes), trial, _likelihood(sizes, self._logs))
-            for (trial, samples), sizes in zip(self._series, self._sizes, strict=True)
+            _Link(median(scores), median_low(sizes), trial, _likelihood(sizes, self._logs))
+            for (trial, scores), sizes in zip(self._series, self._sizes, strict=True)
         )
         return sorted(links, key=lambda link: link[:3])
 
@@ -164,7 +182,7 @@ class Noises:
                 beliefs.append(self._step(beliefs[-1], before, link) * link.likelihood)
             return beliefs
 
-        return along(self._chain), along(self._chain[::-1])[::-1]
+        return along(self._links), along(self._links[::-1])[::-1]
 
     @cached_property
     def _changes(self) -> Array:
@@ -182,6 +200,9 @@ class Noises:
         changed = belief * np.minimum(_CHANGE + unexplained / _FAR / np.exp(logs), _MOST_CHANGE)
         passed: Array = belief - changed + changed @ self._changes + 1e-12
         return passed
+
+
+_chain_of = lru_cache(maxsize=8)(_Chain)  # most runs are first runs, which leave it as it was
 
 
 def known_noise(history: History, stated: float | None) -> Noise | None:

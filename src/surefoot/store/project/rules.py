@@ -10,8 +10,9 @@ from posixpath import basename
 from surefoot.core.config.task import Task
 from surefoot.core.trial import Snapshot
 from surefoot.store.git import joined, split
+from surefoot.store.git.formats import Entry
 from surefoot.store.mirror import LINK, Plan
-from surefoot.store.objects import EXECUTABLE, SYMLINK, Entry, Objects, overlay
+from surefoot.store.objects import EXECUTABLE, SYMLINK, Objects, overlay
 from surefoot.store.paths import (
     escapes,
     fixed_part,

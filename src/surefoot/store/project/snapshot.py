@@ -15,8 +15,9 @@ from surefoot.core.config.task import Task
 from surefoot.core.errors import SurefootError
 from surefoot.core.trial import Snapshot
 from surefoot.store.git import Git, writing_to
+from surefoot.store.git.formats import Entry
 from surefoot.store.mirror import remove
-from surefoot.store.objects import EXECUTABLE, PLAIN, Blob, Entry, read_blob, write_commit
+from surefoot.store.objects import EXECUTABLE, PLAIN, Blob, first_commit, read_blob
 from surefoot.store.paths import local, matcher, on_disk, outermost, rooted, with_targets, within
 from surefoot.store.project.editable import CONFIG, EditRule, matches
 from surefoot.store.project.inputs import likely_inputs
@@ -76,7 +77,7 @@ def take_snapshot(
     paths = [path for path in paths if path not in earlier]
     with writing_to(git_dir):
         contents = chain(_contents(found.root, paths), ((path, blob) for path, blob in earlier.items() if blob))
-        commit = write_commit(_create(git_dir), None, contents, "Snapshot")
+        commit = first_commit(_create(git_dir), contents, "Snapshot")
         _copy_ignore_rules(found, git_dir)
         stamps = {path: stamp(found.files[path]) for path in paths if path in found.files}
         uncommitted = _uncommitted(found, set(paths), absent)
@@ -164,7 +165,7 @@ def _create(git_dir: Path) -> Git:
     remove(git_dir)
     git_dir.mkdir(parents=True)
     git = Git.sealed(git_dir)
-    git.using(GIT_DEFAULT_HASH="sha1").run("init", "--quiet", "--bare", "--template=")
+    git.using(GIT_DEFAULT_HASH="sha1", GIT_DEFAULT_REF_FORMAT="files").run("init", "--quiet", "--bare", "--template=")
     with (git_dir / "config").open("a") as config:
         config.write(_SETTINGS)
     return git

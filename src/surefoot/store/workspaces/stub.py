@@ -1,10 +1,11 @@
 """A workspace's own `.git`: enough for a script that logs its commit, with no route to the store."""
 
-import hashlib
-import zlib
+from collections.abc import Mapping
+from functools import lru_cache
+from itertools import count
 from pathlib import Path
 
-from surefoot.store.git import AUTHOR, EMAIL
+from surefoot.store.git.formats import Loose
 from surefoot.store.mirror import Mirror, Plan
 from surefoot.store.objects import PLAIN, Blob
 from surefoot.store.paths import parents
@@ -27,15 +28,15 @@ def restore_stub_repository(git_dir: Path, label: str) -> None:
     Mirror(git_dir, len(blobs)).restore(plan)
 
 
-def _files(label: str) -> dict[str, bytes]:
-    files = {"config": b"[core]\nrepositoryformatversion = 0\n[status]\nshowUntrackedFiles = no\n"}
-
-    def add(kind: str, body: str) -> str:
-        data = f"{kind} {len(body)}\0{body}".encode()
-        oid = hashlib.sha1(data).hexdigest()
-        files[f"objects/{oid[:2]}/{oid[2:]}"] = zlib.compress(data)
-        return oid
-
-    who = f"{AUTHOR} <{EMAIL}> 0 +0000"
-    commit = add("commit", f"tree {add('tree', '')}\nauthor {who}\ncommitter {who}\n\n{label}\n")
-    return files | {"HEAD": b"ref: refs/heads/trial\n", "refs/heads/trial": f"{commit}\n".encode()}
+@lru_cache(maxsize=64)
+def _files(label: str) -> Mapping[str, bytes]:
+    tree = Loose.tree({})
+    # The commit's date is the first that puts it in the tree's folder, so no folder comes or goes between trials.
+    dated = (Loose.commit(tree.oid, None, f"{label}\n", second) for second in count())
+    commit = next(each for each in dated if each.oid[:2] == tree.oid[:2])
+    return {
+        "config": b"[core]\nrepositoryformatversion = 0\n[status]\nshowUntrackedFiles = no\n",
+        "HEAD": b"ref: refs/heads/trial\n",
+        "refs/heads/trial": f"{commit.oid}\n".encode(),
+        **{each.path: each.file for each in (tree, commit)},
+    }

@@ -12,8 +12,9 @@ from surefoot.core.text import one_line
 from surefoot.core.trial import Change
 from surefoot.source.notebooks import as_scripts, as_written, real_path
 from surefoot.store.git import writing_to
+from surefoot.store.git.formats import Entry
 from surefoot.store.mirror import LINK, Mirror, Plan, holds
-from surefoot.store.objects import PLAIN, SYMLINK, Blob, Entry, as_text, read_blob
+from surefoot.store.objects import PLAIN, SYMLINK, Blob, as_text, read_blob
 from surefoot.store.paths import escapes, parents, readable
 from surefoot.store.project import kinds
 from surefoot.store.project.listing import LARGE_FILE, is_environment, walk
