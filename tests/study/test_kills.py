@@ -7,6 +7,7 @@ import signal
 import sqlite3
 import uuid
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 import pytest
 from quick_toy import QuickToy
@@ -208,3 +209,19 @@ def test_a_lost_attempt_counts_as_compute_and_as_time_that_runs_took(tmp_path, s
         SittingEnded("interrupted", "was interrupted"),
     )
     assert (study.history.compute, study.status().measuring_share) == (60, 0.75)
+
+
+def test_a_run_that_is_cut_off_still_counts_its_earlier_attempts(tmp_path, monkeypatch):
+    execute = measuring.Measurer._execute
+
+    def cut_off_once(self, history, job, work, order, cancel):
+        seen = execute(self, history, job, work, order, cancel)
+        if job.id > 1:
+            return seen
+        cancel.set()
+        return replace(seen, status="lost", score=None, seconds=20.0, lost_seconds=40.0)
+
+    monkeypatch.setattr(measuring.Measurer, "_execute", cut_off_once)
+    toy = QuickToy(tmp_path, preset="vanilla")
+    toy.run(runs=1)
+    assert Study.open(toy.path).history.compute == 60

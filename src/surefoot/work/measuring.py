@@ -83,7 +83,7 @@ class Measurer:
         self, history: StudyHistory, job: Job, work: Measure, cancel: Signal, seen: _Seen, wrote: _Paths
     ) -> Result:
         if cancel.is_set() and (isinstance(seen, Refusal) or seen.status not in ("ok", "stopped")):
-            return _cut_off(self._context, history, job, work, 0.0 if isinstance(seen, Refusal) else seen.seconds)
+            return _cut_off(self._context, history, job, work, seen)
         if isinstance(seen, Measurement):
             seen = blamed(history, history.trials[work.trial], seen)
             return Result(events=(_recorded(self._context, history, job, work, seen, wrote), *notes(seen)))
@@ -246,11 +246,14 @@ def interrupted(context: Context, history: StudyHistory, job: Job, work: Measure
     return Result("abandoned", "interrupted", (RunRecorded(run),) if run else ())
 
 
-def _cut_off(context: Context, history: StudyHistory, job: Job, work: Measure, seconds: float = 0.0) -> Result:
+def _cut_off(
+    context: Context, history: StudyHistory, job: Job, work: Measure, ran: Measurement | None = None
+) -> Result:
     """A run that was cut off counts against the budget only if it had started."""
     if work.purpose == "holdout" or not context.layout.log(job.id).exists():
         return Result("abandoned", "interrupted")
-    seen = Measurement(status="lost", seconds=seconds, failure=INTERRUPTED)
+    seconds, earlier = (ran.seconds, ran.lost_seconds) if isinstance(ran, Measurement) else (0.0, 0.0)
+    seen = Measurement(status="lost", seconds=seconds, lost_seconds=earlier, failure=INTERRUPTED)
     return Result("abandoned", "interrupted", (_recorded(context, history, job, work, seen),))
 
 
