@@ -233,9 +233,14 @@ def test_the_users_later_changes_are_named(tmp_path):
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_full_disk_is_named_and_loses_nothing(tmp_path, monkeypatch):
-    store = open_store(repository(tmp_path))
+    project = repository(tmp_path)
     with monkeypatch.context() as patch:
         patch.setattr(tempfile, "TemporaryFile", lambda dir: Path("/dev/full").open("wb"))  # noqa: SIM115
+        with pytest.raises(SurefootError, match="is full"):
+            open_store(project)
+    store = open_store(project)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: Path("/dev/full").write_text("x"))
         with pytest.raises(SurefootError, match="is full"):
             edit(store, {"train.py": "x"})
     with monkeypatch.context() as patch, Path("/dev/full").open("wb") as full:

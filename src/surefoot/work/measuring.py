@@ -246,9 +246,7 @@ def interrupted(context: Context, history: StudyHistory, job: Job, work: Measure
     return Result("abandoned", "interrupted", (RunRecorded(run),) if run else ())
 
 
-def _cut_off(
-    context: Context, history: StudyHistory, job: Job, work: Measure, ran: Measurement | None = None
-) -> Result:
+def _cut_off(context: Context, history: StudyHistory, job: Job, work: Measure, ran: _Seen | None = None) -> Result:
     """A run that was cut off counts against the budget only if it had started."""
     if work.purpose == "holdout" or not context.layout.log(job.id).exists():
         return Result("abandoned", "interrupted")
