@@ -15,7 +15,7 @@ def demo(*args):
 def test_every_listed_name_is_an_example():
     names = demo("--list").output.splitlines()
     assert {"bytelm", "ett"} <= set(names)
-    assert f"There are: {', '.join(names)}." in demo("bytlem").output
+    assert f"Choose one of these: {', '.join(names)}." in demo("bytlem").output
 
 
 def test_the_demo_runs_a_study_and_resumes_it(tmp_path, monkeypatch):
