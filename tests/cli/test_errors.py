@@ -28,6 +28,8 @@ def without_keeps(tmp_path_factory):
         ("ablate", "kept no change", "`surefoot status` says how to search on."),
         ("patch 1", "no single change from trial 1", "`surefoot status` says how to search on."),
         ("stop", "is not running", "Start it with `surefoot run`."),
+        ("tell 9 done", "Job 9 did not come from `ask`", "Take a job with `surefoot ask`."),
+        ("stop --run 9", "Run 9 is not under way", "`surefoot status` says what the study is doing."),
         ("audit results.tsv", "results.tsv: cannot be read", "Give the path of an experiment log."),
         ("parse train.py --metric acc", "no value for acc", "find the score with --metric-pattern."),
     ],
@@ -40,6 +42,7 @@ def test_in_a_study_with_no_keeps(command, cause, step, without_keeps):
     ("task", "cause", "step"),
     [
         ({"metrik": "loss"}, "`task.metrik` is not a setting", "Did you mean `metric`?"),
+        ({"direction": "down"}, "(it is 'down')", "Correct that, and run this again."),
         ({"edit": ["trian.py"]}, "matches no file", "Did you mean 'train.py'?"),
         ({"inputs": ["data"]}, "'data', which does not exist", "correct `inputs` in surefoot.toml."),
     ],
@@ -60,3 +63,10 @@ def test_outside_git(tmp_path):
     toy.run(runs=1)
     ends_with_step(toy.cli("try", code=1), "no edit to try", "Edit one and run `surefoot try` again.")
     ends_with_step(toy.cli("try", "HEAD", code=1), "no git repository", "then run `surefoot try`.")
+
+
+def test_a_baseline_that_fails_in_one_line_has_it_quoted_once(tmp_path):
+    toy = QuickToy(tmp_path, files={"train.py": "import sys; sys.exit('the data is ' + 'missing')"})
+    said = toy.cli("run", code=1)
+    ends_with_step(said, "The baseline gave no score", "`surefoot show 0` has the end of its log.")
+    assert said.partition("Error: ")[2].count("the data is missing") == 1

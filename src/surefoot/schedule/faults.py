@@ -103,7 +103,8 @@ def _bad_baseline(history: StudyHistory) -> str | None:
     failure = baseline.runs[-1].failure if baseline.runs else None
     if failure and failure.signature == SEVERAL_SCORES:
         return failure.message
-    cause = baseline.rejection or (f"{failure.message}\n{failure.traceback[-1500:]}".strip() if failure else "")
+    message, tail = (failure.message, failure.traceback[-1500:].strip()) if failure else ("", "")
+    cause = baseline.rejection or (message if tail in message else f"{message}\n{tail}")
     return f"The baseline gave no score: {cause}\nFix that and run again. `surefoot show 0` has the end of its log."
 
 

@@ -188,7 +188,7 @@ class Study:
             raise SurefootError(f"The answer is over the limit of {MAX_ANSWER:,} characters. Tell a shorter one.")
         leased = self.history.jobs.get(job)
         if leased is None or leased.expires is None:
-            raise SurefootError(f"Job {job} did not come from `ask`.")
+            raise SurefootError(f"Job {job} did not come from `ask`. Take a job with `surefoot ask`.")
         try:
             open_still = job in self.history.open_jobs
             counted = open_still and self._board.tell(job, answered(self.context, self._board, leased, answer))
@@ -257,7 +257,8 @@ class Study:
         """End one run at once. True if that discards its trial, and False if the study may need to make it again."""
         runs = {job.job: job.doing for job in self.now().jobs if job.kind == "measure"}
         if run not in runs:
-            raise SurefootError(f"Run {run} is not under way. {'. '.join(runs.values()) or 'No run is'}.")
+            step = "Give one of those runs' numbers." if runs else "`surefoot status` says what the study is doing."
+            raise SurefootError(f"Run {run} is not under way. {'. '.join(runs.values()) or 'No run is'}. {step}")
         history = self._board.history
         discards = ends_its_trial(history, cast(Measure, history.jobs[run].work))
         self._board.record(RunCancelled(run))

@@ -49,7 +49,8 @@ def shaped(table: Table, shape: type[Shape], source: str) -> Shape:
         # A misspelt key also shows up as a missing one, and the first message settles both.
         unknown = [problem for problem in problems if problem["type"] == "extra_forbidden"]
         lines = dict.fromkeys(one_line(_explain(problem, shape), 400) for problem in unknown or problems)
-        raise SurefootError(f"{source}: " + "\n".join(lines)) from error
+        step = [] if unknown else [f"Correct {'those' if len(lines) > 1 else 'that'}, and run this again."]
+        raise SurefootError(f"{source}: " + "\n".join([*lines, *step])) from error
 
 
 def _check_depth(value: object, left: int) -> None:
