@@ -1,5 +1,6 @@
 """Whatever lies in `.surefoot`, and however it may be used, commands find the right study or say why not."""
 
+import errno
 import fcntl
 import json
 import shutil
@@ -115,3 +116,17 @@ def test_a_status_that_is_suspended_while_it_looks_holds_up_no_run(tmp_path):
     with layout.lock.open("rb") as looking:
         fcntl.flock(looking, fcntl.LOCK_SH)
         assert study.run().runs == 1
+
+
+def test_a_disk_that_cannot_say_who_holds_the_lock_lets_no_second_coordinator_in(tmp_path, monkeypatch):
+    layout, flock = Study.open(Toy(tmp_path, preset="vanilla").path).context.layout, fcntl.flock
+
+    def out_of_locks(file, how):
+        if how & fcntl.LOCK_SH:
+            raise OSError(errno.ENOLCK, "No locks available")
+        flock(file, how)
+
+    with coordinating(layout):
+        monkeypatch.setattr(fcntl, "flock", out_of_locks)
+        with pytest.raises(StudyBusy), coordinating(layout):
+            pass

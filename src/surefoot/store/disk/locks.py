@@ -93,7 +93,7 @@ def locked_past_readers(path: Path, wait: float) -> Iterator[None]:
                     held.enter_context(locked(path, wait))
                     break
                 except Busy:
-                    if is_locked(path):
+                    if not _has_only_readers(path):
                         raise
                     path.unlink(missing_ok=True)
         yield
@@ -107,6 +107,13 @@ def is_locked(path: Path) -> bool:
         if not _flock(file, fcntl.LOCK_SH):
             return True
         fcntl.flock(file, fcntl.LOCK_UN)
+    return False
+
+
+def _has_only_readers(path: Path) -> bool:
+    """Unlike `not is_locked`, it is false if the disk gives no answer."""
+    with suppress(OSError), path.open("rb") as file:
+        return system_locks_work(path.parent) and not _is_linked(path) and _flock(file, fcntl.LOCK_SH)
     return False
 
 
