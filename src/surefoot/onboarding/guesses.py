@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from surefoot.agents.tuner.choice import matches
 from surefoot.core.config.task import Task
 from surefoot.logs.words import usual_direction
 from surefoot.metrics.quantities import plain
@@ -95,7 +96,10 @@ def sampling_settings(task: Task, files: Mapping[str, str]) -> list[str]:
         return _GENERATES(number.key) or generates(number.place) or (bool(uses) and all(map(generates, uses)))
 
     tuned = [each for each in find_settings(files) if not each.left_alone] if _LOSS(task.metric) else []
-    return [each.name for each in tuned if _DECODING(each.number.key) and only_samples(each.number)]
+    sampling = [each for each in tuned if _DECODING(each.number.key) and only_samples(each.number)]
+    # In `exclude`, `temperature` also means a `TEMPERATURE` that training uses.
+    others = [each for each in tuned if each not in sampling]
+    return [each.name for each in sampling if not any(matches(other, [each.name]) for other in others)]
 
 
 def _text(path: Path) -> str:

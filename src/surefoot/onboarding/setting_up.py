@@ -152,7 +152,8 @@ def _ending(proposal: Proposal) -> Iterator[str]:
         yield f"\nWarning: {doubt}"
     if proposal.obstacle:
         yield "The agents are claude, codex, opencode, PROVIDER:MODEL and your own --agent-command."
-        yield "Next step: Name an agent, as in `surefoot init --agent claude`."
+        first = "Deal with the warning, or name" if proposal.findings else "Name"
+        yield f"Next step: {first} an agent, as in `surefoot init --agent claude`."
     else:
         yield f"Next step: {'Deal with the warning, then start' if doubts else 'Start'} the search with `surefoot run`."
 
