@@ -4,6 +4,7 @@ from scripted_programs import private_path
 from toy import Toy, wait_for
 
 from surefoot import Study
+from surefoot.core.study_event import Warned
 
 LIMIT = "QOSMaxSubmitJobPerUserLimit"
 
@@ -17,7 +18,9 @@ def test_status_and_a_log_both_say_why_the_run_waits(tmp_path, monkeypatch):
     study = Study.open(toy.path, runs=1)
     with toy.start("run") as process:
         try:
-            wait_for(lambda: LIMIT in study.history.queued.get(1, "") or process.poll() is not None)
+            wait_for(
+                lambda: any(LIMIT in each.message for each in study.history.all(Warned)) or process.poll() is not None
+            )
             status = " ".join(toy.cli("status").split())
             toy.cli("stop")
             printed = process.communicate()[0]
