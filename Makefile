@@ -64,16 +64,18 @@ test-projects: .venv/.installed .venv-projects/.installed
 	tests/projects/run -n 2 --durations 6
 
 # The lowest versions that pyproject.toml allows: first without the extras, which would lift some of them.
+# Debian 12's Python is 3.11.2, which has faults in `re` that later releases of 3.11 lack.
+OLDEST_PYTHON := $(firstword $(wildcard /usr/bin/python3.11) $(BIN)/python)
 LOWEST := $(BIN)/uv pip install --quiet --python .venv-lowest/bin/python
 test-lowest: .venv/.installed
 	rm -rf .venv-lowest
-	$(BIN)/uv venv --quiet --python $(BIN)/python .venv-lowest
+	$(BIN)/uv venv --quiet --python $(OLDEST_PYTHON) .venv-lowest
 	$(LOWEST) --resolution lowest-direct --requirement pyproject.toml
 	$(LOWEST) --editable . hypothesis pytest pytest-timeout pytest-xdist
 	.venv-lowest/bin/pytest -n auto tests/test_compatibility.py tests/cli/test_flags.py tests/agents/tuner \
 		tests/study/test_configuration.py tests/runs/test_supervision.py tests/source/test_settings.py \
 		tests/store/test_study_folders.py tests/report/test_page_of_a_study.py tests/report/test_progress.py \
-		tests/streams/test_cards.py tests/test_docs.py
+		tests/streams/test_cards.py tests/test_docs.py tests/metrics
 	$(LOWEST) --resolution lowest-direct --requirement pyproject.toml --all-extras
 	.venv-lowest/bin/pytest -n auto tests/agents/test_model_services.py tests/methods/test_precedents.py \
 		tests/report/test_mlflow_export.py tests/report/test_own_agent.py tests/runs/test_trackers.py

@@ -11,11 +11,11 @@ _BAR = "|│┃"
 _GAP = rf"[ \t,;{_BAR}]"
 _WORD_CELL = r"(?i:nan|inf|none|null|n/a)"
 _CELL = rf"(?:[-+]?\.?\d[\w.:%/+-]*+|{_WORD_CELL}|-|±)"
-_LABEL = rf"(?:[^\W\d][\w./()-]*+{_GAP}++){{0,3}}+"
+_LABEL = rf"(?>(?:[^\W\d][\w./()-]*+{_GAP}++){{0,3}})"
 # After its first number, a row has only numbers and perhaps a closing mark. Most lines fail the quick test for that.
 _NOT_A_ROW = r"[a-zA-Z]++ \d++ (?!nan|inf|null)[a-z]{2,}+ "
 _ROW = re.compile(
-    rf"\n(?!{_NOT_A_ROW})({_GAP}*+{_LABEL}{_CELL}(?:{_GAP}++{_CELL})*+(?:{_GAP}++[^\s\d]{{1,8}}+)?+{_GAP}*+)(?=\n)"
+    rf"\n(?!{_NOT_A_ROW})({_GAP}*+{_LABEL}{_CELL}(?>(?:{_GAP}++{_CELL})*)(?>(?:{_GAP}++[^\s\d]{{1,8}}+)?){_GAP}*+)(?=\n)"
 )
 _RULE = re.compile(r"[\W_]*")
 _PROGRESS = re.compile(r":?(?<! ) ++\d++%[| ].*|:\s*+$")

@@ -27,7 +27,7 @@ _NO_VALUE = re.compile(rf"{NO_VALUE}|-+|#N/A")
 _PERCENTILE = re.compile(r"\d\d?%")
 _NUMBERED = re.compile(r"[A-Za-z_ -]*\d{1,4}(?:\.0)?")
 _LABEL_COLUMN = re.compile("fold|stat|statistic|agg|aggregate|split|class|seed|run|row|type|kind|event")
-_ALL_NUMBERS = re.compile(r"(?:-?\d++(?:\.\d++)?(?:e[-+]?\d++)?(?:\t|$))++(?<!\t)")
+_ALL_NUMBERS = re.compile(r"(?>(?:-?\d++(?:\.\d++)?(?:e[-+]?\d++)?(?:\t|$))+)(?<!\t)")
 _DIGIT = re.compile(r"\d")
 
 

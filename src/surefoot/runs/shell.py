@@ -24,16 +24,16 @@ _RUNS_CODE = re.compile(
     r"(?:python|pypy)[\d.]*|uv|torchrun|accelerate|deepspeed|pytest|make|cargo|node|julia|Rscript|\S+\.(?:py|sh)"
 )
 # Eight deep, as in `$(( $(nproc) / 2 ))` and beyond. A command with deeper ones runs as it is.
-_BRACKETS = reduce(lambda inner, _: rf"""\((?:\\.|'[^']*+'|"[^"]*+"|[^()]|{inner})*+\)""", range(8), "(?!)")
-_EXPANSION = rf"\${_BRACKETS}|\$\{{(?:[^{{}}]|\{{[^{{}}]*+\}})*+\}}|`[^`]*+`"
-_WORD = rf"""(?:\d*[<>]&|>\||\\.|'[^']*+'|"(?:\\.|{_EXPANSION}|[^"\\])*+"|{_EXPANSION}|[^\s;&|()'"`\\])++"""
-_TOKEN = re.compile(rf"(?:[ \t]|\\\n)*+(?:#[^\n]*+|(?P<word>{_WORD})|(?P<operator>&&|\|\||[;&|()\n])|\Z)", re.DOTALL)
+_BRACKETS = reduce(lambda inner, _: rf"""\((?>(?:\\.|'[^']*+'|"[^"]*+"|[^()]|{inner})*)\)""", range(8), "(?!)")
+_EXPANSION = rf"\${_BRACKETS}|\$\{{(?>(?:[^{{}}]|\{{[^{{}}]*+\}})*)\}}|`[^`]*+`"
+_WORD = rf"""(?>(?:\d*[<>]&|>\||\\.|'[^']*+'|"(?>(?:\\.|{_EXPANSION}|[^"\\])*)"|{_EXPANSION}|[^\s;&|()'"`\\])+)"""
+_TOKEN = re.compile(rf"(?>(?:[ \t]|\\\n)*)(?:#[^\n]*+|(?P<word>{_WORD})|(?P<operator>&&|\|\||[;&|()\n])|\Z)", re.DOTALL)
 _OPENS = ("do", "then", "else", "{")
 _CONDITIONS = ("if", "elif", "while", "until", "!")
 _SYNTAX = ("for", "done", "fi", "}", *_CONDITIONS)
 _UNSUPPORTED = re.compile(r"<<|\bcase\b.*\besac\b|\(\s*\)\s*\{|&>|\|&|[<>]\(|\[\[\s", re.DOTALL)
 _NO_SUBSHELL = re.compile(r"(?<=[^\s;&|(])\(|\(\(")  # an array, a pattern or arithmetic
-_QUOTED = re.compile(r"""'[^']*+'|"(?:\\.|[^"\\])*+\"""", re.DOTALL)
+_QUOTED = re.compile(r"""'[^']*+'|"(?>(?:\\.|[^"\\])*)\"""", re.DOTALL)
 _LITERAL = re.compile(r"""'[^']*+'|"[^"$`\\]*+\"""")
 _NO_FILE = {"-c": "<string>", "-m": "<frozen runpy>"}
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")

@@ -9,7 +9,7 @@ from surefoot.metrics.text.labels import SEPARATOR, Label, label_of
 
 _USUAL = re.compile("|".join(f"{LOSSES} {ERRORS} {QUALITIES} epoch step iter iteration".split()))
 # Reversed, like the separator: `val/top_acc` is a token, and `acc` its last word.
-_TOKEN = re.compile(rf"(?>{SEPARATOR})\W*+(?P<token>(?=_*+(?P<word>[^\W_]*+))\w*+(?:[-./]\w++)*+)")
+_TOKEN = re.compile(rf"(?>{SEPARATOR})\W*+(?P<token>(?=_*+(?P<word>[^\W_]*+))\w*+(?>(?:[-./]\w++)*))")
 
 
 class KnownNames:

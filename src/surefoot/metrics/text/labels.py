@@ -15,7 +15,7 @@ SEPARATOR = (
     r"""[ \t]*(?P<wrapping>(?:\((?:[\w.]{0,20}[A-Za-z])?|[\["'$#]){0,3})(?:[ \t]*(?P<sign>[:=])[ \t]*["']?|[ \t]+)"""
     r"|\[(?=[a-z])"
 )
-_WORDS = r"(?:[)\]][\w%/@ ]{1,12}[(\[] ?)?(?:[\w@%^]++|(?<=\w)(?:[-./+']|  ?)(?=[\w%])|(?<=\d)\.)++"
+_WORDS = r"(?:[)\]][\w%/@ ]{1,12}[(\[] ?)?(?>(?:[\w@%^]++|(?<=\w)(?:[-./+']|  ?)(?=[\w%])|(?<=\d)\.)+)"
 _LABEL = re.compile(rf"""(?>{SEPARATOR})(?P<words>{_WORDS})""")
 _SOURCE_FILE = re.compile(r"\.(?:py|pyx|c|cc|cpp|cu|h|hpp|rs|go|js|sh)$")  # a warning's file:line
 # An option of a command, the end of a path, or a part of a name such as `epoch=3-val_loss=0.41`.

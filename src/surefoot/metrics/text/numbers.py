@@ -11,8 +11,8 @@ MISSING = "\x01"  # stands for a value that was left out, or printed as None
 # because the regex engine skips ahead quickly only to a pattern that starts with a character class.
 _REST = (
     r"(?<![\w@.].)(?<!\w-.)(?<![A-Za-z]/.)"
-    r"(?:(?<=\.)[0-9]++|(?<!\.)(?:(?<=[0-9])|(?=\.?[0-9]))[0-9]*+(?:,[0-9]{3}(?![0-9]))*+(?:\.[0-9]++|\.(?=[eE]))?+)"
-    r"(?:[eE][-+]?[0-9]++)?+"
+    r"(?:(?<=\.)[0-9]++|(?<!\.)(?:(?<=[0-9])|(?=\.?[0-9]))[0-9]*+(?>(?:,[0-9]{3}(?![0-9]))*)(?>(?:\.[0-9]++|\.(?=[eE]))?))"
+    r"(?>(?:[eE][-+]?[0-9]++)?)"
 )
 NUMBER = re.compile(f"([-+.0-9]{_REST})")
 _NUMBER_OR_MISSING = re.compile(f"([-+.0-9{MISSING}](?:{_REST}|(?<={MISSING})))")
@@ -24,7 +24,7 @@ SLOT = "\0"  # stands for a value in the shape of a line
 _MAY_NOT_BE_FINITE = re.compile(r"nan\b(?<!\w...)"), re.compile(r"inf(?<!\w...)(?:inity)?\b")
 # A hash, UUID or path that is some name's value. It is neither a number nor a part of the next name.
 _HASH = r"""[ "']*+(?=[\de-]*+[a-df])(?!\d++[a-f]\b)[\da-f-]{7,}+"""
-_PATH = r"""(?<==)["']?(?!-?\.?\d)[\w.~-]*+(?:(?:/[\w.-]++){2,}+|/[\w-]++\.[\w.]++)"""
+_PATH = r"""(?<==)["']?(?!-?\.?\d)[\w.~-]*+(?:(?>(?:/[\w.-]++){2,})|/[\w-]++\.[\w.]++)"""
 _IDENTIFIER = rf"""(?:{_HASH}|{_PATH})(?![\w./-]|["']? *[:=]| +[-+.]?\d)"""
 _BAR = r" +\d+%(?= \d+/\d+ \[)"  # tqdm's, where it has no room to draw one
 _NONE = r"(?i:none|null|nil|n/?a|n\.a\.|<na>|undefined)(?![\w/-]|\.\w)"

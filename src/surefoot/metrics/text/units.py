@@ -41,14 +41,14 @@ _KNOWN = "|".join(unit for family in _FAMILIES for unit in family if unit)
 
 # Letters that touch a number are its unit. After a space they may be the next name, as in `0.5 min: 0.2`.
 _UNIT = re.compile(
-    rf"( ?%|[^\W\d_]{{1,12}}+(?:/[a-z]++)?+(?!\w)| ?[(\[](?:{_KNOWN}|%)[)\]]"
-    rf"| (?!(?:min|[^s]) [\d{SLOT}])(?:(?:{_KNOWN})(?:/[a-z]++)?+|it/s)(?![\w/.-]?\w| ?[:=]))"
+    rf"( ?%|[^\W\d_]{{1,12}}+(?>(?:/[a-z]++)?)(?!\w)| ?[(\[](?:{_KNOWN}|%)[)\]]"
+    rf"| (?!(?:min|[^s]) [\d{SLOT}])(?:(?:{_KNOWN})(?>(?:/[a-z]++)?)|it/s)(?![\w/.-]?\w| ?[:=]))"
 )
 _TIME_UNIT = rf" ?({'|'.join(_SECONDS)})(?![^\W\d])(?:,? (?:and )?|:)?"
 _PART = re.compile(rf"(\d+(?:\.\d+)?){_TIME_UNIT}")
 _CLOCK = re.compile(r"(?:(\d+) days?, )?(?:(\d+):)?(\d+):([0-5]\d(?:\.\d+)?)(?![:\d])")
 _GOES_ON = re.compile(rf"{_TIME_UNIT}[\d{SLOT}]|:{SLOT}| ?/ ?{SLOT}")
-_FRACTION = re.compile(rf"{NUMBER.pattern} ?/ ?(\d++(?:,\d{{3}})*+)(?![\w/]|\.\d)")
+_FRACTION = re.compile(rf"{NUMBER.pattern} ?/ ?(\d++(?>(?:,\d{{3}})*))(?![\w/]|\.\d)")
 _LEADING = re.compile(rf"{NUMBER.pattern}(?![,._:]?\d)|{NOT_FINITE}")
 _WITH_A_UNIT = re.compile(
     rf"(?![\da-f]{{7}})(?:[-+]?[\d.]++(?: ?(?:%|x|(?:{_KNOWN})(?:/[a-z]+)?),? ?(?:and )?|:|(?= ?[±+(*]|$))){{1,5}}"
