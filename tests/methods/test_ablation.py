@@ -60,6 +60,7 @@ def test_ablate_gives_each_worth_drops_the_stale_keep_and_names_what_cannot_go_a
     printed = toy.cli("ablate", "--runs", "14")
     study = Study.load(toy.path)
     status = study.status().as_json()
+    assert "ablation    Without: set B = 3" in printed and "DISCARD" not in printed and "Drop:" not in printed
     rows = _rows(status)
     worths = {name: round(row["worth"], 2) for name, row in rows.items() if row["runs"]}
     assert worths == {"A = 1": 0, "B = 3": pytest.approx(2.5, abs=0.51), "C = 3": 2, "F = 2 * E": 2}

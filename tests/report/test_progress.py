@@ -2,11 +2,13 @@
 
 import os
 import pty
+import re
 import subprocess
 import sys
 from contextlib import suppress
 
 from pages import surefoot
+from steady import record_times
 from toy import Toy
 
 from surefoot.core.text import printable
@@ -55,3 +57,27 @@ def test_the_views_of_a_study_load_no_library_that_only_a_terminal_or_a_page_nee
     probe = "import sys, surefoot.report.progress, surefoot.report.status; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout.split()
     assert {"rich", "plotly", "mcp", "mlflow", "surefoot.logs"} & set(loaded) == set()
+
+
+def test_a_retest_is_told_once_when_it_is_settled_and_show_explains_its_figures(tmp_path, monkeypatch):
+    record_times(monkeypatch)
+    train = """
+        import os, random
+        LOSS = 10.0
+        print("loss:", LOSS + random.Random(os.environ["SUREFOOT_SEED"] + str(LOSS)).gauss(0, 0.02))
+    """
+    toy = Toy(tmp_path, "lower([-5, 2, -1, -2, -3, -4][call])", {"train.py": train})
+    printed = surefoot(toy.path, "run", "--runs=8")
+    assert re.search(r"trial 1 .* RETEST ", printed) and "Kept trial 2" in printed
+    assert re.findall(r"Trial (\d+) is now (\w+): (\w+)", printed) == [("1", "DISCARD", "Worse")]
+
+    shown = surefoot(toy.path, "show", 2)
+    assert "Gain (the measured difference, corrected for luck): +" in shown
+    assert "  run id  purpose" in shown and "differ from the count of runs" in shown
+
+
+def test_show_does_not_call_a_slow_run_a_crash(tmp_path):
+    toy = Toy(tmp_path, files={"train.py": "import time; time.sleep(600)"}, task={"timeout": 1}, preset="vanilla")
+    surefoot(toy.path, "run", "--runs=1", code=1)
+    shown = surefoot(toy.path, "show", 0)
+    assert "Too slow, so it has no score: " in shown and "crash" not in shown.split("run id")[0].lower()

@@ -1,5 +1,7 @@
 """`surefoot try`: the user's own edit goes through the gate."""
 
+import re
+
 import pytest
 from quick_toy import QuickToy
 from steady import in_turn, killed_at, record_times
@@ -7,6 +9,7 @@ from toy import wait_for
 
 from surefoot import Study
 from surefoot.core.errors import SurefootError
+from surefoot.core.event import Judged
 
 SCRIPT = """\
 import os, pathlib, random, time
@@ -155,3 +158,38 @@ def test_an_edit_that_met_a_busy_machine_is_timed_beside_the_baseline(tmp_path, 
     seconds = 70
     _edit(toy, "OWN = 0.0", "OWN = -1.0")
     assert _try(toy)["state"] == "kept"
+
+
+def test_a_file_outside_edit_is_measured_by_the_steps_that_the_error_gives(tmp_path):
+    toy = _toy(tmp_path, gate={"rule": "greedy"}, budget={"runs": 2})
+    toy.run()
+    _edit(toy, "OWN = 0.0", "from score import X as OWN")
+    toy.write({"score.py": "X = -2\n"})
+    assert "add it to `edit` in surefoot.toml and name a new study: `surefoot try --study" in toy.cli("try", code=1)
+
+    toy.configure(task={"edit": ["train.py", "score.py"]})
+    assert "Kept, as trial 1" in toy.cli("try", "--study", "wider")
+
+
+def test_an_edit_that_will_run_again_is_shown_as_retest_and_ends_with_a_next_step(tmp_path, monkeypatch):
+    record_times(monkeypatch)
+    toy = _toy(tmp_path, budget={"runs": 8})
+    toy.run()
+    _edit(toy, "OWN = 0.0", "OWN = 0.001")
+
+    printed = toy.cli("try")
+
+    history = Study.load(toy.path).history
+    trial = history.trials[max(history.trials)]
+    first = next(each for each in history.all(Judged) if each.trial == trial.id)
+    assert first.judgement.verdict == "DISCARD" and len(trial.runs) > 1
+    labels = re.findall(rf"trial {trial.id} +loss \S+ +(\S+)", printed)
+    assert labels == ["RETEST", *["repeat"] * (len(trial.runs) - 1)]
+    assert re.findall(rf"Trial {trial.id} is now (\w+)", printed) == [trial.verdict]
+    assert "Your files still have the edit.\nNext step: Undo it, or " in printed
+
+    _edit(toy, "OWN = 0.001", "OWN = 5.0")
+    toy.git("commit", "-qam", "far worse")
+    printed = toy.cli("try", "HEAD")
+    assert "DISCARD     far worse" in printed and "RETEST" not in printed
+    assert "Your commits still have the edit.\nNext step: Undo it, or change it" in printed

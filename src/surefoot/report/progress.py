@@ -32,6 +32,7 @@ from surefoot.core.study_event import (
 )
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import counted, one_line
+from surefoot.core.trial import Trial, Verdict
 from surefoot.gate.statistics.digits import score_digits
 from surefoot.registry import hooks
 from surefoot.report.live.now import end_line
@@ -55,6 +56,7 @@ class Progress:
         self._runs = 0
         self._count: int | None = None
         self._shown: set[tuple[int, str]] = set()  # a case is recorded when it ends, and again with its set
+        self._retests: set[int] = set()  # the trials that were last shown as RETEST
 
     def __enter__(self) -> Self:
         if sys.stdout.isatty():
@@ -107,6 +109,7 @@ class Progress:
             else:
                 told = (line for lines in hooks("report", "progress") for line in lines(history, event))
                 yield from ((one_line(line, 600), "") for line in told)
+        yield from ((line, "") for line in self._settled(history))
         before, self._runs = self._runs, self._runs + len(ran)
         due = any(before < at <= self._runs for at in _ESTIMATE_AFTER_RUNS)
         if due and (estimate := self._estimate(history)):
@@ -118,12 +121,28 @@ class Progress:
         score = f"{history.metric} {number(run.score, score_digits(history))}" if run.score is not None else run.status
         cause = f" ({one_line(run.failure.message, 120)})" if run.failure else ""
         cause = f" ({run.why_stopped})" if run.status == "stopped" else cause
-        verdict = trial.verdict if judged and trial.verdict and trial.kind != "baseline" else ""
+        verdict = self._verdict(history, trial) if judged and trial.kind != "baseline" else ""
         verdict = "" if run.status == "timeout" else verdict  # the machine may yet prove to be at fault
         label = {"search": verdict, "holdout": ""}.get(run.purpose, run.purpose)
+        if label == Verdict.RETEST:
+            self._retests.add(trial.id)
         case = f"{run.case:<{max(map(len, history.started.cases))}}  " if run.case else ""
-        idea = one_line(trial.idea.description, 100)
+        idea = one_line(_idea(history, trial), 100)
         return f"{place:>7}  trial {trial.id:<3} {case}{score:<20} {label:<11} {idea}{cause}"
+
+    def _verdict(self, history: StudyHistory, trial: Trial) -> str:
+        """As the user should read it. A removal's own DISCARD would read as if the change were to go."""
+        if trial.removes:
+            return "ablation"
+        again = any(runs_again(history, trial, self._study.config) for runs_again in hooks("report", "runs_again"))
+        return Verdict.RETEST if again else trial.verdict or ""
+
+    def _settled(self, history: StudyHistory) -> Iterator[str]:
+        for trial in map(history.trials.__getitem__, sorted(self._retests)):
+            if (verdict := self._verdict(history, trial)) not in ("", Verdict.RETEST):
+                self._retests.remove(trial.id)
+                if not trial.kept:
+                    yield f"Trial {trial.id} is now {verdict}: {_reason(history, trial.id)}"
 
     def _other_line(self, history: StudyHistory, event: Event) -> str | None:
         match event:
@@ -156,6 +175,11 @@ class Progress:
             case Warned(message):
                 return message
         return None
+
+
+def _idea(history: StudyHistory, trial: Trial) -> str:
+    left_out = "; ".join(history.trials[each].idea.description for each in trial.removes)
+    return f"Without: {left_out}" if left_out else trial.idea.description
 
 
 def _skipped(history: StudyHistory, run: Run) -> str | None:

@@ -17,6 +17,7 @@ from surefoot.study.study import Study
 from surefoot.work.outputs import failed_outputs, run_with_outputs
 
 RUN_HEADER = ("run", "purpose", "seed", "status", "score", "time", "memory", "failure")
+_IDS = "  Ids skip numbers, so they differ from the count of runs in the progress lines."
 _LOG_BYTES = 20_000
 
 
@@ -42,7 +43,8 @@ def trial_text(study: Study, trial: Trial, every_call: bool = False, for_agent: 
     """An agent is shown no holdout run, and none of the briefs."""
     runs = [*trial.runs, *(run for run in study.history.holdouts if run.trial == trial.id and not for_agent)]
     trials = Trials(study.history, study.now())
-    measured = table(RUN_HEADER, [run_cells(run, trials.digits) for each in runs for run in each.made])
+    rows = [run_cells(run, trials.digits) for each in runs for run in each.made]
+    measured = [*table(("run id", *RUN_HEADER[1:]), rows), _IDS] if rows else []
     diff = study.diff(trial.id).rstrip()
     parts = [_idea(trial), _verdict(trials, trial), measured, [diff] if diff else []]
     parts += [] if for_agent else [_outputs(study, trial)]
@@ -129,7 +131,13 @@ def gain_text(judged: Judgement | None) -> str:
 def _verdict(trials: Trials, trial: Trial) -> list[str]:
     standing, gain = trials.standing(trial), gain_text(trial.judgement)
     verdict = f" ({trial.verdict})" if trial.verdict else ""
-    return [f"{standing.state.capitalize()}{verdict}: {standing.why}", *([f"Gain: {gain}"] if gain else [])]
+    head = f"{standing.state.capitalize()}{verdict}: {standing.why}"
+    last = next((run for run in reversed(trial.runs) if run.status != "lost"), None)
+    if standing.state == "crashed" and last and last.status == "timeout" and last.failure:
+        head = f"Too slow, so it has no score: {one_line(last.failure.message)}"
+    corrected = trial.judgement and trial.judgement.probability is not None
+    name = "Gain (the measured difference, corrected for luck)" if corrected else "Gain"
+    return [head, *([f"{name}: {gain}"] if gain else [])]
 
 
 def _indented(text: str) -> list[str]:

@@ -48,5 +48,14 @@ def try_(rev: str | None, message: str | None, name: str | None, as_json: bool) 
             *fate["notes"],
         ]
         click.echo("\n" + redact(result_text(Report(study), lines, taking=fate["state"] == "kept")))
+        if fate["state"] == "not kept":
+            click.echo("\n" + _next_step(fate["verdict"], committed=rev is not None))
     if fate["state"] not in ("kept", "not kept"):
         raise click.exceptions.Exit(_INTERRUPTED if status.state == "interrupted" else 1)
+
+
+def _next_step(verdict: str | None, committed: bool) -> str:
+    where = "Your commits still have the edit." if committed else "Your files still have the edit."
+    other = {"CRASH": "fix it", "DISCARD": "change it"}.get(verdict or "", "build on it for a clearer gain")
+    again = "try the new commits" if committed else "run `surefoot try` again"
+    return f"{where}\nNext step: Undo it, or {other} and {again}."

@@ -159,12 +159,10 @@ class _Steps:
         return tuple(patch for patch in order[: order.index(self._edit.patches[0])] if patch not in kept)
 
     def _repeats(self, trial: Trial) -> list[Measure]:
-        """While the verdict is open. One run that leaves room for a gain is not enough to turn an edit down."""
         history, judged = self._history, trial.judgement
         if not (self.outlook.can_repeat and trial.scores) or history.was_incumbent(trial):
             return []
-        doubted = judged and judged.high is not None and judged.high > self._config.gate.min_gain
-        if not (trial.verdict in _OPEN or (doubted and _tries(trial) < 2)):
+        if not is_open(trial, self._config):
             return []
         if (overrun := TimeLimit.of(self._config).overrun(trial, history)) and overrun.recheck:
             return [overrun.recheck]
@@ -188,6 +186,13 @@ class _Steps:
         baseline = history.baseline  # new code, baseline, baseline, new code: in that order a steady drift cancels
         of_baseline = baseline and baseline.scores and begun % 4 in (1, 2)
         return [Measure(baseline.id if baseline and of_baseline else history.keeps[-1], "final")]
+
+
+def is_open(trial: Trial, config: Config) -> bool:
+    """Whether an edit needs more runs. One run that leaves room for a gain is not enough to turn it down."""
+    judged = trial.judgement
+    doubted = judged is not None and judged.high is not None and judged.high > config.gate.min_gain
+    return trial.verdict in _OPEN or (doubted and _tries(trial) < 2)
 
 
 def _tries(trial: Trial) -> int:

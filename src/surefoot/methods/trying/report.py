@@ -1,12 +1,15 @@
-"""What became of the last study's keeps."""
+"""What became of the last study's keeps, and whether an edit's verdict is still to come."""
 
 from collections.abc import Sequence
 
+from surefoot.core.config import Config
 from surefoot.core.event import Continued, Event
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import counted
-from surefoot.methods.trying.events import CARRIED, HandedIn, KeepsSorted
+from surefoot.core.trial import Trial
+from surefoot.methods.trying.events import CARRIED, HandedIn, KeepsSorted, trial_of, undecided
 from surefoot.methods.trying.fates import Fate, fates
+from surefoot.methods.trying.gate import is_open
 from surefoot.report.answers.study import Report
 from surefoot.report.model import Cell, Section, Table, link, prose
 
@@ -26,6 +29,12 @@ def progress(history: StudyHistory, event: Event) -> Sequence[str]:
         f"Not carried on, as it conflicts with your files: {what}" for what, why in event.left_out if why == "conflicts"
     )
     return [*([carrying] if count else []), *conflicts]
+
+
+def runs_again(history: StudyHistory, trial: Trial, config: Config) -> bool:
+    """An edit gets more runs than the gate's verdict alone would give it."""
+    waiting = (trial_of(history, edit) for edit in undecided(history))
+    return any(each and each.id == trial.id for each in waiting) and not trial.kept and is_open(trial, config)
 
 
 def _row(fate: Fate) -> list[Cell]:
