@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import sqlite3
-import tarfile
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -44,8 +44,8 @@ def _holds(now, then):
 
 
 def _unpack(stored, folder):
-    with tarfile.open(stored) as archive:
-        archive.extractall(folder, filter="data")
+    folder.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["tar", "-xzf", stored, "--no-same-owner", "-C", folder], check=True)
     return folder / "project"
 
 
