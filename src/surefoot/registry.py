@@ -4,7 +4,7 @@ A method has only the parts that it needs, and each is loaded when it is first a
 
 - `__init__.py`: `COMMANDS`, its lines in `--help`.
 - `settings.py`: `Sections`, its tables in surefoot.toml.
-- `events.py`: its entries in the journal.
+- `events.py`: its entries in the journal, and `kept_edits`, the commits that hold the user's own code.
 - `method.py`: `methods(context)`, the `Method` objects that the config turns on.
 - `templates/`: its briefs.
 - `report.py`: `findings` and `workings`, its sections of both `status` and the page.

@@ -47,6 +47,7 @@ def test_the_command_works_and_is_not_advised_a_second_time(tmp_path, start, cha
     assert "LOSS = 9.0" in (toy.path / "train.py").read_text()
     command, *texts = advice(study)
     assert not command and all("already have the result" in text for text in texts)
+    assert "does not see" not in texts[0]
 
 
 def test_the_command_works_over_an_edit_that_was_made_since_and_keeps_it(tmp_path):

@@ -64,6 +64,17 @@ def test_with_no_study_the_baseline_is_the_code_without_the_edit(tmp_path):
     assert not toy.briefs()
 
 
+def test_status_warns_of_an_edit_only_until_it_is_kept(tmp_path):
+    toy = _toy(tmp_path, budget={"runs": 6})
+    assert toy.run().history.keeps
+    _edit(toy, "OWN = 0.0", "OWN = -2.0")
+    assert "does not see" in toy.cli("status", "--all")
+    assert _try(toy)["verdict"] == "KEEP"
+    assert "does not see" not in toy.cli("status", "--all")
+    _edit(toy, "OWN = -2.0", "OWN = -3.0")
+    assert "does not see" in toy.cli("status", "--all")
+
+
 def test_a_finished_study_judges_one_edit_after_another_on_its_best_code(tmp_path):
     toy = _toy(tmp_path, budget={"runs": 6})
     best = toy.run().status().best

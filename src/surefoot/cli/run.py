@@ -59,7 +59,7 @@ def run(name: str | None, new: bool, fresh: bool, detach: bool, measure_only: bo
         return drive(Study.load(".", name), "asked" if asked else "measure")
     preset = flags.pop("preset")
     study = Study.open(".", name, new=new, fresh=fresh, preset=preset, **flags)
-    if study.history.runs and (changed := changed_files(study)):
+    if study.history.runs and (changed := changed_files(study, study.history)):
         if not name and _edited_after_init(study, changed):
             click.echo(f"You changed {first_few(changed, 3)} after `surefoot init`, so the baseline is measured again.")
             notes = study.history.all(Noted)

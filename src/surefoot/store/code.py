@@ -98,15 +98,19 @@ class CodeStore:
         files = tuple(readable(self.rules.local(path)) for path in change.files)
         return replace(change, files=files), tuple(applied) if edits else ()
 
-    def changed_since_snapshot(self) -> list[str]:
-        """The files that the user has changed, added or deleted."""
+    def changed_since_snapshot(self, known: Iterable[str] = ()) -> list[str]:
+        """The files that the user has changed, added or deleted, but for those that a `known` commit changes alike."""
         found = list_files(self.project)
         base, stamps, now = self.objects.base, self.rules.origin.stamps, found.files
         absent = self.rules.hidden | set(self.rules.inputs) | annexed_files(found)
         new = [path for path in now if path not in base and not within(path, absent)]
         suspects = (path for path in base if path not in now or stamp(now[path]) != stamps.get(path))
         changed = [p for p in suspects if (blob := read_blob(self.repository / p)) is None or blob.entry != base[p]]
-        return sorted(map(self.rules.local, (*new, *changed)))
+        unknown = {*new, *changed}
+        for delta in map(self.objects.delta, known if unknown else ()):
+            blobs = {path: read_blob(self.repository / path) for path in unknown.intersection(delta)}
+            unknown -= {path for path, blob in blobs.items() if (blob.entry if blob else None) == delta[path]}
+        return sorted(map(self.rules.local, unknown))
 
     def checkout_fingerprint(self) -> dict[str, str]:
         """A stamp for each protected file that a job can reach in the user's folder. Compare two with `==`."""

@@ -9,7 +9,7 @@ from surefoot.core.gate import Patch
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import first_few, one_line
 from surefoot.core.trial import Idea
-from surefoot.methods.trying.events import BY_HAND, HandedIn, trial_of
+from surefoot.methods.trying.events import kept_edits
 from surefoot.store.code import CodeStore
 from surefoot.store.git import Git
 from surefoot.store.mirror import create_file
@@ -119,10 +119,8 @@ def _outside_edit(store: CodeStore, changed: Iterable[str]) -> list[str]:
 
 def _nearest(store: CodeStore, history: StudyHistory, head: str, end: str) -> list[str]:
     """The code that the user's files were made from, which is not HEAD if they have uncommitted code of the study's."""
-    edits = [(trial_of(history, number), each) for number, each in enumerate(history.all(HandedIn))]
-    tried = [each.patches[0].commit for trial, each in edits if each.origin == BY_HAND and trial and trial.kept]
     keeps = [history.trials[keep].commit for keep in history.keeps]
-    known = dict.fromkeys([head, store.snapshot.commit, *tried[::-1][:_KEEPS], *keeps[::-1][:_KEEPS]])
+    known = dict.fromkeys([head, store.snapshot.commit, *kept_edits(history)[::-1][:_KEEPS], *keeps[::-1][:_KEEPS]])
     lines = {commit: sum(store.objects.diff(commit, end, "")[:2]) for commit in known}
     return [commit for commit in known if lines[commit] == min(lines.values())] if all(lines.values()) else [head]
 

@@ -41,6 +41,12 @@ class KeepsSorted(Event):
     left_out: tuple[tuple[str, LeftOut], ...] = ()
 
 
+def kept_edits(history: StudyHistory) -> list[str]:
+    """The user's own code, before it was put on the incumbent, for each edit by hand that is kept."""
+    edits = [(trial_of(history, number), each) for number, each in enumerate(history.all(HandedIn))]
+    return [each.patches[0].commit for trial, each in edits if each.origin == BY_HAND and trial and trial.kept]
+
+
 @until_next(HandedIn, EditDecided)
 def undecided(history: History) -> list[int]:
     """In the order that they are judged. Somebody waits for the user's own, so those come first."""

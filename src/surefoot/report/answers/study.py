@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from surefoot.core.study_event import Warned
+from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import counted, first_few
 from surefoot.gate.flags import suspicious
+from surefoot.registry import hooks
 from surefoot.report.answers.gain import improved, real
 from surefoot.report.answers.next_step import next_step
 from surefoot.report.answers.trials import Trials
@@ -19,6 +21,7 @@ from surefoot.study.study import Study
 from surefoot.study.summary import Status
 
 _WARNINGS = 5
+_KNOWN = 20  # a file that stands as one of so many latest keeps has it is no news to the study
 
 
 class Report:
@@ -46,7 +49,7 @@ class Report:
     @cached_property
     def warnings(self) -> list[str]:
         said = [warning.message for warning in self.history.all(Warned)[-_WARNINGS:]]
-        return [*said, *changed_line(changed_files(self.study))]
+        return [*said, *changed_line(changed_files(self.study, self.history))]
 
     def as_json(self) -> dict[str, Any]:
         """What `status --json` prints."""
@@ -60,9 +63,11 @@ class Report:
         }
 
 
-def changed_files(study: Study) -> list[str]:
+def changed_files(study: Study, history: StudyHistory) -> list[str]:
     """The user's changes that the study does not see. It reads surefoot.toml again whenever it resumes."""
-    return [path for path in study.context.store.changed_since_snapshot() if path != CONFIG_FILE]
+    keeps = [history.trials[keep].commit for keep in history.keeps[-_KNOWN:]]
+    edits = [commit for kept_edits in hooks("events", "kept_edits") for commit in kept_edits(history)[-_KNOWN:]]
+    return [path for path in study.context.store.changed_since_snapshot([*keeps, *edits]) if path != CONFIG_FILE]
 
 
 def changed_line(changed: Sequence[str]) -> list[str]:
