@@ -46,6 +46,7 @@ def test_python_settings_are_found(source, expected):
     ("source", "reason"),
     [
         ("SEED = 3", "seed"),
+        ("export_onnx(path, batch_size=1)", "saving"),
         ("LUCKY = 3\ntorch.manual_seed(LUCKY)", "seed"),
         ("TIME_BUDGET = 300", "time budget"),
         ("train_seconds = 5.0", "time budget"),
