@@ -70,3 +70,11 @@ def test_a_baseline_that_fails_in_one_line_has_it_quoted_once(tmp_path):
     said = toy.cli("run", code=1)
     ends_with_step(said, "The baseline gave no score", "`surefoot show 0` has the end of its log.")
     assert said.partition("Error: ")[2].count("the data is missing") == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "key"), [("print('accuracy: 1')", "`metric_pattern`"), ("import time; time.sleep(600)", "`timeout`")]
+)
+def test_a_baseline_with_no_score_names_the_setting_to_change(tmp_path, script, key):
+    toy = QuickToy(tmp_path, files={"train.py": script}, task={"timeout": 1 if "sleep" in script else 60})
+    ends_with_step(toy.cli("run", code=1), key, "`surefoot show 0` has the end of its log.")

@@ -278,12 +278,14 @@ def test_a_stopped_run_is_a_loss_and_no_crash(tmp_path, monkeypatch, report, tas
 
 
 def test_with_no_curve_it_says_so_and_only_the_time_limit_ends_a_run(tmp_path):
-    slow = "pathlib.Path('train.py').write_text('import time; time.sleep(100)'); print('wait')"
+    slow = "pathlib.Path('train.py').write_text(WAITS); print('wait')"
+    slow = slow.replace("WAITS", repr("import time; open('model.pt', 'w'); time.sleep(100)"))
     toy = QuickToy(tmp_path, slow, gate={"rule": "greedy", "slowdown": 2}, search={"repairs": 0})
     assert "CRASH" not in toy.cli("run", "--runs", "2").split("timeout")[1].splitlines()[0]
     run = Study.load(toy.path).history.runs[1]
     assert (run.status, run.failure.signature) == ("timeout", "too slow")
-    assert "It has no curve to go by" in toy.cli("status")
+    status = toy.cli("status", "--all")
+    assert "It has no curve to go by" in status and "gave no score" not in status
 
 
 @pytest.mark.parametrize("preset", preset_names())

@@ -41,6 +41,7 @@ def fixes(lines):
 def test_a_sound_project_passes_with_notes_and_is_left_as_it_was(doctor, tmp_path):
     code, lines = doctor()
     assert (code, fixes(lines)) == (0, [])
+    assert lines.pop().startswith("Next step: ")
     assert {line.split()[1] for line in lines} == {"git", "config", "agent", "containment", "disk", "GPUs"}
     in_force = "note containment None" if landlock_problem() else "ok containment Landlock"
     assert any(line.startswith(in_force) and "bubblewrap" in line for line in lines)

@@ -278,7 +278,7 @@ def test_only_a_lone_validation_metric_is_inferred(line, metric, project):
 def test_the_limit_on_run_time_is_written_and_said(project):
     said = surefoot("init", "--metric", "val_loss", "--no-run")
     assert "[gate]\nslowdown = 2 " in Path("surefoot.toml").read_text()
-    assert "over 2 times as long as your code is never kept" in " ".join(said.split())
+    assert "Past 2 times the baseline's time it is never kept, and may be ended" in " ".join(said.split())
 
 
 @pytest.mark.parametrize(

@@ -25,3 +25,4 @@ def doctor() -> None:
         problems += finding.level == "fix"
     if problems:
         raise click.ClickException(f"{problems} to fix before `surefoot run`.")
+    click.echo("Next step: Nothing needs fixing. Start or resume the study with `surefoot run`.")

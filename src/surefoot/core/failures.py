@@ -18,6 +18,7 @@ LIMIT = re.compile(
 )
 # What an executor says of a run that may have used up the machine. Earlier runs show whether it did.
 KILLED, MEMORY_KILL, DISK_FILLED = "killed: SIGKILL", "killed for memory", "disk filled"
+TOO_SLOW = "too slow"  # a new idea's run was ended, as it could no longer be kept
 LONG = 4  # failures in a row
 
 

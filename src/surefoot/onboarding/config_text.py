@@ -26,7 +26,7 @@ _NOTES = {
     "use": "tuner needs no key; or claude, codex, opencode, provider:model",
     "hours": "a deadline, final runs included; also runs, compute and usd",
     "runs": "every run counts, repeats too; also hours, compute and usd",
-    "slowdown": "a trial over this many times the baseline's run time is never kept",
+    "slowdown": "past this many times the baseline's run time, a run may be ended and is never kept",
     "exclude": "these only shape sampled text, so they cannot move a loss",
     "training_seconds": "a trial over a limit cannot be a keep",
 }

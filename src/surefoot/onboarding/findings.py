@@ -98,7 +98,7 @@ class Findings:
 
     def _time(self) -> str:
         slowdown = slowdown_of(self._config)
-        slow = f" A change that takes over {slowdown:g} times as long as your code is never kept." if slowdown else ""
+        slow = f" Past {slowdown:g} times the baseline's time it is never kept, and may be ended." if slowdown else ""
         timeout = re.sub(r"(?<=[hm])00[ms]$", "", duration(self._config.task.timeout))
         return f"A run is ended after {timeout}.{slow}"
 

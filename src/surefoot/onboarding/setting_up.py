@@ -19,6 +19,7 @@ from surefoot.onboarding.project import Proposal, has_score, propose, save, with
 from surefoot.onboarding.tabular.problem import DataFlags, read_problem
 from surefoot.onboarding.tabular.project import check_room, propose_tabular, write_task
 from surefoot.onboarding.tabular.wording import inferences
+from surefoot.report.words import duration
 from surefoot.schedule.faults import SEVERAL_SCORES
 from surefoot.study.configuration import CONFIG_FILE
 from surefoot.study.rereading import start_again
@@ -206,7 +207,8 @@ def _baseline_lines(study: Study) -> Iterator[str]:
     history, config = study.history, study.config
     for run in [run for run in history.runs if run.score is not None][:1]:
         mean = f" That is a weighted mean of {len(run.cases)} cases." if run.cases else ""
-        yield f"The baseline, which is your code as it is, works: {one_line(config.task.metric)} = {run.score:g}.{mean}"
+        score = f"{one_line(config.task.metric)} = {run.score:g}"
+        yield f"The baseline, which is your code as it is, took {duration(run.seconds)}: {score}.{mean}"
         for name in config.limits:
             if run.value(name) is None:
                 yield f"It printed no {one_line(name)}, which [limits] names."

@@ -27,6 +27,10 @@ LOST_RUNS = 4
 LOST_RUNS_A_TRIAL = 2
 CUT_OFF = Failure("out of time", "environment", "cut off, so that the study ends within its budget")
 SEVERAL_SCORES = "several scores"
+_BASELINE_FIXES = {
+    "no metric": "Print the score, or correct `metric` in surefoot.toml. For an unusual line, set `metric_pattern`.",
+    "timeout": "Shorten the run, or raise `timeout` in surefoot.toml.",
+}
 _KILLED_TWICE = "out of memory: killed twice"
 _MORE = 1.25  # times what working code took. Beyond it, a trial answers for what ran out
 _FAR_MORE = 2  # the same, for a kill with no sign that the machine was short of memory
@@ -105,7 +109,8 @@ def _bad_baseline(history: StudyHistory) -> str | None:
         return failure.message
     message, tail = (failure.message, failure.traceback[-1500:].strip()) if failure else ("", "")
     cause = baseline.rejection or (message if tail in message else f"{message}\n{tail}")
-    return f"The baseline gave no score: {cause}\nFix that and run again. `surefoot show 0` has the end of its log."
+    fix = _BASELINE_FIXES.get(failure.signature if failure else "", "Fix that and run again.")
+    return f"The baseline gave no score: {cause}\n{fix} `surefoot show 0` has the end of its log."
 
 
 def _unknown_limit(history: StudyHistory, limited: Collection[str]) -> str | None:

@@ -6,7 +6,7 @@ from statistics import median_low
 
 from surefoot.core.candidate import Candidate, Priority, run_seconds
 from surefoot.core.event import Event, Excused, Judged
-from surefoot.core.failures import LONG, Setback
+from surefoot.core.failures import LONG, TOO_SLOW, Setback
 from surefoot.core.gate import Measure
 from surefoot.core.method import Method
 from surefoot.core.run import Run
@@ -20,7 +20,7 @@ from surefoot.schedule.load import Load
 # Each false alarm makes the next check wait for a longer streak, so an agent that always crashes pays one run in 13.
 _LONGEST = 3 * LONG
 _IF_FLAKY = 3  # failures of the incumbent, where kept code is known to fail now and then
-_OVERRUNS = ("timeout", "too slow")
+_OVERRUNS = ("timeout", TOO_SLOW)
 # The machine is slow if the incumbent takes this many times its usual time, and this share of what the trial took.
 _SLOW, _EXPLAINS = 1.3, 0.25
 

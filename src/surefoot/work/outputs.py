@@ -7,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from surefoot.core.config.task import Task
+from surefoot.core.failures import TOO_SLOW
 from surefoot.core.gate import Measure
 from surefoot.core.run import Run
 from surefoot.core.study_event import Warned
@@ -94,10 +95,13 @@ def prune_outputs(layout: Layout, task: Task, history: StudyHistory, *, spare: b
             remove(folder)
     if not whole:
         warnings.append("Not all that failed runs wrote fits in `keep_outputs`, so only the newest of it is kept.")
-    warnings += [f"What a failed run wrote before this study started afresh is in {f}" for f in earlier if f in spared]
-    first = next((run for run in reversed(failed) if layout.out(run.id) in spared), None)
+    warnings += [f"The files of a failed run from before this study began are in {f}" for f in earlier if f in spared]
+    surprises = (run for run in reversed(failed) if not (run.failure and run.failure.signature == TOO_SLOW))
+    first = next((run for run in surprises if layout.out(run.id) in spared), None)
     if first and not any(_SEE_SHOW in warning.message for warning in history.all(Warned)):
-        warnings.append(f"Run {first.id} gave no score. What it wrote is in {layout.out(first.id)} {_SEE_SHOW}")
+        warnings.append(
+            f"A run of trial {first.trial} gave no score. Its files stay in {layout.out(first.id)} {_SEE_SHOW}"
+        )
     return warnings
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from surefoot.core.failures import TOO_SLOW
 from surefoot.core.gate import Measure
 from surefoot.core.history import History
 from surefoot.core.method import Method, Watcher
@@ -38,4 +39,4 @@ class _Timer:
 
     def recorded(self, seen: Measurement, *, ended: bool) -> Measurement:
         message = f"The run was ended, since a keep may take only {self.limit:,.1f} s (`[gate] slowdown`)."
-        return replace(seen, status="timeout", failure=Failure("too slow", "code", message)) if ended else seen
+        return replace(seen, status="timeout", failure=Failure(TOO_SLOW, "code", message)) if ended else seen

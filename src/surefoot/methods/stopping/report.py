@@ -17,9 +17,10 @@ def findings(report: Report) -> list[Section]:
             f"{counted(facts['stopped'], 'run')} stopped, which saved about {duration(facts['seconds_saved'])}."
         )
     if facts["let_finish"]:
-        said.append(f"As a check, it let {counted(facts['let_finish'], 'losing run')} finish, and {facts['won']} won.")
+        checks = counted(facts["let_finish"], "run")
+        said.append(f"To check itself, it finished {checks} that it would have stopped. {facts['won'] or 'None'} won.")
     elif said:
-        said.append("It has not yet let a losing run finish as a check.")
+        said.append("It has not yet checked itself by finishing a run that it would have stopped.")
     if facts["curve"] is None:
         said.append("It has no curve to go by, so it does nothing. Print a loss or the metric as training goes on.")
     elif not facts["stopped"]:

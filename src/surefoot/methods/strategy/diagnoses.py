@@ -219,7 +219,7 @@ def _exhausted(misses: Sequence[Tried], yields: Sequence[Yield]) -> Step | None:
             ids = tuple(each.id for each in group.dry[-_READ:])
             return Step(
                 name="exhausted",
-                why=f"The category {group.category} has run dry: its last {len(group.dry)} trials gained nothing "
+                why=f"The last {len(group.dry)} trials in the category {group.category} gained nothing "
                 f"({listed(ids)}).",
                 stop=f"Changes in {group.category} for now, except to follow up a near miss.",
                 do=f"Rest {group.category} and work on another category. It may pay again once other things change.",

@@ -112,5 +112,5 @@ def _how_to_take(store: CodeStore, history: History, status: Status) -> tuple[li
             return notes, None
         return [*notes, f"Your current branch already has all of {branch.name}."], None
     command, edited = take_over_edits(store, branch, incumbent.commit)
-    note = f"The command sets aside your uncommitted edits to {first_few(edited, 3)}. They may conflict on return."
+    note = f"Taking the result stashes your uncommitted edits to {first_few(edited, 3)}. They may then conflict."
     return [*notes, note] if edited else notes, command
