@@ -69,7 +69,7 @@ def test_status_warns_of_an_edit_only_until_it_is_kept(tmp_path):
     assert toy.run().history.keeps
     _edit(toy, "OWN = 0.0", "OWN = -2.0")
     assert "does not see" in toy.cli("status", "--all")
-    assert _try(toy)["verdict"] == "KEEP"
+    assert _try(toy)["verdict"] == "STRONG_KEEP"
     assert "does not see" not in toy.cli("status", "--all")
     _edit(toy, "OWN = -2.0", "OWN = -3.0")
     assert "does not see" in toy.cli("status", "--all")
