@@ -1,11 +1,12 @@
 """`surefoot try`: the user's own edit goes through the gate."""
 
 import re
+import signal
 
 import pytest
 from quick_toy import QuickToy
 from steady import in_turn, killed_at, record_times
-from toy import wait_for
+from toy import PYTHON, wait_for
 
 from surefoot import Study
 from surefoot.core.errors import SurefootError
@@ -146,6 +147,63 @@ def test_it_goes_on_after_a_kill_with_slots(tmp_path, monkeypatch):
     assert (status.state, status.provisional, len(status.details["edits"])) == ("finished", False, 1)
 
 
+def _cut_off(toy, how):
+    """A `try` of an edit that hangs, which the user then undoes."""
+    _edit(toy, "OWN = 0.0", "OWN = -3.0")
+    (toy.outside / "hold").touch()
+    process = toy.start("try")
+    wait_for((toy.outside / "hold-seen").exists)
+    process.send_signal(how)
+    printed = process.communicate()[0]
+    _edit(toy, "OWN = -3.0", "OWN = 0.0")
+    return process.returncode, printed
+
+
+def _edits(toy):
+    return [each["state"] for each in Study.load(toy.path).status().details["edits"]]
+
+
+def test_ctrl_c_withdraws_an_edit_that_has_no_score_until_it_is_tried_again(tmp_path):
+    toy = _toy(tmp_path, gate={"rule": "greedy"})
+    toy.run(runs=2)
+
+    code, printed = _cut_off(toy, signal.SIGINT)
+
+    assert (code, "The edit is withdrawn" in printed) == (130, True)
+    (toy.outside / "hold").unlink()
+    assert len(toy.run(runs=5).history.keeps) > 1
+    assert "OWN = 0.0" in _result(toy)
+    _edit(toy, "OWN = 0.0", "OWN = -3.0")
+    assert (_try(toy)["state"], _edits(toy)) == ("kept", ["withdrawn", "kept"])
+
+
+def test_ctrl_c_ends_the_run_that_a_running_study_makes_of_the_edit(tmp_path):
+    toy = _toy(tmp_path, gate={"rule": "greedy"}, budget={"runs": 500})
+    process = toy.start("run")
+    try:
+        wait_for(lambda: len(toy.briefs()) > 2)
+        _cut_off(toy, signal.SIGINT)
+        keeps = len(Study.load(toy.path).history.keeps)
+        wait_for(lambda: len(Study.load(toy.path).history.keeps) > keeps)
+        assert _edits(toy) == ["withdrawn"]
+    finally:
+        process.terminate()
+        process.communicate()
+
+
+def test_an_edit_that_another_replaced_after_a_kill_is_never_run(tmp_path):
+    toy = _toy(tmp_path, gate={"rule": "greedy"})
+    toy.run(runs=2)
+    _cut_off(toy, signal.SIGKILL)
+    _edit(toy, "OWN = 0.0", "OWN = 0.0\nEXTRA = 1")
+    _try(toy)
+    (toy.outside / "hold").unlink()
+
+    history = toy.run(runs=8).history
+
+    assert (_edits(toy)[0], history.trials[2].handed_in, len(history.trials[2].scores)) == ("withdrawn", True, 0)
+
+
 def test_a_running_study_makes_the_runs_and_goes_on_from_the_edit(tmp_path):
     agent = "import time; time.sleep(0.2); lower(-1)"
     toy = _toy(tmp_path, agent=agent + "; open('train.py', 'a').write(f'N = {call}')", budget={"runs": 500})
@@ -180,6 +238,15 @@ def test_a_file_outside_edit_is_measured_by_the_steps_that_the_error_gives(tmp_p
 
     toy.configure(task={"edit": ["train.py", "score.py"]})
     assert "Kept, as trial 1" in toy.cli("try", "--study", "wider")
+
+
+def test_an_edit_of_a_scorer_is_not_told_to_widen_edit(tmp_path):
+    toy = _toy(tmp_path, gate={"rule": "greedy"}, budget={"runs": 1}, task={"score": f"{PYTHON} score.py"})
+    toy.write({"score.py": "print('loss: 1')\n"})
+    toy.git("commit", "-am", "Score")
+    toy.run()
+    toy.write({"score.py": "print('loss: 0')\n"})
+    assert toy.cli("try", code=1).strip().endswith("Leave that out, or start from it with `run --new`.")
 
 
 def test_an_edit_that_will_run_again_is_shown_as_retest_and_ends_with_a_next_step(tmp_path, monkeypatch):

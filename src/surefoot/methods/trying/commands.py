@@ -39,7 +39,9 @@ def try_(rev: str | None, message: str | None, name: str | None, as_json: bool) 
         echo_json(fate)
     elif fate["state"] == "pending":
         click.echo(redact(f"The study failed: {status.stop_reason}") if status.state == "failed" else "")
-        click.echo("There is no verdict yet. Give the same command again to go on.")
+        click.echo("There is no verdict yet. Give the same command again to go on. `surefoot run` finishes it too.")
+    elif fate["state"] == "withdrawn":
+        click.echo(f"\nThe edit is withdrawn. {fate['reason']}\nNext step: Undo it, or give the same command again.")
     else:
         trial = "" if fate["trial"] is None else f", as trial {fate['trial']}"
         lines = [

@@ -108,11 +108,14 @@ def _outside_edit(store: CodeStore, changed: Iterable[str]) -> list[str]:
     others = [path for path in others if not path.endswith(_PROSE)]
     held = [path for path in others if path in store.objects.base and rules.is_protected(path)]
     if protected := [path for path in held if kinds.is_source(path) or path not in (rules.origin.untracked or ())]:
+        widen = (
+            " To measure it, add it to `edit` in surefoot.toml and name a new study: `surefoot try --study NAME`. That "
+            "study has only the keeps that you have merged."
+        )
         raise SurefootError(
             f"The edit changes {first_few([readable(rules.local(path)) for path in protected], 5)}, outside `edit`, so "
-            "its score could not be compared with the study's. Leave that out, or start from it with `run --new`. To "
-            "measure it, add it to `edit` in surefoot.toml and name a new study: `surefoot try --study NAME`. That "
-            "study has only the keeps that you have merged."
+            "its score could not be compared with the study's. Leave that out, or start from it with `run --new`."
+            + ("" if any(map(rules.is_editable.is_evaluator, protected)) else widen)
         )
     return [readable(rules.local(path)) for path in others if kinds.is_source(path) or path in held]
 

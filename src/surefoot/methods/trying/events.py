@@ -28,10 +28,11 @@ class HandedIn(Event):
 
 @dataclass(frozen=True)
 class EditDecided(Event):
-    """No more runs are made for that edit. If it has no trial, `note` says why."""
+    """No more runs are made for that edit. If it has no trial, or was withdrawn, `note` says why."""
 
     edit: int
     note: str = ""
+    withdrawn: bool = False
 
 
 @dataclass(frozen=True)

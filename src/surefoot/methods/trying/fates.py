@@ -15,7 +15,10 @@ _LEFT_OUT = {
 
 @dataclass(frozen=True)
 class Fate:
-    """`by` is `try` or `carry`. `state` is pending, kept, not kept, rejected, merged, conflicts or protected."""
+    """`by` is `try` or `carry`.
+
+    `state` is pending, kept, not kept, rejected, withdrawn, merged, conflicts or protected.
+    """
 
     by: str
     description: str
@@ -41,6 +44,8 @@ def fate_of(history: StudyHistory, edit: int) -> Fate:
     handed, made = history.all(HandedIn)[edit], trial_of(history, edit)
     by, description = handed.origin.purpose, "; ".join(patch.idea.description for patch in handed.patches)
     decided = next((each for each in history.all(EditDecided) if each.edit == edit), None)
+    if decided and decided.withdrawn:
+        return Fate(by, description, "withdrawn", decided.note)
     if decided and (decided.note or made is None):
         return Fate(by, description, "conflicts" if "conflicts" in decided.note else "not kept", decided.note)
     if made is None:

@@ -1,13 +1,15 @@
 """An edit that the user asks to have judged."""
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from surefoot.core.errors import SurefootError
-from surefoot.core.gate import Patch
+from surefoot.core.gate import Measure, Patch
+from surefoot.core.study_event import RunCancelled
 from surefoot.methods.trying.edit import read_edit, span_of
-from surefoot.methods.trying.events import BY_HAND, EditDecided, HandedIn, undecided
+from surefoot.methods.trying.events import BY_HAND, EditDecided, HandedIn, measured_as, trial_of, undecided
 from surefoot.methods.trying.fates import fate_of
 from surefoot.store.layout import studies
 from surefoot.store.lock import is_coordinated
@@ -50,8 +52,24 @@ def try_edit(
     refuse_if_running(layout.project, but=layout)
     patch, notes = read_edit(study.context.store, history, span_of(layout.project, rev), message)
     edit = _hand_in(study, patch)
-    see_through(study, lambda history: edit in undecided(history), listener, wait)
+    try:
+        see_through(study, lambda history: edit in undecided(history), listener, wait)
+    except KeyboardInterrupt:  # while another process made the runs
+        _withdraw_unscored(study, edit)
+        raise
+    history = study.history
+    if history.ended and history.ended.state == "interrupted" and history.sitting.pid == os.getpid():
+        _withdraw_unscored(study, edit)
     return {**asdict(fate_of(study.history, edit)), "notes": notes}
+
+
+def _withdraw_unscored(study: Study, edit: int) -> None:
+    """The user may have interrupted it because it hangs, and then it would hold up every later command."""
+    history = study.history
+    trial = trial_of(history, edit)
+    if edit in undecided(history) and not (trial and measured_as(history, trial).scores):
+        runs = [job.id for job in history.open_jobs.values() if trial and job.work == Measure(trial.id)]
+        study.record(EditDecided(edit, "It was interrupted before it had a score.", True), *map(RunCancelled, runs))
 
 
 def _hand_in(study: Study, patch: Patch) -> int:
@@ -63,8 +81,7 @@ def _hand_in(study: Study, patch: Patch) -> int:
         return same[0]
     cut_off = [number for number in own if not coordinated and len(history.jobs) >= edits[number].first_job]
     handed = HandedIn((patch,), BY_HAND, len(history.jobs) + 1)
-    study.record(
-        *(EditDecided(number, "It was cut off, and another edit took its place.") for number in cut_off), handed
-    )
+    note = "It was cut off, and another edit took its place."
+    study.record(*(EditDecided(number, note, withdrawn=True) for number in cut_off), handed)
     edits = study.history.all(HandedIn)
     return max(number for number, each in enumerate(edits) if each.patches[0].commit == patch.commit)
