@@ -176,6 +176,19 @@ def test_a_file_that_the_user_wrote_is_left_as_it_is(project):
     assert Path("surefoot.toml").read_text() == mine
 
 
+@pytest.mark.parametrize(
+    ("printed", "metric"),
+    [
+        ("'| time: {:5.2f}s | valid loss {:5.2f} | val size {}'.format(1, 0.25, 9)", "valid loss"),
+        ("f'step {1}: train loss {0.5:.4f}, val loss {0.25:.4f}'", "val loss"),
+        ("'val_loss %.3f, eval_time: %d' % (0.25, 3)", "val_loss"),
+    ],
+)
+def test_a_metric_that_is_printed_with_no_colon_is_found(printed, metric, project):
+    write({"train.py": f"RATE = 0.1\nprint({printed})\n"})
+    assert f"{metric} = 0.25" in surefoot("init")
+
+
 def test_with_no_terminal_it_names_the_missing_flags_and_writes_nothing(project):
     assert "(the code prints val_loss, val_acc)" in surefoot("init", code=1)
     assert "--direction" in surefoot("init", "--metric", "gain_x/y_index", code=1)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from surefoot.agents.tuner.choice import matches
 from surefoot.core.config.task import Task
-from surefoot.logs.words import usual_direction
+from surefoot.logs.words import HIGHER, LOWER, key, usual_direction
 from surefoot.metrics.quantities import plain
 from surefoot.onboarding.findings import project_sources
 from surefoot.source.notebooks import as_scripts
@@ -18,11 +18,13 @@ from surefoot.source.vocabulary import Phrases
 from surefoot.store.paths import matcher
 from surefoot.store.project.inputs import default_inputs
 
-_SPLIT = r"(?i:(?:train|training|val|valid|validation|eval|dev|test) )?"
+_SPLIT = r"(?i:train|training|val|valid|validation|eval|dev|test)"
 _LABEL = re.compile(
-    rf"""(?<![\w/])({_SPLIT}[A-Za-z][\w/]*)["']?\s*(?:[:=]\s*(?:[{{%]|["']\s*[,+])|(?<=["']):\s*\w|=[:}}]"""
+    rf"""(?<![\w/])((?:{_SPLIT} )?[A-Za-z][\w/]*)["']?\s*(?:[:=]\s*(?:[{{%]|["']\s*[,+])|(?<=["']):\s*\w|=[:}}]"""
     r"""|(?:is|was) \{)|(?<=print\(["'])([A-Za-z][\w/ ]*?) ?["'], ?\w"""
 )
+# As in `val loss {loss:.4f}`. With no colon, only a metric's name tells a label from prose.
+_BARE_LABEL = re.compile(rf"(?<![\w/])({_SPLIT}[ _/][A-Za-z]\w*) +(?:\{{|%[\d.]*[fges])")
 _PRINTS = re.compile(r"\b(?:print\w*|info|echo|write)\b")
 _LOGGERS = re.compile(
     r"(?m)^\s*(?:from|import) .*(?:tensorboard|lightning|transformers|ultralytics|wandb|mlflow|stable_baselines)"
@@ -57,7 +59,10 @@ def own_python(project: Path) -> str | None:
 def printed_names(files: Mapping[str, str]) -> list[str]:
     """The names that the code seems to print a value under."""
     lines = (line for text in as_scripts(files).values() for line in text.splitlines() if _PRINTS.search(line))
-    return list(dict.fromkeys("".join(it) for line in lines for it in _LABEL.findall(re.sub(r"\\[nrt]", " ", line))))
+    names: list[str] = []
+    for line in (re.sub(r"\\[nrt]", " ", line) for line in lines):
+        names += [*map("".join, _LABEL.findall(line)), *filter(_is_quality, _BARE_LABEL.findall(line))]
+    return list(dict.fromkeys(names))
 
 
 def guess_metric(project: Path, names: Iterable[str]) -> str | None:
@@ -65,7 +70,7 @@ def guess_metric(project: Path, names: Iterable[str]) -> str | None:
     names = list(names)
     if is_autoresearch(project) and "val_bpb" in names:
         return "val_bpb"
-    validation = [name for name in names if _VALIDATION.match(name) and usual_direction(name)]
+    validation = [name for name in names if _VALIDATION.match(name) and _is_quality(name)]
     likely = validation or [name for name in names if _RETURN.fullmatch(plain(name))]
     return likely[-1] if len(set(map(plain, likely))) == 1 else None
 
@@ -100,6 +105,11 @@ def sampling_settings(task: Task, files: Mapping[str, str]) -> list[str]:
     # In `exclude`, `temperature` also means a `TEMPERATURE` that training uses.
     others = [each for each in tuned if each not in sampling]
     return [each.name for each in sampling if not any(matches(other, [each.name]) for other in others)]
+
+
+def _is_quality(name: str) -> bool:
+    """Unlike `val size` or `eval time`, which also have a better direction."""
+    return bool(usual_direction(name) and (HIGHER.search(key(name)) or LOWER.search(key(name))))
 
 
 def _text(path: Path) -> str:
