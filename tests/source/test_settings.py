@@ -20,6 +20,8 @@ def tuned(text, path="train.py"):
     [
         ("LR = 3e-4\nTOKENS = 2**19\nSHIFT = -0.5", {"LR": 3e-4, "TOKENS": 524288, "SHIFT": -0.5}),
         ("BETAS = (0.9, 0.95)", {"BETAS[0]": 0.9, "BETAS[1]": 0.95}),
+        ("self.save_hyperparameters({'dropout': 0.3})", {"save_hyperparameters.dropout": 0.3}),
+        ("train_and_export_onnx(dropout=0.3)", {"train_and_export_onnx.dropout": 0.3}),
         ("lr, width = 0.1, 64", {"lr": 0.1, "width": 64}),
         ("class C:\n  lr: float = 0.1\n  width: int = field(default=8)", {"C.lr": 0.1, "C.width": 8}),
         ("p.add_argument('-l', '--learning-rate', type=float, default=0.1)", {"--learning-rate": 0.1}),
@@ -47,6 +49,7 @@ def test_python_settings_are_found(source, expected):
     [
         ("SEED = 3", "seed"),
         ("export_onnx(path, batch_size=1)", "saving"),
+        ("torch.onnx.export(model, batch_size=1)", "saving"),
         ("LUCKY = 3\ntorch.manual_seed(LUCKY)", "seed"),
         ("TIME_BUDGET = 300", "time budget"),
         ("train_seconds = 5.0", "time budget"),

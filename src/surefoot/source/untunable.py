@@ -49,7 +49,7 @@ _PART_BATCH = Phrases(r"(?:device|micro) batch")
 _ACCUMULATION = Phrases(r"accum\w*")
 _LENGTH = Phrases(r"batch\w*, steps, iters?")
 _REPORTS = Phrases(r"print, log(?:ger|ging)?, tqdm, plt, wandb")
-_EXPORTS = Phrases(r"^export, onnx, ^save")
+_EXPORTS = Phrases(r"^(?:torch )?(?:onnx )?export(?!.*train)")
 
 
 def is_declared(number: Number) -> bool:
