@@ -1,5 +1,6 @@
 """Print the milliseconds that supervision and containment add to a process that does nothing."""
 
+import argparse
 import os
 import statistics
 import subprocess
@@ -39,9 +40,14 @@ def milliseconds(start) -> float:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--beside", type=int, default=0, help="folders beside the project, each a rule for Landlock")
+    args = parser.parse_args()
     if problem := bubblewrap_problem() or landlock_problem():
         raise SystemExit(f"Nothing to measure: {problem}.")
     with tempfile.TemporaryDirectory() as top, patch.dict(os.environ, HOME=f"{top}/home"):
+        for number in range(args.beside):
+            Path(top, "code", str(number)).mkdir(parents=True)
         starters = {"bare": partial(subprocess.call, "true", shell=True)}
         starters |= {mode: starter(Path(top), mode) for mode in ("off", "default", "strict")}
         with patch.dict(os.environ, PATH=top):  # where there is no bubblewrap

@@ -65,6 +65,12 @@ def test_outside_git(tmp_path):
     ends_with_step(toy.cli("try", "HEAD", code=1), "no git repository", "then run `surefoot try`.")
 
 
+def test_a_baseline_that_prints_nan_is_not_told_to_print_its_score(tmp_path):
+    said = QuickToy(tmp_path, files={"train.py": "print('loss:', float('nan'))"}).cli("run", code=1)
+    assert "loss was nan" in said
+    assert "\nFix that and run again." in said
+
+
 def test_a_baseline_that_fails_in_one_line_has_it_quoted_once(tmp_path):
     toy = QuickToy(tmp_path, files={"train.py": "import sys; sys.exit('the data is ' + 'missing')"})
     said = toy.cli("run", code=1)

@@ -109,7 +109,8 @@ def _bad_baseline(history: StudyHistory) -> str | None:
         return failure.message
     message, tail = (failure.message, failure.traceback[-1500:].strip()) if failure else ("", "")
     cause = baseline.rejection or (message if tail in message else f"{message}\n{tail}")
-    fix = _BASELINE_FIXES.get(failure.signature if failure else "", "Fix that and run again.")
+    printed = f"{history.metric} was " in message  # as NaN, say
+    fix = _BASELINE_FIXES.get(failure.signature if failure and not printed else "", "Fix that and run again.")
     return f"The baseline gave no score: {cause}\n{fix} `surefoot show 0` has the end of its log."
 
 

@@ -14,7 +14,7 @@ _CHARTED = 24
 _OBSTACLES = {
     "rewritten": "cannot be removed alone: a later change rewrote its lines",
     "fails": "cannot be removed alone: the code fails without it",
-    "breaks_limit": "cannot be removed alone: the code breaks a limit without it",
+    "breaks_limit": "cannot be removed alone: without it, the code is too slow or breaks one of `[limits]`",
 }
 
 
