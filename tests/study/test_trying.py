@@ -171,6 +171,7 @@ def test_ctrl_c_withdraws_an_edit_that_has_no_score_until_it_is_tried_again(tmp_
     code, printed = _cut_off(toy, signal.SIGINT)
 
     assert (code, "The edit is withdrawn" in printed) == (130, True)
+    assert "It has no score: the user's `try` was cut off. That" in toy.cli("show", "2")
     (toy.outside / "hold").unlink()
     assert len(toy.run(runs=5).history.keeps) > 1
     assert "OWN = 0.0" in _result(toy)
@@ -183,7 +184,8 @@ def test_ctrl_c_ends_the_run_that_a_running_study_makes_of_the_edit(tmp_path):
     process = toy.start("run")
     try:
         wait_for(lambda: len(toy.briefs()) > 2)
-        _cut_off(toy, signal.SIGINT)
+        code, printed = _cut_off(toy, signal.SIGINT)
+        assert (code, "The edit is withdrawn" in printed) == (130, True)
         keeps = len(Study.load(toy.path).history.keeps)
         wait_for(lambda: len(Study.load(toy.path).history.keeps) > keeps)
         assert _edits(toy) == ["withdrawn"]
@@ -203,6 +205,24 @@ def test_an_edit_that_another_replaced_after_a_kill_is_never_run(tmp_path):
     history = toy.run(runs=8).history
 
     assert (_edits(toy)[0], history.trials[2].handed_in, len(history.trials[2].scores)) == ("withdrawn", True, 0)
+
+
+def test_an_edit_that_has_a_score_is_judged_even_if_another_follows_it(tmp_path, monkeypatch):
+    in_turn(monkeypatch)
+    toy = _toy(tmp_path)
+    # The baseline runs, then the edit, and the third run hangs.
+    count = f"with open({str(toy.outside / 'count')!r}, 'a') as f: OWN = f.write('x') and f.tell() == 3"
+    _edit(toy, "OWN = 0.0", f"{count}\nLOSS -= 0")
+    toy.git("commit", "-am", "Count the runs")
+    (toy.outside / "hold").touch()
+    _edit(toy, "LOSS = 10.0", "LOSS = 7.0")
+    killed_at(toy, toy.outside / "hold-seen", "try")
+    _edit(toy, "LOSS = 7.0", "LOSS = 10.0")
+    _edit(toy, "LOSS -= 0", "LOSS -= 2")
+
+    _try(toy)
+
+    assert _edits(toy) == ["kept", "kept"]
 
 
 def test_a_running_study_makes_the_runs_and_goes_on_from_the_edit(tmp_path):

@@ -39,7 +39,7 @@ def try_(rev: str | None, message: str | None, name: str | None, as_json: bool) 
         echo_json(fate)
     elif fate["state"] == "pending":
         click.echo(redact(f"The study failed: {status.stop_reason}") if status.state == "failed" else "")
-        click.echo("There is no verdict yet. Give the same command again to go on. `surefoot run` finishes it too.")
+        click.echo("The edit needs more runs. Give the same command again to go on, or `surefoot run`.")
     elif fate["state"] == "withdrawn":
         click.echo(f"\nThe edit is withdrawn. {fate['reason']}\nNext step: Undo it, or give the same command again.")
     else:
@@ -53,7 +53,8 @@ def try_(rev: str | None, message: str | None, name: str | None, as_json: bool) 
         if fate["state"] == "not kept":
             click.echo("\n" + _next_step(fate["verdict"], committed=rev is not None))
     if fate["state"] not in ("kept", "not kept"):
-        raise click.exceptions.Exit(_INTERRUPTED if status.state == "interrupted" else 1)
+        interrupted = status.state == "interrupted" or fate["state"] == "withdrawn"
+        raise click.exceptions.Exit(_INTERRUPTED if interrupted else 1)
 
 
 def _next_step(verdict: str | None, committed: bool) -> str:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from surefoot.core.event import Continued, Event
-from surefoot.core.gate import Combine, Patch
+from surefoot.core.event import Continued, Event, Withdrawn
+from surefoot.core.gate import Combine, Measure, Patch
 from surefoot.core.history import History
 from surefoot.core.job import Job
 from surefoot.core.readings import until_next
@@ -77,6 +77,21 @@ def trial_of(history: StudyHistory, edit: int) -> Trial | None:
     """Its latest."""
     jobs = {job.id for job in jobs_of(history, edit)}
     return next((history.trials[trial] for trial, job in reversed(history.made_by.items()) if job in jobs), None)
+
+
+def has_score(history: StudyHistory, edit: int) -> bool:
+    trial = trial_of(history, edit)
+    return bool(trial and measured_as(history, trial).scores)
+
+
+def withdrawals(history: StudyHistory) -> list[Withdrawn]:
+    """The trial of a withdrawn edit leaves the queue too."""
+    if not any(history.trials[trial].handed_in for trial in history.unmeasured):
+        return []
+    works = [job.work for job in history.open_jobs.values()]
+    made = (trial_of(history, each.edit) for each in history.all(EditDecided) if each.withdrawn)
+    queued = (trial.id for trial in made if trial and trial.id in history.unmeasured)
+    return [Withdrawn(trial, "the user's `try` was cut off") for trial in queued if Measure(trial) not in works]
 
 
 def measured_as(history: History, trial: Trial) -> Trial:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.text import one_line
-from surefoot.methods.trying.events import EditDecided, HandedIn, KeepsSorted, measured_as, trial_of
+from surefoot.methods.trying.events import EditDecided, HandedIn, KeepsSorted, has_score, measured_as, trial_of
 
 _LEFT_OUT = {
     "merged": "Your files already have it.",
@@ -44,9 +44,9 @@ def fate_of(history: StudyHistory, edit: int) -> Fate:
     handed, made = history.all(HandedIn)[edit], trial_of(history, edit)
     by, description = handed.origin.purpose, "; ".join(patch.idea.description for patch in handed.patches)
     decided = next((each for each in history.all(EditDecided) if each.edit == edit), None)
-    if decided and decided.withdrawn:
+    if decided and decided.withdrawn and not has_score(history, edit):  # its run may have ended just before
         return Fate(by, description, "withdrawn", decided.note)
-    if decided and (decided.note or made is None):
+    if decided and not decided.withdrawn and (decided.note or made is None):
         return Fate(by, description, "conflicts" if "conflicts" in decided.note else "not kept", decided.note)
     if made is None:
         return Fate(by, description, "pending")

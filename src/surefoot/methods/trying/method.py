@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from surefoot.core.event import Continued, Event, Tuned, Withdrawn
-from surefoot.core.gate import Gate, Measure
+from surefoot.core.event import Continued, Event, Tuned
+from surefoot.core.gate import Gate
 from surefoot.core.method import Method
 from surefoot.core.study_history import StudyHistory
 from surefoot.core.trial import Trial
-from surefoot.methods.trying.events import EditDecided, is_asked_for, trial_of, undecided, unsorted
+from surefoot.methods.trying.events import is_asked_for, undecided, unsorted, withdrawals
 from surefoot.methods.trying.fates import fates
 from surefoot.methods.trying.gate import TryingGate
 from surefoot.work.context import Context
@@ -31,16 +31,7 @@ class Trying(Method):
         return carried_from(self._context, history, continued)
 
     def decide(self, history: StudyHistory) -> Sequence[Event]:
-        """The trial of a withdrawn edit leaves the queue too."""
-        if not any(history.trials[trial].handed_in for trial in history.unmeasured):
-            return ()
-        works = [job.work for job in history.open_jobs.values()]
-        made = ((trial_of(history, each.edit), each.note) for each in history.all(EditDecided) if each.withdrawn)
-        return [
-            Withdrawn(trial.id, note)
-            for trial, note in made
-            if trial and trial.id in history.unmeasured and Measure(trial.id) not in works
-        ]
+        return withdrawals(history)
 
     def around_gate(self, gate: Gate) -> Gate:
         return TryingGate(gate, self._context.config)

@@ -9,7 +9,7 @@ from surefoot.core.errors import SurefootError
 from surefoot.core.gate import Measure, Patch
 from surefoot.core.study_event import RunCancelled
 from surefoot.methods.trying.edit import read_edit, span_of
-from surefoot.methods.trying.events import BY_HAND, EditDecided, HandedIn, measured_as, trial_of, undecided
+from surefoot.methods.trying.events import BY_HAND, EditDecided, HandedIn, has_score, trial_of, undecided, withdrawals
 from surefoot.methods.trying.fates import fate_of
 from surefoot.store.layout import studies
 from surefoot.store.lock import is_coordinated
@@ -55,25 +55,29 @@ def try_edit(
     try:
         see_through(study, lambda history: edit in undecided(history), listener, wait)
     except KeyboardInterrupt:  # while another process made the runs
-        _withdraw_unscored(study, edit)
-        raise
+        if not _withdraw_unscored(study, edit):
+            raise
     history = study.history
     if history.ended and history.ended.state == "interrupted" and history.sitting.pid == os.getpid():
         _withdraw_unscored(study, edit)
     return {**asdict(fate_of(study.history, edit)), "notes": notes}
 
 
-def _withdraw_unscored(study: Study, edit: int) -> None:
+def _withdraw_unscored(study: Study, edit: int) -> bool:
     """The user may have interrupted it because it hangs, and then it would hold up every later command."""
     history = study.history
     trial = trial_of(history, edit)
-    if edit in undecided(history) and not (trial and measured_as(history, trial).scores):
-        runs = [job.id for job in history.open_jobs.values() if trial and job.work == Measure(trial.id)]
-        study.record(EditDecided(edit, "It was interrupted before it had a score.", True), *map(RunCancelled, runs))
+    if edit not in undecided(history) or has_score(history, edit):
+        return False
+    runs = [job.id for job in history.open_jobs.values() if trial and job.work == Measure(trial.id)]
+    study.record(EditDecided(edit, "It was interrupted before it had a score.", True), *map(RunCancelled, runs))
+    if not is_coordinated(study.context.layout):
+        study.record(*withdrawals(study.history))
+    return True
 
 
 def _hand_in(study: Study, patch: Patch) -> int:
-    """The same edit goes on where it was cut off, and another takes its place."""
+    """The same edit goes on where it was cut off, and another takes its place unless it has a score."""
     history, coordinated = study.history, is_coordinated(study.context.layout)
     edits = history.all(HandedIn)
     own = [number for number in undecided(history) if edits[number].origin == BY_HAND]
@@ -82,6 +86,6 @@ def _hand_in(study: Study, patch: Patch) -> int:
     cut_off = [number for number in own if not coordinated and len(history.jobs) >= edits[number].first_job]
     handed = HandedIn((patch,), BY_HAND, len(history.jobs) + 1)
     note = "It was cut off, and another edit took its place."
-    study.record(*(EditDecided(number, note, withdrawn=True) for number in cut_off), handed)
+    study.record(*(EditDecided(each, note, withdrawn=True) for each in cut_off if not has_score(history, each)), handed)
     edits = study.history.all(HandedIn)
     return max(number for number, each in enumerate(edits) if each.patches[0].commit == patch.commit)

@@ -134,7 +134,7 @@ class Trials:
             case "withdrawn":
                 event = self._withdrawn[trial.id]
                 after = "The agent makes its idea again." if event.redo else "That is not held against its idea."
-                return f"It never ran: {event.reason}. {after}"
+                return f"It {'has no score' if trial.runs else 'never ran'}: {event.reason}. {after}"
             case "running":
                 return "Its run is under way."
             case "waiting" if trial.runs and (failure := trial.runs[-1].failure):
