@@ -182,6 +182,7 @@ def test_a_file_that_the_user_wrote_is_left_as_it_is(project):
         ("'| time: {:5.2f}s | valid loss {:5.2f} | val size {}'.format(1, 0.25, 9)", "valid loss"),
         ("f'step {1}: train loss {0.5:.4f}, val loss {0.25:.4f}'", "val loss"),
         ("'val_loss %.3f, eval_time: %d' % (0.25, 3)", "val_loss"),
+        ("f'val_cost: {0.25} eval fps {9} val_latency: {2} eval throughput {7}'", "val_cost"),
     ],
 )
 def test_a_metric_that_is_printed_with_no_colon_is_found(printed, metric, project):

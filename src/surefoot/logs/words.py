@@ -56,14 +56,14 @@ _MOMENT = _any(
 _BESIDE_MOMENT = _any("at on utc local iso unix sys run server")
 # A column's name is no prose, so it can go by everyday words too.
 _LOWER = f"{LOSSES} {ERRORS} errors bits latency"
-_HIGHER = (
-    f"{QUALITIES} {SPEEDS} success win coverage [tg]?flops performance pass_(?:at|rate)"
-    r" (?:tok|toks|tokens|ops|samples|images|req|requests)_(?:per_)?(?:s|sec|second)"
-)
+_RATES = f"{SPEEDS} [tg]?flops (?:tok|toks|tokens|ops|samples|images|req|requests)_(?:per_)?(?:s|sec|second)"
+_HIGHER = f"{QUALITIES} {_RATES} success win coverage performance pass_(?:at|rate)"
 _TIME = "time runtime duration elapsed wallclock seconds secs? s ms us μs ns min minutes"
 _SPACE = "memory mem vram ram rss bytes size [kmg]i?b"
 LOWER, HIGHER = _any(_LOWER), _any(_HIGHER)
 COST = _any(f"{_TIME} {_SPACE} cost usd params parameters")
+_SPEED_OR_SIZE = _any(f"{_RATES} latency {_TIME} {_SPACE} params parameters")
+_FIT = _any(f"{LOSSES} {ERRORS} {QUALITIES}")
 QUALITY = _any(f"{_LOWER} {_HIGHER} score metric")
 SETTING = _any("steps? epochs? lr batch depth layers dim tokens mfu delta gain diff change improvement confidence std")
 # A setting can be named for a metric, as `loss_weight` and `target_accuracy` are.
@@ -155,6 +155,11 @@ def stated_direction(text: str) -> Direction | None:
     """The direction that words such as `lower_is_better` state."""
     stated = [direction for direction, words in _DIRECTIONS.items() if words.search(key(text))]
     return stated[0] if len(stated) == 1 else None
+
+
+def is_speed_or_size(name: str) -> bool:
+    """`eval fps` is, and `min_val_loss` is not."""
+    return bool(_SPEED_OR_SIZE.search(key(name))) and not _FIT.search(key(name))
 
 
 def usual_direction(name: str) -> Direction | None:

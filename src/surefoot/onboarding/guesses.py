@@ -6,7 +6,7 @@ from pathlib import Path
 
 from surefoot.agents.tuner.choice import matches
 from surefoot.core.config.task import Task
-from surefoot.logs.words import HIGHER, LOWER, key, usual_direction
+from surefoot.logs.words import is_speed_or_size, usual_direction
 from surefoot.metrics.quantities import plain
 from surefoot.onboarding.findings import project_sources
 from surefoot.source.notebooks import as_scripts
@@ -109,7 +109,7 @@ def sampling_settings(task: Task, files: Mapping[str, str]) -> list[str]:
 
 def _is_quality(name: str) -> bool:
     """Unlike `val size` or `eval time`, which also have a better direction."""
-    return bool(usual_direction(name) and (HIGHER.search(key(name)) or LOWER.search(key(name))))
+    return bool(usual_direction(name)) and not is_speed_or_size(name)
 
 
 def _text(path: Path) -> str:
