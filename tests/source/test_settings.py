@@ -49,6 +49,9 @@ def test_python_settings_are_found(source, expected):
     [
         ("SEED = 3", "seed"),
         ("export_onnx(path, batch_size=1)", "saving"),
+        ("model.to_onnx(path, batch_size=1)", "saving"),
+        ("save_predictions(model, batch_size=256)", "saving"),
+        ("export_trained_model(model, batch_size=1)", "saving"),
         ("torch.onnx.export(model, batch_size=1)", "saving"),
         ("LUCKY = 3\ntorch.manual_seed(LUCKY)", "seed"),
         ("TIME_BUDGET = 300", "time budget"),

@@ -49,7 +49,8 @@ _PART_BATCH = Phrases(r"(?:device|micro) batch")
 _ACCUMULATION = Phrases(r"accum\w*")
 _LENGTH = Phrases(r"batch\w*, steps, iters?")
 _REPORTS = Phrases(r"print, log(?:ger|ging)?, tqdm, plt, wandb")
-_EXPORTS = Phrases(r"^(?:torch )?(?:onnx )?export(?!.*train)")
+_EXPORTS = Phrases(r"^export, onnx, ^save")
+_TRAINS = Phrases(r"train, fit, hyper\w*, hparams, config")
 
 
 def is_declared(number: Number) -> bool:
@@ -74,7 +75,8 @@ def _by_name(number: Number) -> str | None:
     if learning_rate(key):
         return None
     reason = next((reason for reason, phrases in _BY_NAME.items() if phrases(key)), None)
-    if reason is None and (_REPORTS(*tables) or _EXPORTS(number.place.call)):
+    exports = _EXPORTS(number.place.call) and not _TRAINS(number.place.call)
+    if reason is None and (_REPORTS(*tables) or exports):
         return "only affects logging or saving"
     # `DIM = 64` is a setting, where `dim=1` in a call is not.
     if key in ("mean", "std") and number.form == "keyword":
