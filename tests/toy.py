@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -77,6 +78,10 @@ class Toy:
     def start(self, *args: str, **options) -> subprocess.Popen:
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen([sys.executable, "-m", "surefoot", *args], cwd=self.path, **pipes, **options)
+
+    def start_interruptible(self, *args: str) -> subprocess.Popen:
+        """A shell starts a background job with SIGINT ignored, and these tests may be one."""
+        return self.start(*args, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
 
     def cli(self, *args: str, code: int = 0) -> str:
         """Run the command line, check its exit status, and return all that it printed."""

@@ -160,10 +160,7 @@ def test_a_port_in_use_is_explained(study):
 
 def test_the_command_prints_its_address_waits_for_its_study_and_ends_quietly_on_ctrl_c(tmp_path):
     toy = Toy(tmp_path)
-    # A test run in the background ignores SIGINT, and its children would too.
-    process = toy.start(
-        "dashboard", "--port=0", "--study=mine", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    )
+    process = toy.start_interruptible("dashboard", "--port=0", "--study=mine")
     try:
         port, path = re.search(r"http://127\.0\.0\.1:(\d+)(/\S+)", process.stdout.readline()).groups()
         assert process.stdout.readline() == "Waiting for study mine to start.\n"

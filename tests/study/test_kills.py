@@ -105,8 +105,7 @@ def test_no_run_outlives_its_coordinator_and_the_lost_run_counts(tmp_path, sent,
     """
     hang.touch()
     toy = QuickToy(tmp_path, files={"train.py": train}, preset="vanilla", sandbox={"mode": sandbox})
-    # A shell starts a background job with SIGINT ignored, and these tests may be one.
-    coordinator = toy.start("run", "--runs", "4", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    coordinator = toy.start_interruptible("run", "--runs", "4")
     wait_for(lambda: processes_with(word))
     coordinator.send_signal(sent)
     assert coordinator.wait() == (-sent if sent == signal.SIGKILL else 130)

@@ -151,8 +151,7 @@ def _cut_off(toy, how):
     """A `try` of an edit that hangs, which the user then undoes."""
     _edit(toy, "OWN = 0.0", "OWN = -3.0")
     (toy.outside / "hold").touch()
-    # A shell starts a background job with SIGINT ignored, and these tests may be one.
-    process = toy.start("try", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = toy.start_interruptible("try")
     wait_for((toy.outside / "hold-seen").exists)
     process.send_signal(how)
     printed = process.communicate()[0]
